@@ -1,0 +1,110 @@
+package ringbuf
+
+import "unsafe"
+
+const (
+	runBytes = int(unsafe.Sizeof(Run{}))
+	minRuns  = 16
+)
+
+// zone is a double-ended queue of runs in sequence order.
+type zone struct {
+	store   *store
+	runs    []Run // circular; its length is a power of two
+	first   int
+	length  int
+	records int
+	bytes   int
+}
+
+func (z *zone) at(i int) *Run { return &z.runs[(z.first+i)&(len(z.runs)-1)] }
+
+// makeRoom makes sure that the next push stays within the budget.
+func (z *zone) makeRoom() bool {
+	if z.length < len(z.runs) {
+		return true
+	}
+	if z.store.pool.AvailableBytes() < z.nextSize()*runBytes {
+		return false
+	}
+	z.resize(z.nextSize())
+	return true
+}
+
+func (z *zone) nextSize() int { return max(2*len(z.runs), minRuns) }
+
+func (z *zone) pushBack(run Run) {
+	z.records, z.bytes = z.records+run.Count, z.bytes+len(run.Lines)
+	if z.length > 0 && z.at(z.length-1).absorb(&run) {
+		return
+	}
+	if z.length == len(z.runs) {
+		z.resize(z.nextSize())
+	}
+	*z.at(z.length) = run
+	z.length++
+}
+
+func (z *zone) pushFront(run Run) {
+	if z.length == len(z.runs) {
+		z.resize(z.nextSize())
+	}
+	z.first = (z.first - 1) & (len(z.runs) - 1)
+	*z.at(0) = run
+	z.length++
+	z.records, z.bytes = z.records+run.Count, z.bytes+len(run.Lines)
+}
+
+// insertFromFront is for a run that belongs near the front.
+func (z *zone) insertFromFront(run Run) {
+	z.pushFront(run)
+	for i := 1; i < z.length && z.at(i).Seq < run.Seq; i++ {
+		*z.at(i - 1), *z.at(i) = *z.at(i), run
+	}
+}
+
+// insertFromBack is for a run that belongs near the back.
+func (z *zone) insertFromBack(run Run) {
+	z.pushBack(run)
+	for i := z.length - 2; i >= 0 && z.at(i).Seq > run.Seq; i-- {
+		*z.at(i + 1), *z.at(i) = *z.at(i), run
+	}
+}
+
+// popFront removes up to maxRecords of the first run.
+func (z *zone) popFront(maxRecords int) Run {
+	return z.splitFront(z.at(0).Cut(maxRecords))
+}
+
+// splitFront removes head, the start of the first run, and leaves tail.
+func (z *zone) splitFront(head, tail Run) Run {
+	z.records, z.bytes = z.records-head.Count, z.bytes-len(head.Lines)
+	if tail.Count > 0 {
+		*z.at(0) = tail
+		return head
+	}
+	*z.at(0) = Run{}
+	z.first = (z.first + 1) & (len(z.runs) - 1)
+	z.length--
+	return head
+}
+
+// fit gives back bookkeeping that is mostly unused.
+func (z *zone) fit() {
+	size := len(z.runs)
+	for size > minRuns && z.length < size/4 {
+		size /= 2
+	}
+	if size < len(z.runs) {
+		z.resize(size)
+	}
+}
+
+func (z *zone) resize(size int) {
+	z.store.chargeBookkeeping((size - len(z.runs)) * runBytes)
+	runs := make([]Run, size)
+	for i := range z.length {
+		runs[i] = *z.at(i)
+	}
+	z.runs, z.first = runs, 0
+}

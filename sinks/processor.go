@@ -1,0 +1,51 @@
+// Package sinks defines the processor: what a lane hands its records to. The
+// packages below it are the processors that Tidegate comes with.
+//
+// A processor is one method. It may also implement [Concurrent],
+// [WindowReader] and [io.Closer].
+package sinks
+
+import (
+	"context"
+
+	"github.com/tidegate/tidegate/ringbuf"
+)
+
+// Processor does the work for a batch of records, each a valid JSON object on one line.
+//
+// Returning nil confirms the whole batch. Any error has it retried while the
+// deadline allows, unless the error is, or wraps, [ErrRefused] or [ErrTooLarge];
+// [RetryAfter] sets the pause. The batch is read-only and valid only during
+// the call; arrival times in it count from the Unix epoch. ctx does not end at
+// the deadline, only when the lane gives the call up.
+//
+// Calls come one at a time and in arrival order, unless the processor is [Concurrent].
+type Processor interface {
+	Process(ctx context.Context, batch *ringbuf.Batch) error
+}
+
+// Func makes a function a [Processor].
+type Func func(ctx context.Context, batch *ringbuf.Batch) error
+
+// Process calls f.
+func (f Func) Process(ctx context.Context, batch *ringbuf.Batch) error { return f(ctx, batch) }
+
+// Concurrent is a processor that takes overlapping calls, as a remote job
+// does. The lane finds out how many are best.
+type Concurrent interface {
+	Concurrent() bool
+}
+
+// WindowReader is a processor that looks back at the window zone. The lane
+// calls SeeWindow just before each Process, and never concurrently. The
+// window stays valid until that Process returns.
+type WindowReader interface {
+	SeeWindow(window Window)
+}
+
+// Window is the last confirmed records of a lane.
+type Window struct {
+	Records *ringbuf.Batch // oldest first; fewer than Size at the start and under memory pressure
+	Size    int            // the most records that the zone holds
+	Step    int            // how many records the window moves at a time
+}
