@@ -1,0 +1,97 @@
+// Package httpsink posts each batch to a job as NDJSON.
+//
+//	2xx                           confirmed
+//	408, 429, 5xx, no answer      an error to retry; a [sinks.RetryAfter] if the job names a pause
+//	413                           [sinks.ErrTooLarge]
+//	other 4xx, redirects          [sinks.ErrRefused]
+//
+// A batch may arrive more than once, and a job must read it all before it
+// answers 2xx. Nothing reads a batch after Process has returned.
+//
+// Errors are safe to log. They may name the job's host and port, but hold no
+// other part of the URL, no header value and no text of the job's answer.
+package httpsink
+
+import (
+	"context"
+	"io"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/tidegate/tidegate/ringbuf"
+)
+
+const (
+	maxIdleConnections = 600
+	maxReplyBytes      = 64 << 10
+	idleTimeout        = 90 * time.Second
+	// connectTimeout is needed because net/http goes on dialling after the call that asked has ended.
+	connectTimeout = 30 * time.Second
+)
+
+// Options are a sink's optional settings.
+type Options struct {
+	// Header goes with every request. It may set Host, and replace Content-Type and User-Agent.
+	Header http.Header
+}
+
+// Sink is a processor that posts to one URL. It is safe for concurrent use.
+type Sink struct {
+	template  *http.Request
+	transport *http.Transport
+}
+
+// New checks url and opts, and connects to nothing yet. A user and password in
+// url are sent as basic authentication unless opts has an Authorization header.
+// HTTP_PROXY, HTTPS_PROXY and NO_PROXY apply.
+func New(url string, opts Options) (*Sink, error) {
+	template, err := newTemplate(url, opts.Header)
+	if err != nil {
+		return nil, err
+	}
+	return &Sink{template: template, transport: &http.Transport{
+		Proxy:                  http.ProxyFromEnvironment,
+		OnProxyConnectResponse: checkTunnel,
+		DialContext:            (&net.Dialer{Timeout: connectTimeout}).DialContext,
+		TLSHandshakeTimeout:    connectTimeout,
+		ForceAttemptHTTP2:      true,
+		MaxIdleConnsPerHost:    maxIdleConnections,
+		IdleConnTimeout:        idleTimeout,
+		MaxResponseHeaderBytes: maxReplyBytes,
+		DisableCompression:     true,
+	}}, nil
+}
+
+// Process posts the batch, and waits for the answer or the end of ctx.
+func (s *Sink) Process(ctx context.Context, batch *ringbuf.Batch) error {
+	sizeBytes := batch.Bytes()
+	if sizeBytes == 0 {
+		return nil
+	}
+	lent := &loan{runs: batch.Runs}
+	defer lent.end()
+	request := s.template.WithContext(ctx)
+	request.ContentLength, request.Body, request.GetBody = int64(sizeBytes), &body{loan: lent}, lent.replay
+
+	// Unlike a client, a bare transport follows no redirect and keeps the URL out of its errors.
+	reply, err := s.transport.RoundTrip(request)
+	if err != nil {
+		return connectionError(ctx, err)
+	}
+	// The status alone decides. Reading to the end only frees the connection for reuse.
+	if reply.StatusCode != http.StatusSwitchingProtocols { // whose body ctx would not end
+		_, _ = io.CopyN(io.Discard, reply.Body, maxReplyBytes)
+	}
+	_ = reply.Body.Close()
+	return statusError(reply)
+}
+
+// Concurrent reports that calls may overlap.
+func (s *Sink) Concurrent() bool { return true }
+
+// Close closes the idle connections.
+func (s *Sink) Close() error {
+	s.transport.CloseIdleConnections()
+	return nil
+}
