@@ -1,6 +1,10 @@
 package decode
 
-import "github.com/tidegate/tidegate/gateway/decode/internal/scan"
+import (
+	"bytes"
+
+	"github.com/tidegate/tidegate/gateway/decode/internal/scan"
+)
 
 // record describes the record being read, or else the last one.
 type record struct {
@@ -33,12 +37,31 @@ func (d *JSON) beginRecord(p []byte, i int) int {
 		}
 	}
 	if size == 0 {
+		return d.beginIrregularRecord(p, i)
+	}
+	d.gatherRecord(p[i:i+size], false)
+	d.endRecord()
+	return i + size
+}
+
+// beginIrregularRecord starts on a record that spans lines or writes, or is broken.
+func (d *JSON) beginIrregularRecord(p []byte, i int) int {
+	d.record = record{offset: d.offset + int64(i), line: d.line, indent: d.indent}
+	size := 0
+	if d.record.offset >= d.rereadEnd {
+		size = scan.MultiLineObject(p[i:min(len(p), i+d.opts.MaxRecordBytes)], d.opts.MaxDepth)
+	}
+	if size == 0 {
 		d.mode = inRecord
-		d.record = record{offset: d.offset + int64(i), line: d.line, indent: d.indent}
 		d.scanner.Start(d.opts.MaxDepth)
 		return i
 	}
-	d.gatherRecord(p[i:i+size], false)
+	raw := p[i : i+size]
+	if lastBreak := bytes.LastIndexByte(raw, '\n'); lastBreak >= 0 {
+		d.line += bytes.Count(raw[:lastBreak], []byte{'\n'})
+		d.skipSpace(raw, lastBreak)
+	}
+	d.gatherRecord(raw, true)
 	d.endRecord()
 	return i + size
 }

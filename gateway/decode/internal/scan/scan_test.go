@@ -3,7 +3,6 @@ package scan
 import (
 	"bytes"
 	"encoding/json"
-	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -11,9 +10,11 @@ import (
 
 var samples = []string{
 	`{}`,
+	`{"past one vector":[true,false,null,-1.5e-3,"é€🙂\n"]}`,
 	`{"a":true,"bb":false,"a long key, over a word":null}`,
 	`{ "n" : [ 0, -0, 10, -1.25, 0.5e+10, 3E-2, 1e5 ] , "e" : [ ], "o" : { } }`,
 	`{"s\t":"\"\\\/\b\f\n\r\t \u00e9\uD83D","é":"ü€🙂 and plain text"}`,
+	`{"":"","exactly 16 bytes":"and this one is 32 bytes in all.","z":"\u0041"}`,
 	"{\"a\":[[{\"b\":[1,{}]}],\r\n\t2]}",
 }
 
@@ -47,11 +48,22 @@ func checkAgainstStandardLibrary(t *testing.T, p []byte) {
 			t.Fatalf("Scanner took %d bytes of %q, want %d", got, p, want)
 		}
 	}
-	if bytes.ContainsAny(object, "\r\n") || scannerSize(p, fastDepth, len(p)) == 0 {
+	if scannerSize(p, fastDepth, len(p)) == 0 {
 		want = 0
 	}
-	if got := Object(slices.Clip(p), standardMaxDepth); got != want {
+	if got := MultiLineObject(p, standardMaxDepth); got != want {
+		t.Fatalf("MultiLineObject(%q) = %d, want %d", p, got, want)
+	}
+	if bytes.ContainsAny(object, "\r\n") {
+		want = 0
+	}
+	if got := Object(p, standardMaxDepth); got != want {
 		t.Fatalf("Object(%q) = %d, want %d", p, got, want)
+	}
+	if bytes.HasPrefix(p, []byte("{")) {
+		if got := objectPortable(p, 1<<fastDepth, &isBlank); got != want {
+			t.Fatalf("objectPortable(%q) = %d, want %d", p, got, want)
+		}
 	}
 }
 
@@ -73,7 +85,7 @@ func TestUTF8Boundaries(t *testing.T) {
 	for lead := 0x80; lead <= 0xFF; lead++ {
 		for _, second := range []byte{0x7F, 0x80, 0x8F, 0x90, 0x9F, 0xA0, 0xBF, 0xC0} {
 			for _, tail := range tails {
-				checkAgainstStandardLibrary(t, []byte(`{"":"`+string([]byte{byte(lead), second})+tail+`"}`))
+				checkAgainstStandardLibrary(t, []byte(`{"a longer key":"`+string([]byte{byte(lead), second})+tail+`"}`))
 			}
 		}
 	}

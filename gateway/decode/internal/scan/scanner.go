@@ -80,7 +80,7 @@ func (s *Scanner) Scan(p []byte) (int, Status) {
 				return i, Broken
 			}
 		}
-		if isBlank(c) {
+		if isBlank[c] {
 			continue
 		}
 		switch status := s.beginToken(c); status {

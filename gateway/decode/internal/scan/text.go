@@ -121,22 +121,24 @@ func byteSet(members string) (set [256]bool) {
 // Compact removes the white space between the tokens of the valid JSON in p, in
 // place, and returns the new length.
 func Compact(p []byte) int {
-	size, inString := 0, false
+	size := 0
 	for i := 0; i < len(p); i++ {
 		c := p[i]
-		switch {
-		case c == '"':
-			inString = !inString
-		case c == '\\':
-			p[size] = c
-			size++
-			i++
-			c = p[i]
-		case c <= ' ' && !inString:
+		if c <= ' ' {
 			continue
 		}
 		p[size] = c
 		size++
+		if c == '"' {
+			end := i + 1
+			for ; p[end] != '"'; end++ {
+				if p[end] == '\\' {
+					end++
+				}
+			}
+			size += copy(p[size:], p[i+1:end+1])
+			i = end
+		}
 	}
 	return size
 }
