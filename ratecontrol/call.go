@@ -1,0 +1,102 @@
+package ratecontrol
+
+import (
+	"slices"
+	"time"
+
+	"github.com/tidegate/tidegate/ringbuf"
+)
+
+// Call is one batch on its way through the processor. It belongs to the caller from Next until Complete.
+type Call struct {
+	Batch ringbuf.Batch
+	// Probe marks a single record that tests a job which is failing or has stopped
+	// answering. One may go out every T, so give it up after a few.
+	Probe bool
+
+	start            time.Duration
+	expected         time.Duration // in the processor
+	records, bytes   int
+	load             int // records in flight at the start, its own included
+	deliveredAtStart uint64
+	overlapped       bool // it started right behind another call
+	backlogged       bool // it left records waiting
+	saturated        bool // it filled what the pace allowed
+	bytesBound       bool
+	overdue          bool // out for longer than T, and no longer counted as load
+}
+
+// Verdict is the processor's answer to a call.
+type Verdict uint8
+
+// The verdicts.
+const (
+	Confirmed  Verdict = iota
+	Failed             // try again while the deadline allows
+	TooLarge           // try again in smaller batches
+	Refused            // never try again
+	Unanswered         // given up: nobody knows whether the job did it
+)
+
+// Result is how a call ended.
+type Result struct {
+	Verdict    Verdict
+	RetryAfter time.Duration // with Failed: the least pause that the job asked for
+}
+
+// flight is the calls that are out, in the order of their start.
+type flight struct {
+	calls     []*Call
+	overdue   int // how many of the first calls are overdue
+	load      int // records of the others
+	bytes     int // likewise
+	delivered uint64
+	unused    []*Call
+}
+
+func (f *flight) active() int { return len(f.calls) - f.overdue }
+
+func (f *flight) newCall() *Call {
+	if last := len(f.unused) - 1; last >= 0 {
+		call := f.unused[last]
+		f.unused = f.unused[:last]
+		*call = Call{Batch: call.Batch}
+		return call
+	}
+	return new(Call)
+}
+
+func (f *flight) launch(call *Call) {
+	call.records, call.bytes = call.Batch.Len(), call.Batch.Bytes()
+	f.load, f.bytes = f.load+call.records, f.bytes+call.bytes
+	call.load, call.deliveredAtStart = f.load, f.delivered
+	f.calls = append(f.calls, call)
+}
+
+func (f *flight) land(call *Call) {
+	i := slices.Index(f.calls, call)
+	f.calls = slices.Delete(f.calls, i, i+1)
+	if call.overdue {
+		f.overdue--
+	} else {
+		f.load, f.bytes = f.load-call.records, f.bytes-call.bytes
+	}
+	const maxUnused = 16
+	if len(f.unused) < maxUnused {
+		f.unused = append(f.unused, call)
+	}
+}
+
+// oldestActive is the call that will be overdue next, if any.
+func (f *flight) oldestActive() *Call {
+	if f.active() == 0 {
+		return nil
+	}
+	return f.calls[f.overdue]
+}
+
+func (f *flight) markOverdue(call *Call) {
+	call.overdue = true
+	f.overdue++
+	f.load, f.bytes = f.load-call.records, f.bytes-call.bytes
+}

@@ -1,0 +1,30 @@
+package ratecontrol
+
+import (
+	"time"
+
+	"github.com/tidegate/tidegate/ringbuf"
+)
+
+// Policy is a way to redraw the zones at a key time point.
+type Policy string
+
+const (
+	// Adaptive checks each batch against the deadline and follows the job's capacity both ways.
+	Adaptive Policy = "adaptive"
+	// Paper is the RCSW algorithm as published. It may deliver records late.
+	Paper Policy = "paper"
+)
+
+// Config sets up a [Dispatcher]. Only Deadline is required.
+type Config struct {
+	Deadline time.Duration
+	Policy   Policy // Adaptive if empty
+
+	MaxInFlight      int // calls at once; 0 leaves it to the dispatcher
+	MaxInFlightBytes int // 0 for no limit
+	Window           ringbuf.WindowLimit
+
+	// Settled hears of every outcome. The run's bytes are valid only during the call.
+	Settled func(run ringbuf.Run, outcome Outcome, now time.Duration)
+}

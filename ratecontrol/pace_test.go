@@ -1,0 +1,90 @@
+package ratecontrol
+
+import (
+	"testing"
+	"time"
+)
+
+func TestOverloadedJobsRunNearTheirCapacity(t *testing.T) {
+	for name, c := range map[string]struct {
+		job      job
+		deadline time.Duration
+		share    float64
+	}{
+		"one worker":           {job{capacity: 8000}, 400 * ms, 0.99},
+		"tight deadline":       {job{capacity: 8000}, 20 * ms, 0.98},
+		"long deadline":        {job{capacity: 8000}, 5 * time.Second, 0.99},
+		"slow":                 {job{capacity: 30}, time.Second, 0.98},
+		"distant":              {job{capacity: 8000, distance: 80 * ms}, 400 * ms, 0.96},
+		"very distant":         {job{capacity: 8000, distance: 250 * ms}, 400 * ms, 0.85},
+		"small pool":           {job{capacity: 8000, workers: 6}, 400 * ms, 0.96},
+		"large pool":           {job{capacity: 8000, workers: 100}, 400 * ms, 0.94},
+		"pool of slow workers": {job{capacity: 400, workers: 32}, time.Second, 0.9},
+		"distant pool":         {job{capacity: 8000, workers: 12, distance: 30 * ms}, 400 * ms, 0.92},
+		"cost per request":     {job{capacity: 8000, perRequest: 2 * ms}, time.Second, 0.95},
+		"mostly fixed cost":    {job{capacity: 8000, perRequest: 50 * ms}, time.Second, 0.6},
+		"costly pool":          {job{capacity: 8000, workers: 8, perRequest: 3 * ms}, time.Second, 0.92},
+		"uneven":               {job{capacity: 8000, jitter: 60 * ms}, 500 * ms, 0.9},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, Config{Deadline: c.deadline}, c.job)
+			done := r.run(20*time.Second, 3*c.job.capacity) / (20 * c.job.capacity)
+			t.Logf("%s %.3f of capacity, %d late, shape %+v", name, done, r.ledger.Late, r.pace.shape)
+			if done < c.share {
+				t.Errorf("%.3f of capacity was done on time, want %.2f", done, c.share)
+			}
+			r.wantFewLate(0.005)
+		})
+	}
+}
+
+func TestLightLoadLosesNothing(t *testing.T) {
+	for name, j := range map[string]job{
+		"near":         {capacity: 8000},
+		"very distant": {capacity: 8000, distance: 250 * ms},
+		"fixed cost":   {capacity: 1e6, perRequest: 100 * ms},
+		"pool":         {capacity: 8000, workers: 16},
+		"uneven":       {capacity: 8000, jitter: 100 * ms},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t, Config{Deadline: 500 * ms}, j)
+			r.run(5*time.Second, 2000)
+			before := r.ledger.Shed()
+			r.run(20*time.Second, 2000)
+			if lost := r.ledger.Shed() - before; lost > 0 {
+				t.Errorf("%d records were shed, and %d before; shape %+v", lost, before, r.pace.shape)
+			}
+			r.wantFewLate(0.005)
+		})
+	}
+}
+
+func TestCapacityIsFollowedBothWays(t *testing.T) {
+	r := newRig(t, Config{Deadline: 400 * ms}, job{})
+	for _, capacity := range []float64{20_000, 4000, 25_000, 9000} {
+		r.job.capacity = capacity
+		wantNear(t, "records on time", r.run(4*time.Second, 30_000), 4*capacity, 0.07)
+		wantNear(t, "measured capacity", r.Status().CapacityRate, capacity, 0.1)
+	}
+	r.wantFewLate(0.006)
+}
+
+func TestALongerWayToTheJobIsNoticed(t *testing.T) {
+	r := newRig(t, Config{Deadline: 500 * ms}, job{capacity: 8000})
+	r.run(2*time.Second, 20_000)
+	r.job.distance = 70 * ms
+	r.run(2*time.Second, 20_000)
+	wantNear(t, "records on time", r.run(4*time.Second, 20_000), 32_000, 0.06)
+}
+
+func TestAQuietStreamDoesNotLookLikeASlowJob(t *testing.T) {
+	for _, distance := range []time.Duration{0, 30 * ms} {
+		r := newRig(t, Config{Deadline: 500 * ms}, job{capacity: 10_000, distance: distance})
+		r.run(30*time.Second, 5)
+		r.offer(2500)
+		r.run(time.Second, 5)
+		if shed := r.ledger.Shed(); shed > 0 {
+			t.Errorf("%v away: %d records of a burst that fits were shed", distance, shed)
+		}
+	}
+}

@@ -1,0 +1,168 @@
+package ratecontrol
+
+import "time"
+
+// move is a change of shape. Each is followed by its reverse, so move^1 undoes it.
+type move int
+
+const (
+	moreCalls move = iota // suits a pool of workers
+	fewerCalls
+	moreSlack // suits a job with a cost for each request
+	lessSlack
+	moves
+)
+
+const (
+	gainToKeep    = 1.02 // more calls or slack must earn this
+	lossToKeep    = 0.99 // fewer are preferred at about the same rate
+	obviousChange = 1.25 // decided after one round trip
+	minMeasure    = 40 * time.Millisecond
+)
+
+// search finds the best shape by trial: while the job is saturated it makes
+// one move, compares the rates before and after, and keeps or undoes it.
+type search struct {
+	from     time.Duration // only calls started since then are measured
+	measured meter
+	rounds   int
+	roundAt  time.Duration
+	baseline float64
+
+	trial     move
+	onTrial   bool
+	wasShape  shape
+	wasRate   meter
+	notBefore [moves]time.Duration
+	setbacks  [moves]int
+}
+
+func (h *search) trying() bool { return h.onTrial }
+
+func (h *search) observe(p *pace, s sample) {
+	if s.start < h.from {
+		return
+	}
+	if !s.saturated {
+		h.observeLightLoad(p, s)
+		return
+	}
+	if !h.onTrial && !s.bytesBound && s.latency < p.base+p.slack()*2/3 {
+		h.measureFrom(s.now) // the window is still opening, so any move would look good
+		return
+	}
+	h.measured.records += s.delivered
+	h.measured.seconds += s.latency.Seconds()
+	if s.start < h.roundAt {
+		return
+	}
+	h.rounds, h.roundAt = h.rounds+1, s.now
+	if h.onTrial {
+		h.judge(p, s.now)
+	} else if h.rounds >= 2 && s.now-h.from >= minMeasure {
+		h.baseline = h.measured.perSecond()
+		h.begin(p, s.now, moreCalls)
+	}
+}
+
+func (h *search) observeLightLoad(p *pace, s sample) {
+	// A move raises the window at once, and the calls take a round trip to fill it.
+	if s.backlogged && s.now-h.from < 4*p.target() {
+		return
+	}
+	if h.onTrial && h.trial == moreCalls && !s.backlogged && s.latency < p.base+p.slack()/3 {
+		h.onTrial = false // the backlog is gone, which is what the move was for
+	}
+	h.interrupt(p)
+	h.measureFrom(s.now)
+}
+
+// interrupt undoes a trial that cannot be finished.
+func (h *search) interrupt(p *pace) {
+	if h.onTrial {
+		h.onTrial, p.shape = false, h.wasShape
+	}
+}
+
+func (h *search) measureFrom(start time.Duration) {
+	h.from, h.roundAt, h.rounds, h.measured = start, start, 0, meter{}
+}
+
+// begin starts a trial of the first move that is due, looking from first onward.
+func (h *search) begin(p *pace, now time.Duration, first move) {
+	h.measureFrom(now)
+	for i := range moves {
+		m := (first + i) % moves
+		next, ok := p.moved(m)
+		if !ok || now < h.notBefore[m] {
+			continue
+		}
+		h.trial, h.onTrial, h.wasShape, h.wasRate = m, true, p.shape, p.rate
+		settle := p.target()
+		if m == fewerCalls {
+			// Batches keep their size until it is known that larger ones take no longer.
+			p.rate.records /= 2
+			settle *= 2
+		}
+		p.shape = next
+		h.measureFrom(now + settle)
+		return
+	}
+}
+
+func (h *search) judge(p *pace, now time.Duration) {
+	gain := h.measured.perSecond() / h.baseline
+	obvious := gain > obviousChange || gain < 1/obviousChange
+	if !obvious && (h.rounds < 3 || now-h.from < minMeasure) {
+		return
+	}
+	h.onTrial = false
+	needed := gainToKeep
+	if h.trial == fewerCalls || h.trial == lessSlack {
+		needed = lossToKeep
+	}
+	if gain < needed {
+		p.shape = h.wasShape
+		if obvious {
+			p.rate = h.wasRate
+		}
+		h.postpone(p, h.trial, now)
+		h.measureFrom(now + p.target())
+		return
+	}
+	h.setbacks[h.trial] = 0
+	h.postpone(p, h.trial^1, now)
+	h.baseline = h.measured.perSecond()
+	h.begin(p, now, h.trial)
+}
+
+// postpone makes a move that keeps failing rarer. Fewer calls can halve the rate for a moment, so they wait longest.
+func (h *search) postpone(p *pace, m move, now time.Duration) {
+	doublings := min(h.setbacks[m], 3)
+	if m == fewerCalls {
+		doublings = min(1+h.setbacks[m], 6)
+	}
+	h.setbacks[m]++
+	h.notBefore[m] = now + max(30*p.target(), 250*time.Millisecond)<<doublings
+}
+
+// moved is the shape after m, if that move makes sense.
+func (p *pace) moved(m move) (next shape, ok bool) {
+	next = p.shape
+	slackLeft := p.slack() < p.maxSlack()
+	switch m {
+	case moreCalls:
+		next.calls = min(2*next.calls, p.maxCalls)
+		return next, next.calls > p.shape.calls && p.window() > p.shape.calls
+	case fewerCalls:
+		// A lone call leaves the job idle between batches: that pays only if batches cannot grow otherwise.
+		next.calls /= 2
+		return next, next.calls >= p.leastCalls() && (next.calls > 1 || !slackLeft)
+	case moreSlack:
+		next.stretch *= 2
+		return next, slackLeft
+	default:
+		next.stretch /= 2
+		return next, next.stretch >= 1
+	}
+}

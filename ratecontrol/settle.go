@@ -1,0 +1,85 @@
+package ratecontrol
+
+import (
+	"time"
+
+	"github.com/tidegate/tidegate/ringbuf"
+)
+
+// settle is the one step that every outcome passes through.
+func (d *Dispatcher) settle(run ringbuf.Run, outcome Outcome) {
+	d.ledger.settled[outcome] += uint64(run.Count)
+	if outcome != Processed {
+		d.sheddingUntil = d.now + max(d.planner.period(), time.Second)
+	} else if d.now-run.Arrival > d.config.Deadline {
+		d.ledger.Late += uint64(run.Count)
+	}
+	if d.config.Settled != nil {
+		d.config.Settled(run, outcome, d.now)
+	}
+}
+
+func (d *Dispatcher) shedAs(reason Outcome) func(ringbuf.Run) {
+	return func(run ringbuf.Run) { d.settle(run, reason) }
+}
+
+func (d *Dispatcher) confirm(call *Call) {
+	d.learn(call)
+	for _, run := range call.Batch.Runs {
+		d.settle(run, Processed)
+	}
+	d.ring.Confirm(&call.Batch)
+}
+
+func (d *Dispatcher) shedBatch(batch *ringbuf.Batch, reason Outcome) {
+	for _, run := range batch.Runs {
+		d.settle(run, reason)
+	}
+	d.ring.Release(batch)
+}
+
+// ReleaseSpare gives the ring's free segments back to the pool, and reports whether there were any.
+func (d *Dispatcher) ReleaseSpare() bool {
+	if !d.ring.Shrink(0) {
+		return false
+	}
+	d.gauges.Shrinks++
+	d.noteSize()
+	return true
+}
+
+// Relieve gives memory back under pressure: wasted space and the window zone
+// first, then the oldest records. It reports whether it had anything to give.
+func (d *Dispatcher) Relieve(now time.Duration) bool {
+	d.advance(now)
+	usage := d.ring.Usage()
+	switch {
+	case usage.Window > 0:
+		d.ring.ClearWindow()
+	case usage.Discard > 0:
+		d.ring.ShedDiscard(d.shedAs(ShedMemory))
+	case usage.Waiting > 0:
+		d.ring.ShedOldest(max(usage.Waiting*ringbuf.SegmentBytes/usage.WaitingBytes, 1), d.shedAs(ShedMemory))
+	default:
+		return false
+	}
+	d.ring.Shrink(0)
+	d.noteSize()
+	return true
+}
+
+// Close settles all that is pending: calls that are out as unconfirmed, the rest
+// as shutdown. Those calls keep their bytes, and must not be passed to Complete.
+func (d *Dispatcher) Close(now time.Duration) {
+	d.now = now
+	d.ring.ShedDiscard(d.shedAs(ShedDeadline))
+	d.ring.ShedOldest(unlimited, d.shedAs(ShedShutdown))
+	for _, call := range d.flight.calls {
+		for _, run := range call.Batch.Runs {
+			d.settle(run, ShedUnconfirmed)
+		}
+	}
+	d.flight = flight{}
+	d.ring.Close()
+	d.ring = ringbuf.New(ringbuf.NewPool(0), d.config.Window)
+}

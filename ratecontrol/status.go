@@ -1,0 +1,84 @@
+package ratecontrol
+
+import (
+	"time"
+
+	"github.com/tidegate/tidegate/ringbuf"
+)
+
+// Status is one consistent reading of a dispatcher.
+type Status struct {
+	Ledger
+	Gauges
+	Zones    Zones
+	Shedding bool
+	Health   Health
+
+	PredictedRate float64 // arrivals per second in the current period
+	CapacityRate  float64 // C: records per second that the job can do; a lower bound until it has been saturated
+	BatchRecords  int     // the largest batch that would be sent
+	Concurrency   int     // calls allowed at once
+	RoundTrip     time.Duration
+	HeldBytes     int
+}
+
+// Gauges are what key time points have measured and done.
+type Gauges struct {
+	ArrivalRate    float64 // records per second in the last period
+	ProcessingRate float64 // likewise
+	MeanP          float64 // processed ÷ arrived, at most 1, averaged over the periods with arrivals
+	KeyTimePoints  uint64
+	Grows, Shrinks uint64
+	HighWaterBytes int
+}
+
+// Zones is the ring's layout in records. Free room is reckoned in records of the recent mean size.
+type Zones struct {
+	Idle     int `json:"idle"`
+	Input    int `json:"input"`
+	Waiting  int `json:"waiting"`
+	Discard  int `json:"discard"`
+	InFlight int `json:"in_flight"`
+	Window   int `json:"window"`
+}
+
+// Status reads the dispatcher as of its last step.
+func (d *Dispatcher) Status() Status {
+	usage := d.ring.Usage()
+	status := Status{
+		Ledger: d.Ledger(), Gauges: d.gauges, Shedding: d.Shedding(), Health: d.Health(),
+		Zones:         Zones{Waiting: usage.Waiting, Discard: usage.Discard, InFlight: usage.InFlight, Window: usage.Window},
+		PredictedRate: d.plan.predictedRate, CapacityRate: d.plan.capacityRate,
+		BatchRecords: d.pace.batchRecords(), Concurrency: d.pace.shape.calls, RoundTrip: d.pace.base,
+		HeldBytes: usage.HeldBytes,
+	}
+	free, input := whole(float64(usage.SpareBytes)/max(d.meanRecordBytes, 1)), d.plan.ready
+	if d.config.Policy == Paper {
+		free, input = max(d.plan.capacity-d.pending()-usage.Window, 0), d.plan.input
+	}
+	status.Zones.Input = min(input, free)
+	status.Zones.Idle = free - status.Zones.Input
+	return status
+}
+
+// Ledger is the account so far.
+func (d *Dispatcher) Ledger() Ledger {
+	ledger := d.ledger
+	ledger.Pending = uint64(d.pending())
+	return ledger
+}
+
+// Shedding reports whether records were shed just now, or are about to be.
+func (d *Dispatcher) Shedding() bool { return d.now < d.sheddingUntil || d.ring.Usage().Discard > 0 }
+
+// Health says whether the job is taking records.
+func (d *Dispatcher) Health() Health { return d.monitor.health() }
+
+// HeldBytes is what the ring has charged to the pool.
+func (d *Dispatcher) HeldBytes() int { return d.ring.Usage().HeldBytes }
+
+// PinWindow lends out the window zone; see [ringbuf.Ring.PinWindow].
+func (d *Dispatcher) PinWindow(batch *ringbuf.Batch) { d.ring.PinWindow(batch) }
+
+// Unpin ends a loan of PinWindow.
+func (d *Dispatcher) Unpin(batch *ringbuf.Batch) { d.ring.Unpin(batch) }
