@@ -4,7 +4,7 @@
 
 // The labels follow objectPortable. No load reaches outside p.
 //
-//	SI  next byte       DI  end of p       R8   last place for a vector load
+//	SI  next byte       DI  end of p       R8   last place for FIRST_STOP
 //	AX  current byte    BX  stack          R9   full
 //	CX, DX  scratch     R10 space          R11  in string: 0 for a key, 1 for a value
 //	R12 isShortEscape   R13 isHex          X5-X7  constants for STOPS
@@ -39,17 +39,16 @@
 	PMOVMSKB X1, DX;     \
 	XORL     $0xFFFF, DX
 
-// SHORT_STRING moves past the end of a plain string that ends within 16 bytes.
-// Processors without TZCNT run it as BSF, which agrees for nonzero input.
-#define SHORT_STRING(longer, other) \
-	CMPQ   SI, R8;        \
-	JA     other;         \
-	STOPS(SI);            \
-	JZ     longer;        \
-	TZCNTL DX, DX;        \
-	CMPB   (SI)(DX*1), $'"'; \
-	JNE    other;         \
-	LEAQ   1(SI)(DX*1), SI
+// FIRST_STOP moves to the first stop within 16 bytes, and leaves the three bytes
+// from there safe to load. Processors without TZCNT run it as BSF, which agrees
+// for nonzero input.
+#define FIRST_STOP(none, nearEnd) \
+	CMPQ   SI, R8;  \
+	JA     nearEnd; \
+	STOPS(SI);      \
+	JZ     none;    \
+	TZCNTL DX, DX;  \
+	ADDQ   DX, SI
 
 #define HEX(offset) \
 	MOVBLZX offset(SI), AX;  \
@@ -68,7 +67,7 @@ TEXT ·objectVector(SB), NOSPLIT, $0-48
 	MOVQ full+24(FP), R9
 	MOVQ space+32(FP), R10
 	ADDQ SI, DI
-	LEAQ -16(DI), R8
+	LEAQ -18(DI), R8
 	INCQ SI
 	MOVL $2, BX
 	LEAQ ·isShortEscape(SB), R12
@@ -97,20 +96,33 @@ key:
 	JNE  keySpace
 
 keyText:
-	SHORT_STRING(keyLonger, keyOther)
-
-colon:
-	NEXT
-	CMPL AX, $':'
-	JNE  colonSpace
-
-value:
-	NEXT
-	CMPL AX, $'"'
-	JNE  notString
+	FIRST_STOP(keyLonger, keyOther)
+	CMPW    (SI), $0x3A22 // a quote and a colon
+	JNE     keyOther
+	MOVBLZX 2(SI), AX
+	ADDQ    $3, SI
+	CMPL    AX, $'"'
+	JNE     notString
 
 valueText:
-	SHORT_STRING(valueLonger, valueOther)
+	FIRST_STOP(valueLonger, valueOther)
+	CMPW    (SI), $0x2C22 // a quote and a comma
+	JNE     valueStop
+	ADDQ    $2, SI
+	TESTL   $1, BX
+	JNZ     value
+	MOVBLZX (SI), AX
+	INCQ    SI
+	CMPL    AX, $'"'
+	JEQ     keyText
+
+keySpace:
+	SPACE(key)
+
+valueStop:
+	CMPB (SI), $'"'
+	JNE  valueOther
+	INCQ SI
 
 next:
 	NEXT
@@ -133,6 +145,16 @@ closed:
 	SUBQ p_base+0(FP), SI
 	MOVQ SI, ret+40(FP)
 	RET
+
+colon:
+	NEXT
+	CMPL AX, $':'
+	JNE  colonSpace
+
+value:
+	NEXT
+	CMPL AX, $'"'
+	JEQ  valueText
 
 notString:
 	LEAL -49(AX), CX
@@ -250,9 +272,6 @@ firstElement:
 	DECQ SI
 	JMP  value
 
-keySpace:
-	SPACE(key)
-
 colonSpace:
 	SPACE(colon)
 
@@ -279,7 +298,8 @@ valueOther:
 
 	// From here on: strings with escapes or beyond ASCII, or near the end of p.
 text:
-	CMPQ SI, R8
+	LEAQ -16(DI), AX
+	CMPQ SI, AX
 	JA   textTail
 	STOPS(SI)
 	JNZ  stop
@@ -289,8 +309,8 @@ text:
 textTail:
 	// Load the last 16 bytes, and drop the bits of those already read.
 	MOVQ  SI, CX
-	SUBQ  R8, CX
-	STOPS(R8)
+	SUBQ  AX, CX
+	STOPS(AX)
 	SHRL  CX, DX
 	TESTL DX, DX
 	JZ    fail
