@@ -10,6 +10,7 @@ import (
 
 var samples = []string{
 	`{}`,
+	`{"windows":["a","b"],"k" :"` + strings.Repeat("long ", 28) + `","e\t":"é\n","` + strings.Repeat("key ", 17) + `":"x" ,"n":[1,"` + strings.Repeat("z", 60) + `"]}`,
 	`{"past one vector":[true,false,null,-1.5e-3,"é€🙂\n"]}`,
 	`{"a":true,"bb":false,"a long key, over a word":null}`,
 	`{ "n" : [ 0, -0, 10, -1.25, 0.5e+10, 3E-2, 1e5 ] , "e" : [ ], "o" : { } }`,
@@ -76,6 +77,16 @@ func TestEveryPrefixAndEveryChangedByte(t *testing.T) {
 				p[i] = byte(c)
 				checkAgainstStandardLibrary(t, p)
 			}
+		}
+	}
+}
+
+func TestEveryAlignment(t *testing.T) {
+	for _, sample := range samples {
+		for padding := range 130 {
+			record := `{"` + strings.Repeat("k", padding) + `":` + sample + "}"
+			checkAgainstStandardLibrary(t, []byte(record))
+			checkAgainstStandardLibrary(t, []byte(record+strings.Repeat(`"}`, 40)))
 		}
 	}
 }

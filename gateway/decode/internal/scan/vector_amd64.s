@@ -2,12 +2,13 @@
 
 #include "textflag.h"
 
-// The labels follow objectPortable. No load reaches outside p.
+// The labels follow objectPortable. No load reaches outside p. A window is 64
+// bytes of p whose stops (see PLAIN) are kept as a bit mask.
 //
-//	SI  next byte       DI  end of p       R8   last place for FIRST_STOP
+//	SI  next byte       DI  end of p       R8   last place for a window
 //	AX  current byte    BX  stack          R9   full
 //	CX, DX  scratch     R10 space          R11  in string: 0 for a key, 1 for a value
-//	R12 isShortEscape   R13 isHex          X5-X7  constants for STOPS
+//	R12 window's start  R13 its stops      X5-X7  constants for PLAIN
 
 #define NEXT \
 	CMPQ    SI, DI;   \
@@ -26,33 +27,59 @@
 	LEAL -48(AX), CX; \
 	CMPL CX, $10
 
-// STOPS sets a bit in DX for each of the 16 bytes at from that is a quote, a
-// backslash, a control character or not ASCII. As in stopBytes, flipping bit 1
+// PLAIN sets a bit for each of the 16 bytes at from that is no stop: no quote,
+// backslash or control character, and ASCII. As in stopBytes, flipping bit 1
 // moves the quote next to the control characters; the comparison is signed.
-#define STOPS(from) \
-	MOVOU    (from), X0; \
-	MOVO     X0, X1;     \
-	PXOR     X5, X0;     \
-	PCMPEQB  X7, X1;     \
-	PCMPGTB  X6, X0;     \
-	PANDN    X0, X1;     \
-	PMOVMSKB X1, DX;     \
-	XORL     $0xFFFF, DX
+#define PLAIN(from, bits) \
+	MOVOU    from, X0; \
+	MOVO     X0, X1;   \
+	PXOR     X5, X0;   \
+	PCMPEQB  X7, X1;   \
+	PCMPGTB  X6, X0;   \
+	PANDN    X0, X1;   \
+	PMOVMSKB X1, bits
 
-// FIRST_STOP moves to the first stop within 16 bytes, and leaves the three bytes
-// from there safe to load. Processors without TZCNT run it as BSF, which agrees
-// for nonzero input.
-#define FIRST_STOP(none, nearEnd) \
-	CMPQ   SI, R8;  \
-	JA     nearEnd; \
-	STOPS(SI);      \
+// FIRST_STOP moves to the next stop in the window. One window serves several
+// strings, so that each need not wait for a vector load of its own. Processors
+// without TZCNT run it as BSF, which agrees for nonzero input.
+#define FIRST_STOP(none) \
+	MOVQ   SI, CX;  \
+	SUBQ   R12, CX; \
+	CMPQ   CX, $64; \
+	JAE    none;    \
+	MOVQ   R13, DX; \
+	SHRQ   CX, DX;  \
+	TESTQ  DX, DX;  \
 	JZ     none;    \
-	TZCNTL DX, DX;  \
+	TZCNTQ DX, DX;  \
 	ADDQ   DX, SI
 
+// WINDOW starts a window at SI and moves to its first stop. The three bytes from
+// any stop in a window are safe to load.
+#define WINDOW(again, found, nearEnd) \
+	CMPQ   SI, R8;          \
+	JA     nearEnd;         \
+	MOVQ   SI, R12;         \
+	PLAIN(0(SI), R13);      \
+	PLAIN(16(SI), DX);      \
+	PLAIN(32(SI), CX);      \
+	PLAIN(48(SI), AX);      \
+	SHLL   $16, DX;         \
+	SHLQ   $32, CX;         \
+	SHLQ   $48, AX;         \
+	ORQ    DX, R13;         \
+	ORQ    CX, AX;          \
+	ORQ    AX, R13;         \
+	ADDQ   $64, SI;         \
+	XORQ   $-1, R13;        \
+	JZ     again;           \
+	TZCNTQ R13, DX;         \
+	LEAQ   (R12)(DX*1), SI; \
+	JMP    found
+
 #define HEX(offset) \
-	MOVBLZX offset(SI), AX;  \
-	CMPB    (R13)(AX*1), $0; \
+	MOVBLZX offset(SI), AX; \
+	CMPB    (CX)(AX*1), $0; \
 	JEQ     fail
 
 #define SPREAD(bytes, register) \
@@ -67,11 +94,10 @@ TEXT ·objectVector(SB), NOSPLIT, $0-48
 	MOVQ full+24(FP), R9
 	MOVQ space+32(FP), R10
 	ADDQ SI, DI
-	LEAQ -18(DI), R8
+	LEAQ -66(DI), R8
 	INCQ SI
 	MOVL $2, BX
-	LEAQ ·isShortEscape(SB), R12
-	LEAQ ·isHex(SB), R13
+	XORL R12, R12
 	SPREAD(0x02020202, X5)
 	SPREAD(0x20202020, X6)
 	SPREAD(0x5C5C5C5C, X7)
@@ -96,7 +122,9 @@ key:
 	JNE  keySpace
 
 keyText:
-	FIRST_STOP(keyLonger, keyOther)
+	FIRST_STOP(keyWindow)
+
+keyStop:
 	CMPW    (SI), $0x3A22 // a quote and a colon
 	JNE     keyOther
 	MOVBLZX 2(SI), AX
@@ -105,9 +133,11 @@ keyText:
 	JNE     notString
 
 valueText:
-	FIRST_STOP(valueLonger, valueOther)
+	FIRST_STOP(valueWindow)
+
+valueStop:
 	CMPW    (SI), $0x2C22 // a quote and a comma
-	JNE     valueStop
+	JNE     valueEnd
 	ADDQ    $2, SI
 	TESTL   $1, BX
 	JNZ     value
@@ -119,7 +149,7 @@ valueText:
 keySpace:
 	SPACE(key)
 
-valueStop:
+valueEnd:
 	CMPB (SI), $'"'
 	JNE  valueOther
 	INCQ SI
@@ -281,13 +311,11 @@ valueSpace:
 nextSpace:
 	SPACE(next)
 
-keyLonger:
-	ADDQ $16, SI
-	JMP  keyText
+keyWindow:
+	WINDOW(keyWindow, keyStop, keyOther)
 
-valueLonger:
-	ADDQ $16, SI
-	JMP  valueText
+valueWindow:
+	WINDOW(valueWindow, valueStop, valueOther)
 
 keyOther:
 	XORL R11, R11
@@ -301,7 +329,8 @@ text:
 	LEAQ -16(DI), AX
 	CMPQ SI, AX
 	JA   textTail
-	STOPS(SI)
+	PLAIN((SI), DX)
+	XORL $0xFFFF, DX
 	JNZ  stop
 	ADDQ $16, SI
 	JMP  text
@@ -310,7 +339,8 @@ textTail:
 	// Load the last 16 bytes, and drop the bits of those already read.
 	MOVQ  SI, CX
 	SUBQ  AX, CX
-	STOPS(AX)
+	PLAIN((AX), DX)
+	XORL  $0xFFFF, DX
 	SHRL  CX, DX
 	TESTL DX, DX
 	JZ    fail
@@ -383,13 +413,15 @@ fourBytes:
 escape:
 	MOVBLZX 1(SI), AX
 	ADDQ    $2, SI
-	CMPB    (R12)(AX*1), $0
+	LEAQ    ·isShortEscape(SB), CX
+	CMPB    (CX)(AX*1), $0
 	JNE     text
 	CMPL    AX, $'u'
 	JNE     fail
 	ADDQ    $4, SI
 	CMPQ    SI, DI
 	JA      fail
+	LEAQ    ·isHex(SB), CX
 	HEX(-4)
 	HEX(-3)
 	HEX(-2)
