@@ -136,7 +136,7 @@ func (p *pace) expected(now time.Duration, records int, active []*Call) time.Dur
 		expected = max(expected, call.start-now+p.base+seconds(float64(records-1)/rate))
 	}
 	if !p.ramp.over { // the rate is still far below the truth
-		return min(expected, p.base+p.slack()/2)
+		return min(expected, p.base+p.slack()*time.Duration(min(records, p.window()))/time.Duration(p.window()))
 	}
 	return max(expected, seconds(float64(records)/rate))
 }

@@ -86,7 +86,7 @@ func (r *Ring) Take(batch *Batch, maxRecords, maxBytes int) {
 	for r.waiting.length > 0 && maxRecords > 0 {
 		first := *r.waiting.at(0)
 		head, _ := first.Cut(maxRecords)
-		if head, _ = head.cutBytes(maxBytes); head.Count == 0 {
+		if head, _ = head.CutBytes(maxBytes); head.Count == 0 {
 			if len(batch.Runs) > 0 {
 				return
 			}
@@ -155,7 +155,7 @@ func (r *Ring) trimWindow(limit WindowLimit) {
 		r.store.release(r.window.popFront(r.window.records - limit.Records))
 	}
 	for r.window.bytes > limit.Bytes {
-		excess, _ := r.window.at(0).cutBytes(r.window.bytes - limit.Bytes)
+		excess, _ := r.window.at(0).CutBytes(r.window.bytes - limit.Bytes)
 		r.store.release(r.window.popFront(max(excess.Count, 1)))
 	}
 }

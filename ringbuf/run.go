@@ -31,8 +31,8 @@ func (r Run) Cut(n int) (head, tail Run) {
 	return r.cutAt(offsetOfLine(r.Lines, n), n)
 }
 
-// cutBytes splits off as many whole records as fit in maxBytes, which may be none.
-func (r Run) cutBytes(maxBytes int) (head, tail Run) {
+// CutBytes splits off as many whole records as fit in maxBytes, which may be none.
+func (r Run) CutBytes(maxBytes int) (head, tail Run) {
 	if len(r.Lines) <= maxBytes {
 		return r.cutAt(len(r.Lines), r.Count)
 	}

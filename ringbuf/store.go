@@ -20,14 +20,14 @@ type store struct {
 // if not even one record does. Nothing is written when the budget is spent.
 func (s *store) write(head **segment, run Run) (written, rest Run) {
 	if *head != nil {
-		written, rest = run.cutBytes(cap((*head).buf) - len((*head).buf))
+		written, rest = run.CutBytes(cap((*head).buf) - len((*head).buf))
 	}
 	if written.Count == 0 {
 		s.retire(head)
 		if *head = s.acquire(bytes.IndexByte(run.Lines, '\n') + 1); *head == nil {
 			return Run{}, run
 		}
-		written, rest = run.cutBytes(cap((*head).buf))
+		written, rest = run.CutBytes(cap((*head).buf))
 	}
 	target := *head
 	start := len(target.buf)

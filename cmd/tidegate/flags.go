@@ -1,0 +1,88 @@
+package main
+
+import (
+	"errors"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/urfave/cli/v2"
+)
+
+// flagSet declares flags that write straight into a command's settings. What a
+// target holds beforehand is the default, and each flag is also TIDEGATE_<NAME>.
+type flagSet struct {
+	flags    []cli.Flag
+	category string
+}
+
+func envVars(name string) []string {
+	return []string{"TIDEGATE_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))}
+}
+
+func (s *flagSet) text(target *string, name, usage string) {
+	s.flags = append(s.flags, &cli.StringFlag{
+		Name: name, Usage: usage, Value: *target, Destination: target, EnvVars: envVars(name), Category: s.category,
+	})
+}
+
+func (s *flagSet) list(target *cli.StringSlice, name, usage string) {
+	s.flags = append(s.flags, &cli.StringSliceFlag{
+		Name: name, Usage: usage, Destination: target, EnvVars: envVars(name), Category: s.category,
+	})
+}
+
+func (s *flagSet) value(value cli.Generic, name, usage string) {
+	s.flags = append(s.flags, &cli.GenericFlag{Name: name, Usage: usage, Value: value, EnvVars: envVars(name), Category: s.category})
+}
+
+// count is a whole number, which must be positive unless its default is 0.
+func (s *flagSet) count(target *int, name, usage string) {
+	s.value(newQuantity(target, strconv.Atoi, strconv.Itoa, "a whole number"), name, usage)
+}
+
+func (s *flagSet) duration(target *time.Duration, name, usage string) {
+	s.value(newQuantity(target, time.ParseDuration, time.Duration.String, "a time with its unit, such as 500ms or 2s"), name, usage)
+}
+
+func (s *flagSet) size(target *int, name, usage string) {
+	parse := func(text string) (int, error) {
+		bytes, err := humanize.ParseBytes(text)
+		return int(min(bytes, 1<<50)), err
+	}
+	format := func(bytes int) string { return humanize.IBytes(uint64(bytes)) }
+	s.value(newQuantity(target, parse, format, "a size such as 64KiB or 256MiB"), name, usage)
+}
+
+// quantity is a flag value that cannot be negative, and can be zero only if that is its default.
+type quantity[T ~int | ~int64 | ~float64] struct {
+	target    *T
+	parse     func(string) (T, error)
+	format    func(T) string
+	expected  string
+	allowZero bool
+}
+
+func newQuantity[T ~int | ~int64 | ~float64](target *T, parse func(string) (T, error), format func(T) string, expected string) *quantity[T] {
+	return &quantity[T]{target, parse, format, expected, *target == 0}
+}
+
+func (q *quantity[T]) Set(text string) error {
+	value, err := q.parse(text)
+	switch {
+	case err != nil:
+		return errors.New("give " + q.expected)
+	case value > 0 || value == 0 && q.allowZero:
+		*q.target = value
+		return nil
+	}
+	return errors.New("it must be above zero")
+}
+
+func (q *quantity[T]) String() string {
+	if q.target == nil || *q.target == 0 {
+		return ""
+	}
+	return q.format(*q.target)
+}

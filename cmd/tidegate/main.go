@@ -1,0 +1,45 @@
+// Tidegate is an ingestion gateway for streams whose rate oscillates.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/urfave/cli/v2"
+)
+
+const (
+	exitFailed = 1
+	exitUsage  = 2
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	if err := newApp().RunContext(ctx, os.Args); err != nil {
+		fmt.Fprintln(os.Stderr, "tidegate:", err)
+		if _, ok := errors.AsType[failure](err); ok {
+			os.Exit(exitFailed)
+		}
+		os.Exit(exitUsage)
+	}
+}
+
+func newApp() *cli.App {
+	app := &cli.App{
+		Name:                      "tidegate",
+		Usage:                     "process each record within a deadline, or account for it",
+		Commands:                  []*cli.Command{serveCommand()},
+		Action:                    listCommands,
+		OnUsageError:              onUsageError,
+		ExitErrHandler:            func(*cli.Context, error) {},
+		DisableSliceFlagSeparator: true,
+		HideHelpCommand:           true,
+	}
+	prepare(app.Commands)
+	return app
+}

@@ -1,0 +1,75 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+)
+
+// usageError is a mistake in the command line that a command's action found.
+type usageError struct{ error }
+
+// failure is any other error of an action. Errors from outside the actions are all about usage.
+type failure struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// prepare gives all commands the same treatment of arguments and errors.
+func prepare(commands []*cli.Command) {
+	for _, command := range commands {
+		command.OnUsageError, command.HideHelpCommand = onUsageError, true
+		if prepare(command.Subcommands); command.Action == nil {
+			command.Action = listCommands
+			continue
+		}
+		action := command.Action
+		command.Action = func(c *cli.Context) error {
+			if err := checkArguments(c); err != nil {
+				return err
+			}
+			err := action(c)
+			if _, isUsage := errors.AsType[usageError](err); err != nil && !isUsage {
+				return failure{err}
+			}
+			return err
+		}
+	}
+}
+
+func checkArguments(c *cli.Context) error {
+	for _, arg := range c.Args().Slice() {
+		if c.Command.ArgsUsage == "" {
+			return usagef("unexpected argument %q; see %s --help", withoutSecrets(arg), c.Command.HelpName)
+		}
+		if len(arg) > 1 && arg[0] == '-' {
+			name, _, _ := strings.Cut(arg, "=")
+			return usagef("%s comes after an argument; put flags first", name)
+		}
+	}
+	return nil
+}
+
+func listCommands(c *cli.Context) error {
+	if !c.Args().Present() || c.Args().First() == "help" {
+		return cli.ShowSubcommandHelp(c)
+	}
+	var names []string
+	for _, command := range c.Command.VisibleCommands() {
+		names = append(names, command.Name)
+	}
+	return usagef("no command %q; there are %s", c.Args().First(), strings.Join(names, ", "))
+}
+
+func onUsageError(c *cli.Context, err error, _ bool) error {
+	return usagef("%v; see %s --help", err, c.Command.HelpName)
+}
+
+// withoutSecrets cuts a stray argument short where a URL's credentials or a header's value could begin.
+func withoutSecrets(arg string) string {
+	if before, _, found := strings.Cut(arg, ":"); found {
+		return before + ":…"
+	}
+	return arg
+}

@@ -1,0 +1,168 @@
+package gateway
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/tidegate/tidegate/gateway/internal/conns"
+	"github.com/tidegate/tidegate/gateway/internal/memory"
+	"github.com/tidegate/tidegate/gateway/internal/web"
+	"github.com/tidegate/tidegate/ringbuf"
+)
+
+// maxIntakeGrace bounds how long senders may finish what they have begun when the gateway closes.
+const maxIntakeGrace = 2 * time.Second
+
+// Gateway is a running gateway.
+type Gateway struct {
+	config Config
+	clock  clock
+	lanes  []*lane
+	budget *memory.Budget
+	intake *memory.Quota // for input that is not committed yet
+	limit  *conns.Limit
+	http   *web.Server
+	tcp    *tcpServer
+
+	admissions sync.Pool
+	invalid    atomic.Uint64
+	invalidLog zerolog.Logger
+
+	commitMu sync.Mutex // gives all lanes the same order
+	received atomic.Uint64
+	sealed   bool
+
+	closing   atomic.Bool
+	stopSweep context.CancelFunc
+	close     func() error
+}
+
+// Start opens the listeners and starts the lanes.
+func Start(config Config) (*Gateway, error) {
+	if err := config.Validate(); err != nil {
+		return nil, err
+	}
+	config = config.withDefaults()
+	g := &Gateway{config: config, clock: newClock(), invalidLog: occasional(config.Log)}
+	g.budget = &memory.Budget{Pool: ringbuf.NewPool(config.MaxMemoryBytes)}
+	g.intake = memory.NewQuota(intakeBytes(config))
+	refusalLog := occasional(config.Log)
+	g.limit = &conns.Limit{MaxOpen: config.MaxConnections, Budget: g.budget, Refused: func(err error) {
+		refusalLog.Warn().Msg(err.Error())
+	}}
+	g.admissions.New = func() any { return newAdmission(g) }
+	g.close = sync.OnceValue(g.shutDown)
+	for _, spec := range config.Lanes {
+		l := newLane(spec, config, g.budget.Pool, g.clock)
+		g.lanes, g.budget.Holders = append(g.lanes, l), append(g.budget.Holders, l)
+	}
+	if err := g.listen(); err != nil {
+		return nil, err
+	}
+
+	var sweeping context.Context
+	sweeping, g.stopSweep = context.WithCancel(context.Background())
+	go g.budget.Sweep(sweeping, func() uint64 { return g.received.Load() + g.invalid.Load() })
+	config.Log.Info().Str("http", g.HTTPAddr()).Str("tcp", g.TCPAddr()).Stringer("deadline", config.Deadline).
+		Str("policy", string(config.Policy)).Msg("gateway started")
+	return g, nil
+}
+
+// intakeBytes has room for the largest request where the cap allows, and never takes more than 3/8 of it.
+func intakeBytes(c Config) int {
+	largest := c.MaxRequestBytes + c.MaxRequestBytes/8 + 3*c.MaxRecordBytes
+	return min(max(c.MaxMemoryBytes/4, largest/3*4), c.MaxMemoryBytes/8*3)
+}
+
+func (g *Gateway) listen() (err error) {
+	if addr := g.config.HTTPAddr; addr != "" {
+		g.http, err = web.Listen(web.Options{
+			Addr: addr, Routes: g.routes(), Limit: g.limit, RequestTimeout: g.config.RequestTimeout, Log: g.config.Log,
+		})
+		if err != nil {
+			return fmt.Errorf("%w; give another address with --http", err)
+		}
+	}
+	if addr := g.config.TCPAddr; addr != "" {
+		if g.tcp, err = listenTCP(g, addr); err != nil {
+			if g.http != nil {
+				g.http.Stop(context.Background())
+			}
+			return fmt.Errorf("%w; give another address with --tcp, or --tcp off", err)
+		}
+	}
+	if g.http != nil {
+		g.http.Start()
+	}
+	return nil
+}
+
+// HTTPAddr is the address of the HTTP listener, or empty.
+func (g *Gateway) HTTPAddr() string {
+	if g.http == nil {
+		return ""
+	}
+	return g.http.Addr()
+}
+
+// TCPAddr is the address of the TCP listener, or empty.
+func (g *Gateway) TCPAddr() string {
+	if g.tcp == nil {
+		return ""
+	}
+	return g.tcp.listener.Addr().String()
+}
+
+// Close makes /readyz fail, ends intake after the shutdown delay, gives what is
+// pending its chance within the deadline, and logs the final ledger. Stats still works afterwards.
+func (g *Gateway) Close() error { return g.close() }
+
+func (g *Gateway) shutDown() error {
+	g.closing.Store(true)
+	g.config.Log.Info().Stringer("delay", g.config.ShutdownDelay).Msg("shutting down")
+	time.Sleep(g.config.ShutdownDelay)
+	g.endIntake()
+
+	failures := make([]error, len(g.lanes))
+	var lanes sync.WaitGroup
+	for i, l := range g.lanes {
+		lanes.Go(func() { failures[i] = l.close() })
+	}
+	lanes.Wait()
+	g.stopSweep()
+
+	stats := g.Stats()
+	for _, lane := range stats.Lanes {
+		g.config.Log.Info().Str("lane", lane.Name).Uint64("received", lane.Received).Uint64("processed", lane.Processed).
+			Uint64("late", lane.Late).Interface("shed", lane.Shed).Uint64("pending", lane.Pending).
+			Uint64("invalid", stats.Invalid).Msg("final ledger")
+	}
+	return errors.Join(failures...)
+}
+
+func (g *Gateway) endIntake() {
+	grace, cancel := context.WithTimeout(context.Background(), maxIntakeGrace)
+	defer cancel()
+	var listeners sync.WaitGroup
+	if g.http != nil {
+		listeners.Go(func() { g.http.Stop(grace) })
+	}
+	if g.tcp != nil {
+		listeners.Go(func() { g.tcp.stop(grace) })
+	}
+	listeners.Wait()
+	g.commitMu.Lock()
+	defer g.commitMu.Unlock()
+	g.sealed = true
+}
+
+// occasional is for lines that a fault could otherwise repeat for each request.
+func occasional(log zerolog.Logger) zerolog.Logger {
+	return log.Sample(&zerolog.BurstSampler{Burst: 1, Period: 10 * time.Second})
+}

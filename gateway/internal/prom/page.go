@@ -1,0 +1,58 @@
+// Package prom writes one reading as Prometheus text.
+package prom
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/VictoriaMetrics/metrics"
+)
+
+const prefix = "tidegate_"
+
+var labelEscaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
+
+// Page is an answer of /metrics. Its values all come from one reading, so
+// that the ledger adds up in every scrape, which live counters could not promise.
+type Page struct{ Out io.Writer }
+
+// Family starts a metric. A name that ends in _total is a counter, and any other a gauge.
+func (p Page) Family(name, help string) {
+	kind := "gauge"
+	if strings.HasSuffix(name, "_total") {
+		kind = "counter"
+	}
+	p.describe(name, help, kind)
+}
+
+// Histogram starts a histogram.
+func (p Page) Histogram(name, help string) { p.describe(name, help, "histogram") }
+
+func (p Page) describe(name, help, kind string) {
+	_, _ = fmt.Fprintf(p.Out, "# HELP %s%s %s\n# TYPE %[1]s%[2]s %[4]s\n", prefix, name, help, kind)
+}
+
+// Value writes a sample. labels are names and values in turn.
+func (p Page) Value(name string, value float64, labels ...string) {
+	var pairs []string
+	for i := 0; i < len(labels); i += 2 {
+		pairs = append(pairs, labels[i]+`="`+labelEscaper.Replace(strings.ToValidUTF8(labels[i+1], "?"))+`"`)
+	}
+	if len(pairs) > 0 {
+		name += "{" + strings.Join(pairs, ",") + "}"
+	}
+	metrics.WriteGaugeFloat64(p.Out, prefix+name, value)
+}
+
+// Single writes a metric that has one sample.
+func (p Page) Single(name, help string, value float64) {
+	p.Family(name, help)
+	p.Value(name, value)
+}
+
+// Process writes the process's CPU, memory and descriptors.
+func (p Page) Process() {
+	metrics.WriteProcMetrics(p.Out)
+	metrics.WriteFDMetrics(p.Out)
+}

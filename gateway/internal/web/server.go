@@ -1,0 +1,158 @@
+// Package web is the HTTP server behind Tidegate's routes.
+package web
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/rs/zerolog"
+	"github.com/valyala/fasthttp"
+
+	"github.com/tidegate/tidegate/gateway/internal/conns"
+)
+
+const (
+	headerBytes = 8 << 10
+	// connectionBytes covers the buffers and the goroutine of a connection.
+	connectionBytes = 32 << 10
+	idleTimeout     = 10 * time.Minute
+)
+
+// Route is what a path answers. Get also answers HEAD.
+type Route struct {
+	Get, Post fasthttp.RequestHandler
+}
+
+// Options set up a [Server].
+type Options struct {
+	Addr           string
+	Routes         map[string]Route
+	Limit          *conns.Limit
+	RequestTimeout time.Duration
+	Log            zerolog.Logger
+}
+
+// Server serves a fixed set of routes. Handlers get request bodies as streams, and must bound them.
+type Server struct {
+	options  Options
+	listener *conns.Listener
+	inner    *fasthttp.Server
+	served   chan struct{}
+}
+
+// Listen opens the address, and serves nothing yet.
+func Listen(options Options) (*Server, error) {
+	listener, err := options.Limit.Listen(options.Addr, connectionBytes)
+	if err != nil {
+		return nil, err
+	}
+	listener.Refuse = refuseConnection
+	s := &Server{options: options, listener: listener}
+	s.inner = &fasthttp.Server{
+		Handler: s.handle, ErrorHandler: s.handleBadRequest, Logger: silent{},
+		StreamRequestBody: true, DisablePreParseMultipartForm: true,
+		ReadBufferSize: headerBytes, Concurrency: 2*options.Limit.MaxOpen + 16,
+		ReadTimeout: options.RequestTimeout, WriteTimeout: options.RequestTimeout, IdleTimeout: idleTimeout,
+		NoDefaultServerHeader: true, SecureErrorLogMessage: true, CloseOnShutdown: true, LazyRequestTime: true,
+	}
+	return s, nil
+}
+
+// Addr is the address that the server listens on.
+func (s *Server) Addr() string { return s.listener.Addr().String() }
+
+// Start serves in the background.
+func (s *Server) Start() {
+	s.served = make(chan struct{})
+	go func() {
+		defer close(s.served)
+		_ = s.inner.Serve(s.listener) // it ends only with the listener
+	}()
+}
+
+// Stop closes the listener, lets requests finish until ctx ends, and then hangs up.
+func (s *Server) Stop(ctx context.Context) {
+	_ = s.inner.ShutdownWithContext(ctx)
+	_ = s.listener.Close()
+	s.listener.HangUp()
+	if s.served != nil {
+		<-s.served
+	}
+}
+
+func (s *Server) handle(ctx *fasthttp.RequestCtx) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			s.options.Log.Error().Str("panic", fmt.Sprint(cause)).Bytes("stack", debug.Stack()).Msg("a request handler failed")
+			Refuse(ctx, fasthttp.StatusServiceUnavailable, "internal error; see the log")
+		}
+	}()
+	route, found := s.options.Routes[string(ctx.Path())]
+	switch {
+	case !found:
+		paths := slices.Sorted(maps.Keys(s.options.Routes))
+		Refuse(ctx, fasthttp.StatusNotFound, "no such route; there are "+strings.Join(paths, ", "))
+	case route.Post != nil && ctx.IsPost():
+		route.Post(ctx)
+	case route.Get != nil && (ctx.IsGet() || ctx.IsHead()):
+		route.Get(ctx)
+	default:
+		ctx.Response.Header.Set("Allow", route.methods())
+		Refuse(ctx, fasthttp.StatusMethodNotAllowed, "this route takes "+route.methods())
+	}
+}
+
+func (r Route) methods() string {
+	var methods []string
+	if r.Get != nil {
+		methods = append(methods, "GET", "HEAD")
+	}
+	if r.Post != nil {
+		methods = append(methods, "POST")
+	}
+	return strings.Join(methods, ", ")
+}
+
+func (s *Server) handleBadRequest(ctx *fasthttp.RequestCtx, err error) {
+	var tooLong *fasthttp.ErrSmallBuffer
+	switch {
+	case IsTimeout(err):
+		Refuse(ctx, fasthttp.StatusRequestTimeout, Stalled(s.options.RequestTimeout))
+	case errors.As(err, &tooLong):
+		Refuse(ctx, fasthttp.StatusRequestHeaderFieldsTooLarge, "the headers are over 8 KiB")
+	default:
+		Refuse(ctx, fasthttp.StatusBadRequest, "this is not valid HTTP/1.1; bare records go to the --tcp address")
+	}
+}
+
+// IsTimeout reports whether a read gave up waiting.
+func IsTimeout(err error) bool {
+	var timeout interface{ Timeout() bool }
+	return errors.As(err, &timeout) && timeout.Timeout()
+}
+
+// Stalled is the message for a request that took longer than limit.
+func Stalled(limit time.Duration) string {
+	return fmt.Sprintf("the request did not arrive within --request-timeout (%v); send smaller ones", limit)
+}
+
+func refuseConnection(conn net.Conn, err error) {
+	var response fasthttp.Response
+	response.SetStatusCode(fasthttp.StatusServiceUnavailable)
+	response.Header.Set("Retry-After", "1")
+	response.SetConnectionClose()
+	writeJSON(&response, problem{err.Error()})
+	_, _ = response.WriteTo(conn) // a fresh socket's buffer has room, so this does not block
+}
+
+// silent drops fasthttp's line for each broken connection: the client has had its answer.
+type silent struct{}
+
+func (silent) Printf(string, ...any) {}

@@ -1,0 +1,207 @@
+package gateway
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/tidegate/tidegate/ratecontrol"
+	"github.com/tidegate/tidegate/ringbuf"
+	"github.com/tidegate/tidegate/sinks"
+)
+
+// cancelGrace is how long a processor has to return once its context has ended at shutdown.
+const cancelGrace = 500 * time.Millisecond
+
+// lane gives a dispatcher what it lacks: a lock, a clock, a timer and goroutines for its calls.
+type lane struct {
+	Lane
+	config Config
+	clock  clock
+	ctx    context.Context
+	cancel context.CancelFunc
+	calls  sync.WaitGroup
+
+	mu         sync.Mutex
+	dispatcher *ratecontrol.Dispatcher
+	timer      *time.Timer
+	wakeAt     time.Duration
+	ages       ageHistogram
+	log        laneLog
+	drained    chan struct{} // set while close waits
+	closed     bool
+}
+
+func newLane(spec Lane, config Config, pool *ringbuf.Pool, clock clock) *lane {
+	l := &lane{Lane: spec, config: config, clock: clock, wakeAt: ratecontrol.Never, log: newLaneLog(config.Log, spec.Name)}
+	l.ctx, l.cancel = context.WithCancel(context.Background())
+	l.timer = time.AfterFunc(ratecontrol.Never, l.wake)
+	shareBytes := config.MaxMemoryBytes / len(config.Lanes)
+	l.dispatcher = ratecontrol.NewDispatcher(ratecontrol.Config{
+		Deadline: config.Deadline, Policy: config.Policy,
+		MaxInFlight: maxInFlight(spec.Processor, config.MaxInFlight), MaxInFlightBytes: shareBytes / 8,
+		Window:  ringbuf.WindowLimit{Records: config.RingWindow, Bytes: shareBytes / 4},
+		Settled: l.settled,
+	}, pool, clock.now())
+	return l
+}
+
+func maxInFlight(processor sinks.Processor, limit int) int {
+	_, readsWindow := processor.(sinks.WindowReader)
+	if concurrent, ok := processor.(sinks.Concurrent); ok && concurrent.Concurrent() && !readsWindow {
+		return limit
+	}
+	return 1
+}
+
+func (l *lane) settled(run ringbuf.Run, outcome ratecontrol.Outcome, now time.Duration) {
+	if outcome == ratecontrol.Processed {
+		l.ages.add(now-run.Arrival, run.Count)
+	} else {
+		l.log.lastReason = outcome
+	}
+}
+
+// offer returns the records that there was no memory for.
+func (l *lane) offer(run ringbuf.Run) (rest ringbuf.Run) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	now := l.clock.now()
+	rest = l.dispatcher.Offer(now, run)
+	l.pump(now)
+	return rest
+}
+
+func (l *lane) drop(run ringbuf.Run, reason ratecontrol.Outcome) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	now := l.clock.now()
+	l.dispatcher.Drop(now, run, reason)
+	l.pump(now)
+}
+
+func (l *lane) wake() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.wakeAt = ratecontrol.Never
+	l.pump(l.clock.now())
+}
+
+// pump follows every step of the dispatcher: it starts the calls that are due and sets the timer.
+func (l *lane) pump(now time.Duration) {
+	if l.closed {
+		return
+	}
+	for call := l.dispatcher.Next(now); call != nil; call = l.dispatcher.Next(now) {
+		l.calls.Go(func() { l.work(call) })
+	}
+	if wake := l.dispatcher.Wake(); wake < l.wakeAt {
+		l.wakeAt = wake
+		l.timer.Reset(wake - now)
+	}
+	l.log.noteChanges(l.dispatcher, l.config.Deadline)
+	if l.drained != nil && l.dispatcher.Ledger().Pending == 0 {
+		close(l.drained)
+		l.drained = nil
+	}
+}
+
+// work makes a call, and goes on with the next while there is one, which saves waking another goroutine.
+func (l *lane) work(call *ratecontrol.Call) {
+	for call != nil {
+		result, err := l.process(call)
+		call = l.complete(call, result, err)
+	}
+}
+
+func (l *lane) complete(call *ratecontrol.Call, result ratecontrol.Result, err error) (next *ratecontrol.Call) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.closed {
+		return nil
+	}
+	now := l.clock.now()
+	l.log.noteResult(call, result, err)
+	l.dispatcher.Complete(now, call, result)
+	next = l.dispatcher.Next(now)
+	l.pump(now)
+	return next
+}
+
+func (l *lane) pinWindow() (window *ringbuf.Batch, unpin func()) {
+	window = new(ringbuf.Batch)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.dispatcher.PinWindow(window)
+	return window, func() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.dispatcher.Unpin(window)
+	}
+}
+
+// HeldBytes is the memory of the lane's ring.
+func (l *lane) HeldBytes() int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.dispatcher.HeldBytes()
+}
+
+// ReleaseSpare gives back free segments.
+func (l *lane) ReleaseSpare() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.dispatcher.ReleaseSpare()
+}
+
+// Relieve gives back memory at the cost of the window zone or the oldest records.
+func (l *lane) Relieve() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	now := l.clock.now()
+	relieved := l.dispatcher.Relieve(now)
+	l.pump(now)
+	return relieved
+}
+
+// close waits up to the deadline for what is pending, settles the rest and closes the processor.
+func (l *lane) close() error {
+	drained := make(chan struct{})
+	l.mu.Lock()
+	l.drained = drained
+	l.pump(l.clock.now())
+	l.mu.Unlock()
+	waitFor(drained, l.config.Deadline)
+
+	l.mu.Lock()
+	l.closed = true
+	l.timer.Stop()
+	l.dispatcher.Close(l.clock.now())
+	l.mu.Unlock()
+
+	l.cancel()
+	returned := make(chan struct{})
+	go func() {
+		l.calls.Wait()
+		close(returned)
+	}()
+	closer, ok := l.Processor.(io.Closer)
+	if !waitFor(returned, cancelGrace) || !ok {
+		return nil // closing a processor in the middle of a call would not be safe
+	}
+	if err := closer.Close(); err != nil {
+		return fmt.Errorf("closing %s: %w", l.Name, err)
+	}
+	return nil
+}
+
+func waitFor(done <-chan struct{}, patience time.Duration) bool {
+	select {
+	case <-done:
+		return true
+	case <-time.After(patience):
+		return false
+	}
+}

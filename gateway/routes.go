@@ -1,0 +1,69 @@
+package gateway
+
+import (
+	"fmt"
+	"io"
+	"net"
+
+	"github.com/valyala/fasthttp"
+
+	"github.com/tidegate/tidegate/gateway/internal/web"
+)
+
+func (g *Gateway) routes() map[string]web.Route {
+	return map[string]web.Route{
+		"/v1/ingest": {Post: g.handleIngest},
+		"/v1/stats":  {Get: func(ctx *fasthttp.RequestCtx) { web.JSON(ctx, fasthttp.StatusOK, g.Stats()) }},
+		"/v1/window": {Get: g.handleWindow},
+		"/metrics":   {Get: g.handleMetrics},
+		"/healthz":   {Get: func(ctx *fasthttp.RequestCtx) { ctx.SetBodyString("ok\n") }},
+		"/readyz":    {Get: g.handleReady},
+	}
+}
+
+func (g *Gateway) handleReady(ctx *fasthttp.RequestCtx) {
+	if g.closing.Load() {
+		ctx.Error("shutting down\n", fasthttp.StatusServiceUnavailable)
+		return
+	}
+	ctx.SetBodyString("ready\n")
+}
+
+func (g *Gateway) handleWindow(ctx *fasthttp.RequestCtx) {
+	l, err := g.laneNamed(string(ctx.QueryArgs().Peek("lane")))
+	if err != nil {
+		web.Refuse(ctx, fasthttp.StatusNotFound, err.Error())
+		return
+	}
+	window, unpin := l.pinWindow()
+	lines := make(net.Buffers, len(window.Runs))
+	for i, run := range window.Runs {
+		lines[i] = run.Lines
+	}
+	ctx.SetContentType("application/x-ndjson")
+	ctx.Response.Header.Set("X-Content-Type-Options", "nosniff")
+	ctx.SetBodyStream(pinnedBody{&lines, unpin}, window.Bytes())
+}
+
+// laneNamed finds a lane; no name means the first.
+func (g *Gateway) laneNamed(name string) (*lane, error) {
+	var names []string
+	for _, l := range g.lanes {
+		if name == "" || name == l.Name {
+			return l, nil
+		}
+		names = append(names, l.Name)
+	}
+	return nil, fmt.Errorf("no such lane; there are %q", names)
+}
+
+// pinnedBody is sent straight from the ring. fasthttp closes it when the response is over.
+type pinnedBody struct {
+	io.Reader
+	unpin func()
+}
+
+func (b pinnedBody) Close() error {
+	b.unpin()
+	return nil
+}

@@ -1,0 +1,82 @@
+package gateway
+
+import "github.com/tidegate/tidegate/ratecontrol"
+
+// Stats is the answer of /v1/stats.
+type Stats struct {
+	Received       uint64      `json:"received"`
+	Invalid        uint64      `json:"invalid"`
+	Rejected       uint64      `json:"rejected"`
+	Connections    int         `json:"connections"`
+	MemoryBytes    int         `json:"memory_bytes"`
+	MaxMemoryBytes int         `json:"max_memory_bytes"`
+	Lanes          []LaneStats `json:"lanes"`
+}
+
+// LaneStats is one consistent reading of a lane. Rates are in records per second.
+type LaneStats struct {
+	Name      string            `json:"name"`
+	Received  uint64            `json:"received"`
+	Processed uint64            `json:"processed"`
+	Late      uint64            `json:"late"`
+	Shed      map[string]uint64 `json:"shed"`
+	Pending   uint64            `json:"pending"`
+	P         float64           `json:"p"`
+	MeanP     float64           `json:"p_mean"`
+
+	State           string             `json:"state"` // "normal" or "shedding"
+	Job             ratecontrol.Health `json:"job"`
+	DeadlineSeconds float64            `json:"deadline_seconds"`
+	Zones           ratecontrol.Zones  `json:"zones"`
+
+	ArrivalRate      float64 `json:"arrival_rate"`
+	PredictedRate    float64 `json:"predicted_rate"`
+	ProcessingRate   float64 `json:"processing_rate"`
+	CapacityRate     float64 `json:"capacity_rate"`
+	BatchRecords     int     `json:"batch_records"`
+	Concurrency      int     `json:"concurrency"`
+	RoundTripSeconds float64 `json:"round_trip_seconds"`
+
+	RingBytes      int    `json:"ring_bytes"`
+	HighWaterBytes int    `json:"high_water_bytes"`
+	KeyTimePoints  uint64 `json:"key_time_points"`
+	Grows          uint64 `json:"grows"`
+	Shrinks        uint64 `json:"shrinks"`
+
+	ages ageHistogram
+}
+
+// Stats reads the gateway's accounts.
+func (g *Gateway) Stats() Stats {
+	stats := Stats{
+		Invalid: g.invalid.Load(), Connections: g.limit.Open(),
+		MemoryBytes: g.budget.Pool.UsedBytes(), MaxMemoryBytes: g.config.MaxMemoryBytes,
+	}
+	// Between commits, every lane has received the same.
+	g.commitMu.Lock()
+	defer g.commitMu.Unlock()
+	stats.Received = g.received.Load()
+	for _, l := range g.lanes {
+		stats.Lanes = append(stats.Lanes, l.stats())
+	}
+	return stats
+}
+
+func (l *lane) stats() LaneStats {
+	l.mu.Lock()
+	s, ages := l.dispatcher.Status(), l.ages
+	l.mu.Unlock()
+	state := "normal"
+	if s.Shedding {
+		state = "shedding"
+	}
+	return LaneStats{
+		Name: l.Name, Received: s.Received, Processed: s.Count(ratecontrol.Processed), Late: s.Late,
+		Shed: s.ShedByReason(), Pending: s.Pending, P: s.P(), MeanP: s.MeanP,
+		State: state, Job: s.Health, DeadlineSeconds: l.config.Deadline.Seconds(), Zones: s.Zones,
+		ArrivalRate: s.ArrivalRate, PredictedRate: s.PredictedRate, ProcessingRate: s.ProcessingRate, CapacityRate: s.CapacityRate,
+		BatchRecords: s.BatchRecords, Concurrency: s.Concurrency, RoundTripSeconds: s.RoundTrip.Seconds(),
+		RingBytes: s.HeldBytes, HighWaterBytes: s.HighWaterBytes, KeyTimePoints: s.KeyTimePoints, Grows: s.Grows, Shrinks: s.Shrinks,
+		ages: ages,
+	}
+}
