@@ -96,7 +96,7 @@ func (t *tcpSender) copyTo(decoder io.Writer) error {
 		case err == nil && t.big == nil && (n == len(buf) || t.holdsLargeRecord()):
 			t.borrowBuffer()
 		case err == nil:
-		case err == io.EOF:
+		case errors.Is(err, io.EOF):
 			return nil
 		case !web.IsTimeout(err):
 			return err

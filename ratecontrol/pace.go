@@ -22,6 +22,8 @@ type pace struct {
 	maxCalls int
 
 	rate      meter
+	usualRate float64 // the rate, smoothed over about a second
+	usualAt   time.Duration
 	peakRate  float64 // since base was measured
 	latency   time.Duration
 	base      time.Duration // the round trip of a single record
@@ -77,10 +79,12 @@ func (p *pace) restart() {
 	p.search.interrupt(p)
 }
 
-// slackUnit is small against T, yet well above timer noise. It also exceeds
-// the round trip, so that two calls fit even when the job works on one at a time.
+// slackUnit is small against T, yet well above timer noise. It exceeds the round
+// trip, so that two calls fit even when the job works on one at a time. And it grows
+// with the calls, or many would mean tiny ones whose handling costs more than their records.
 func (p *pace) slackUnit() time.Duration {
-	return max(min(p.deadline/32, 50*time.Millisecond), min(p.deadline/8, 4*time.Millisecond), p.base+p.base/4)
+	small := max(min(p.deadline/32, 50*time.Millisecond), min(p.deadline/8, 4*time.Millisecond))
+	return max(small, p.base+p.base/4, time.Duration(p.shape.calls)*time.Millisecond)
 }
 
 func (p *pace) maxSlack() time.Duration {
@@ -110,7 +114,9 @@ func (p *pace) spacing() time.Duration {
 
 // window is how many records may be in flight.
 func (p *pace) window() int {
-	records := max(p.rate.perSecond()*p.target().Seconds(), p.ramp.window)
+	// A job that stutters seems slower. Cutting its window at once would idle it between stutters, and slow it further.
+	rate := min(max(p.usualRate, p.rate.perSecond()), 2.5*p.rate.perSecond())
+	records := max(rate*p.target().Seconds(), p.ramp.window)
 	return int(math.Ceil(min(max(records, 1), maxWindowRecords)))
 }
 
@@ -207,13 +213,15 @@ func (p *pace) observeRate(s sample) {
 	seen := meter{s.delivered, s.latency.Seconds()}
 	busy := s.saturated || s.latency > p.target()
 	switch known := p.rate.perSecond(); {
-	case seen.perSecond() > known && (!busy || !p.ramp.over || s.latency < p.target()/2 && s.load <= 4*s.records):
+	case seen.perSecond() > known && (!busy && !s.backlogged || !p.ramp.over || s.latency < p.target()/2 && s.load <= 4*s.records):
 		p.rate = seen
-	case busy: // a lightly loaded job tells nothing about its limit, so it cannot lower the rate
+	case busy || seen.perSecond() > known: // a lightly loaded job tells nothing about its limit, so it cannot lower the rate
 		share := min(float64(s.records)/float64(s.load), 0.5)
 		p.rate.records += share * (seen.records - p.rate.records)
 		p.rate.seconds += share * (seen.seconds - p.rate.seconds)
 	}
+	p.usualRate += (p.rate.perSecond() - p.usualRate) * min((s.now-p.usualAt).Seconds(), 1)
+	p.usualAt = s.now
 	// A fall may mean a slower job or a longer way to it. Only a record sent alone tells which.
 	if s.saturated && !p.search.trying() {
 		p.peakRate = max(p.peakRate, p.rate.perSecond())

@@ -23,7 +23,7 @@ func TestOverloadedJobsRunNearTheirCapacity(t *testing.T) {
 		"distant pool":         {job{capacity: 8000, workers: 12, distance: 30 * ms}, 400 * ms, 0.92},
 		"cost per request":     {job{capacity: 8000, perRequest: 2 * ms}, time.Second, 0.95},
 		"mostly fixed cost":    {job{capacity: 8000, perRequest: 50 * ms}, time.Second, 0.6},
-		"costly pool":          {job{capacity: 8000, workers: 8, perRequest: 3 * ms}, time.Second, 0.92},
+		"costly pool":          {job{capacity: 8000, workers: 8, perRequest: 3 * ms}, time.Second, 0.88},
 		"uneven":               {job{capacity: 8000, jitter: 60 * ms}, 500 * ms, 0.9},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -101,7 +101,7 @@ func (h *search) begin(p *pace, now time.Duration, first move) {
 		settle := p.target()
 		if m == fewerCalls {
 			// Batches keep their size until it is known that larger ones take no longer.
-			p.rate.records /= 2
+			p.rate.records, p.usualRate = p.rate.records/2, p.usualRate/2
 			settle *= 2
 		}
 		p.shape = next
@@ -117,11 +117,7 @@ func (h *search) judge(p *pace, now time.Duration) {
 		return
 	}
 	h.onTrial = false
-	needed := gainToKeep
-	if h.trial == fewerCalls || h.trial == lessSlack {
-		needed = lossToKeep
-	}
-	if gain < needed {
+	if gain < h.neededGain(p) {
 		p.shape = h.wasShape
 		if obvious {
 			p.rate = h.wasRate
@@ -134,6 +130,24 @@ func (h *search) judge(p *pace, now time.Duration) {
 	h.postpone(p, h.trial^1, now)
 	h.baseline = h.measured.perSecond()
 	h.begin(p, now, h.trial)
+}
+
+func (h *search) neededGain(p *pace) float64 {
+	// In a pool a record spends the whole slack inside the job, and that is missing from its deadline.
+	var price float64
+	if p.shape.calls > 2 {
+		price = float64(p.slack()) / float64(p.deadline) / 3
+	}
+	switch h.trial {
+	case moreCalls:
+		return gainToKeep
+	case fewerCalls:
+		return lossToKeep
+	case moreSlack:
+		return gainToKeep + price
+	default:
+		return lossToKeep - price
+	}
 }
 
 // postpone makes a move that keeps failing rarer. Fewer calls can halve the rate for a moment, so they wait longest.

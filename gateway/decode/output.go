@@ -32,7 +32,8 @@ func (d *JSON) gatherRecord(raw []byte, multiLine bool) {
 		return
 	}
 	start := len(d.block.bytes)
-	block := append(d.block.bytes, raw...)
+	block := d.block.bytes
+	block = append(block, raw...)
 	if multiLine {
 		size, ok := d.compact(block[start:])
 		if !ok {

@@ -125,11 +125,11 @@ func (s *Scanner) beginValue(c byte) Status {
 	case '"':
 		s.state, s.inKey = inString, false
 	case 't':
-		s.state, s.literal = inLiteral, "rue"
+		s.state, s.literal = inLiteral, "true"[1:]
 	case 'f':
-		s.state, s.literal = inLiteral, "alse"
+		s.state, s.literal = inLiteral, "false"[1:]
 	case 'n':
-		s.state, s.literal = inLiteral, "ull"
+		s.state, s.literal = inLiteral, "null"[1:]
 	case '-':
 		s.state = afterMinus
 	case '0':
