@@ -84,7 +84,10 @@ func (p *pace) restart() {
 // with the calls, or many would mean tiny ones whose handling costs more than their records.
 func (p *pace) slackUnit() time.Duration {
 	small := max(min(p.deadline/32, 50*time.Millisecond), min(p.deadline/8, 4*time.Millisecond))
-	return max(small, p.base+p.base/4, time.Duration(p.shape.calls)*time.Millisecond)
+	if p.shape.calls > 2 { // a pool that stutters needs work queued, or its workers stand idle
+		small = max(small, time.Duration(p.shape.calls)*time.Millisecond, min(p.overrun*3/2, p.deadline/6))
+	}
+	return max(small, p.base+p.base/4)
 }
 
 func (p *pace) maxSlack() time.Duration {
@@ -159,10 +162,11 @@ func (p *pace) fitting(now, left time.Duration, load int) int {
 
 // allowance is the time that a record must have left to be worth sending. Fresh records always have it.
 func (p *pace) allowance(now, expected time.Duration) time.Duration {
-	margin := p.deadline/64 + min(time.Millisecond, p.deadline/16) + p.recentOverrun(now)
+	margin := p.recentOverrun(now)
 	if p.shape.calls > 2 { // which worker is free next is a matter of luck
-		margin += max(expected-p.base, 0) / 3
+		margin += (expected - p.base) / 4
 	}
+	margin += p.deadline/64 + min(time.Millisecond, p.deadline/16)
 	base := min(p.base, p.deadline*7/8)
 	return min(expected+margin, base+(p.deadline-base)*3/4)
 }
@@ -182,8 +186,9 @@ func (p *pace) observe(s sample) {
 func (p *pace) observeLatency(s sample) {
 	// One hiccup raises the margin a little; repeated ones raise it fast.
 	recent := p.recentOverrun(s.now)
-	if over := min(s.latency-s.expected, 2*recent+p.deadline/16, p.deadline/4); over > recent && !p.needsBase {
-		p.overrun, p.overrunAt = over, s.now
+	p.overrun, p.overrunAt = recent, s.now
+	if !p.needsBase {
+		p.overrun = max(recent, min(s.latency-s.expected, 2*recent+p.deadline/16, p.deadline/4))
 	}
 
 	// The smoothed latency lowers base, because the luckiest call of an uneven job says little.
