@@ -1,0 +1,309 @@
+package loadgen
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/tidegate/tidegate/gateway/decode"
+	"github.com/tidegate/tidegate/sinks/field"
+)
+
+// Column names, the likeliest first.
+var (
+	traceTimeNames = []string{"t", "timestamp", "datetime", "time", "ts", "date", "seconds", "second", "sec", "elapsed"}
+	traceRateNames = []string{"rate", "rps", "qps", "value", "requests", "records", "load", "count"}
+)
+
+var (
+	traceWordPattern  = regexp.MustCompile(`[\pL\d]+`)
+	traceClockPattern = regexp.MustCompile(`^(\d+)(:\d\d(?::\d\d(?:[.,]\d+)?)?)(\s?[AaPp][Mm])?$`)
+	// traceCommaPattern matches decimal commas that cannot be thousands marks.
+	traceCommaPattern = regexp.MustCompile(`^(?:(?:0|\d{4,}),\d+|\d+,(?:\d\d?|\d{4,}))$`)
+)
+
+// ReadTrace reads a CSV of time and rate. Time is in seconds, dates or clock
+// times. Each rate holds until the next row's time, and the last for as long as
+// the one before it. A single column holds one rate for each second.
+func ReadTrace(r io.Reader) (Steps, error) {
+	table, err := readTraceTable(r)
+	if err != nil {
+		return nil, err
+	}
+	timeColumn, rateColumn, err := table.pickColumns()
+	if err != nil {
+		return nil, err
+	}
+	steps := make(Steps, len(table.rows))
+	for i := range steps {
+		text := table.cell(i, rateColumn)
+		rate, ok := table.number(text, rateColumn)
+		if !ok || rate < 0 {
+			return nil, fmt.Errorf("line %d: rate %.40q is negative or no plain number; give records per second without thousands marks, such as 1250.5", table.lines[i], text)
+		}
+		steps[i] = Step{time.Second, rate}
+	}
+	if timeColumn >= 0 {
+		if err := table.setLengths(steps, timeColumn); err != nil {
+			return nil, err
+		}
+	}
+	if steps.Records() == 0 {
+		return nil, fmt.Errorf("line %d: this rate and all after it are 0; give at least one rate above 0", table.lines[0])
+	}
+	return steps, nil
+}
+
+// traceTable collects a trace's cells as text.
+type traceTable struct {
+	names        []string
+	rows         [][]string
+	lines        []int
+	commaColumns map[int]bool
+	err          error
+}
+
+func (t *traceTable) Records(lines []byte, _ int) error {
+	for line := range bytes.Lines(lines) {
+		var row []string
+		gjson.ParseBytes(line).ForEach(func(name, value gjson.Result) bool {
+			if len(row) == len(t.names) {
+				t.names = append(t.names, name.Str)
+			}
+			if value.Type == gjson.Number {
+				value.Str = value.Raw
+			} else if traceCommaPattern.MatchString(value.Str) {
+				t.commaColumns[len(row)] = true
+			}
+			row = append(row, strings.TrimSpace(value.Str))
+			return true
+		})
+		t.rows = append(t.rows, row)
+	}
+	return t.err
+}
+
+func (t *traceTable) Invalid(line int, err error) {
+	if t.err == nil {
+		t.err = fmt.Errorf("line %d: %w", line, err)
+	}
+}
+
+func decodeTraceTable(text []byte, csv decode.CSVOptions) (*traceTable, error) {
+	t := &traceTable{commaColumns: map[int]bool{}}
+	csv.OnRecord = func(line int) { t.lines = append(t.lines, line) }
+	err := decode.CSV(bytes.NewReader(text), decode.Options{}, csv, t)
+	return t, cmp.Or(err, t.err)
+}
+
+func readTraceTable(r io.Reader) (*traceTable, error) {
+	text, err := io.ReadAll(r)
+	if err != nil {
+		return nil, fmt.Errorf("read trace: %w", err)
+	}
+	t, err := decodeTraceTable(text, decode.CSVOptions{})
+	if errors.Is(err, decode.ErrNoHeader) || len(t.names) > 1 && slices.ContainsFunc(t.names, isTraceTime) && findTraceColumn(t.names, traceRateNames, -1) < 0 {
+		t, err = decodeTraceTable(text, decode.CSVOptions{NoHeader: true})
+		for len(t.rows) > 0 && len(t.rows[0]) == 1 && !isTraceTime(t.rows[0][0]) {
+			if slices.Contains(traceRateNames, strings.ToLower(t.rows[0][0])) {
+				// Under one column name, "1,5" is one number.
+				single, err := decodeTraceTable(text, decode.CSVOptions{Separator: ';'})
+				if err == nil && len(single.rows) > 0 && isTraceNumber(single.cell(0, 0)) {
+					return single, nil
+				}
+			}
+			t.rows, t.lines = t.rows[1:], t.lines[1:]
+		}
+	}
+	t.dropLabelRows()
+	if err == nil && len(t.rows) == 0 {
+		err = errors.New("line 1: trace has no rows; give rows of time and rate, such as 0,100")
+	}
+	return t, err
+}
+
+// dropLabelRows drops a row of units below the header and a total at the end.
+func (t *traceTable) dropLabelRows() {
+	if len(t.rows) > 1 && len(t.rows[0]) > 1 && !strings.ContainsAny(strings.Join(t.rows[0], ""), "0123456789") {
+		t.rows, t.lines = t.rows[1:], t.lines[1:]
+	}
+	if last := len(t.rows) - 1; last > 0 && strings.EqualFold(t.cell(last, 0), "total") {
+		t.rows = t.rows[:last]
+	}
+}
+
+func isTraceNumber(text string) bool {
+	_, err := strconv.ParseFloat(text, 64)
+	return err == nil
+}
+
+func isTraceTime(text string) bool {
+	_, dateErr := field.ParseTime(text)
+	return dateErr == nil || errors.Is(dateErr, field.ErrAmbiguousDate) || isTraceNumber(text) || traceClockPattern.MatchString(text)
+}
+
+func (t *traceTable) cell(row, column int) string {
+	if column < len(t.rows[row]) {
+		return t.rows[row][column]
+	}
+	return ""
+}
+
+func (t *traceTable) number(text string, column int) (float64, bool) {
+	if t.commaColumns[column] {
+		if strings.Contains(text, ".") {
+			return 0, false
+		}
+		text = strings.Replace(text, ",", ".", 1)
+	}
+	value, err := strconv.ParseFloat(text, 64)
+	return value, err == nil && !math.IsNaN(value) && !math.IsInf(value, 0)
+}
+
+// findTraceColumn prefers a whole name to a word within one, such as "Time (s)".
+func findTraceColumn(names, wanted []string, taken int) int {
+	for _, whole := range []bool{true, false} {
+		for _, want := range wanted {
+			for i, name := range names {
+				words := traceWordPattern.FindAllString(strings.ToLower(name), -1)
+				if i != taken && slices.Contains(words, want) && (!whole || len(words) == 1) {
+					return i
+				}
+			}
+		}
+	}
+	return -1
+}
+
+// pickColumns gives a timeColumn of -1 if there are only rates.
+func (t *traceTable) pickColumns() (timeColumn, rateColumn int, err error) {
+	rateColumn = findTraceColumn(t.names, traceRateNames, -1)
+	timeColumn = findTraceColumn(t.names, traceTimeNames, rateColumn)
+	switch {
+	case len(t.names) == 1 && timeColumn == 0:
+		return 0, 0, fmt.Errorf("line %d: the only column, %.40q, holds times; add a column named rate", t.lines[0], t.names[0])
+	case len(t.names) == 1:
+		return -1, 0, nil
+	case timeColumn >= 0 && rateColumn >= 0:
+		return timeColumn, rateColumn, nil
+	case len(t.names) > 2:
+		return 0, 0, fmt.Errorf("line %d: cannot tell time and rate among the columns %.20q; name them time and rate in a header", t.lines[0], t.names)
+	case timeColumn == 1 || rateColumn == 0:
+		return 1, 0, nil
+	}
+	return 0, 1, nil
+}
+
+// timeUnit is the unit that a column's name gives, such as "time_ms", or else a second.
+func (t *traceTable) timeUnit(column int) time.Duration {
+	for _, word := range traceWordPattern.FindAllString(strings.ToLower(t.names[column]), -1) {
+		switch strings.TrimSuffix(word, "s") {
+		case "m", "milli", "millisecond":
+			if word != "m" {
+				return time.Millisecond
+			}
+		case "min", "minute":
+			return time.Minute
+		case "h", "hour":
+			return time.Hour
+		case "day":
+			return 24 * time.Hour
+		}
+	}
+	return time.Second
+}
+
+// times reads a column, with the day in front where that has a column of its own.
+func (t *traceTable) times(column int) ([]time.Time, error) {
+	dateColumn := findTraceColumn(t.names, []string{"date"}, column)
+	texts, order := make([]string, len(t.rows)), field.DateOrder(0)
+	_, numeric := t.number(t.cell(0, column), column)
+	for i := range texts {
+		if texts[i] = t.cell(i, column); dateColumn >= 0 && traceClockPattern.MatchString(texts[i]) {
+			texts[i] = t.cell(i, dateColumn) + " " + texts[i]
+		}
+		if order == 0 && !numeric {
+			order = field.DateOrderOf(texts[i])
+		}
+	}
+	clock, unit := traceClockPattern.MatchString(texts[0]), t.timeUnit(column)
+	if t.mayBeSerialDates(column) {
+		return nil, fmt.Errorf("line %d: time %q may be seconds or a spreadsheet's day number; name the column seconds or days", t.lines[0], texts[0])
+	}
+	times := make([]time.Time, len(texts))
+	for i, text := range texts {
+		var err error
+		ok := true
+		switch {
+		case numeric:
+			var count float64
+			count, ok = t.number(text, column)
+			seconds, fraction := math.Modf(count * unit.Seconds())
+			times[i] = time.Unix(int64(seconds), int64(math.Round(fraction*1e9)))
+			if ok && math.Abs(seconds) > 1e11 {
+				err = fmt.Errorf("time %.40q is too large for seconds; give seconds, or name the column time_ms", text)
+			}
+		case clock:
+			times[i], ok = readTraceClock(text)
+		default:
+			times[i], err = order.ParseTime(text)
+		}
+		if !ok {
+			err = fmt.Errorf("time %.40q is not valid; write every time in one way and without thousands marks, such as 90 or 15:04:05", text)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("line %d: %w", t.lines[i], err)
+		}
+	}
+	return times, nil
+}
+
+// mayBeSerialDates spots dates saved as days since 1900 in a column whose name gives no unit.
+func (t *traceTable) mayBeSerialDates(column int) bool {
+	if len(t.rows) < 2 || t.timeUnit(column) != time.Second || findTraceColumn(t.names[column:column+1], []string{"s", "sec", "second", "seconds"}, -1) == 0 {
+		return false
+	}
+	first, _ := t.number(t.cell(0, column), column)
+	second, _ := t.number(t.cell(1, column), column)
+	return first > 30000 && first < 60000 && second > first && (second-first <= 1 || strings.EqualFold(t.names[column], "date"))
+}
+
+// readTraceClock lets hours run past 23, as elapsed times do.
+func readTraceClock(text string) (time.Time, bool) {
+	match := traceClockPattern.FindStringSubmatch(text)
+	if match == nil {
+		return time.Time{}, false
+	}
+	hours, hoursErr := strconv.Atoi(match[1])
+	at, err := field.ParseTime("2000-01-01 " + strconv.Itoa(hours%24) + match[2] + match[3])
+	return at.AddDate(0, 0, hours/24), hoursErr == nil && err == nil
+}
+
+func (t *traceTable) setLengths(steps Steps, column int) error {
+	times, err := t.times(column)
+	if err != nil {
+		return err
+	}
+	for i := 1; i < len(times); i++ {
+		length := times[i].Sub(times[i-1])
+		if length <= 0 {
+			return fmt.Errorf("line %d: time %.40q repeats or runs backwards after %.40q; sort the rows by time, one row for each, with dates if they pass midnight",
+				t.lines[i], t.cell(i, column), t.cell(i-1, column))
+		}
+		if times[i].Sub(times[0]) > math.MaxInt64/2 {
+			return fmt.Errorf("line %d: time %.40q is over a century after the first; give times in seconds", t.lines[i], t.cell(i, column))
+		}
+		steps[i-1].Length, steps[i].Length = length, length
+	}
+	return nil
+}
