@@ -166,7 +166,7 @@ func (p *pace) allowance(now, expected time.Duration) time.Duration {
 	if p.shape.calls > 2 { // which worker is free next is a matter of luck
 		margin += (expected - p.base) / 4
 	}
-	margin += p.deadline/64 + min(time.Millisecond, p.deadline/16)
+	margin += min(p.deadline/64, 6*time.Millisecond) + min(time.Millisecond, p.deadline/16)
 	base := min(p.base, p.deadline*7/8)
 	return min(expected+margin, base+(p.deadline-base)*3/4)
 }

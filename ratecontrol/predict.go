@@ -34,6 +34,9 @@ func (p *panel) observe(rate float64) {
 		p.levels[i] += smoothing * (rate - p.levels[i])
 	}
 	for i, then := range p.history {
+		if i >= p.periods { // too young to have a forecast of its own
+			then = p.history[0]
+		}
 		p.rhythmErrors[i] = memory*p.rhythmErrors[i] + math.Abs(rate-then)
 	}
 	copy(p.history[1:], p.history[:])

@@ -2,6 +2,7 @@ package main
 
 import (
 	"errors"
+	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -27,9 +28,13 @@ func (s *flagSet) text(target *string, name, usage string) {
 	})
 }
 
-func (s *flagSet) list(target *cli.StringSlice, name, usage string) {
+func (s *flagSet) list(target *[]string, name, usage string) {
 	s.flags = append(s.flags, &cli.StringSliceFlag{
-		Name: name, Usage: usage, Destination: target, EnvVars: envVars(name), Category: s.category,
+		Name: name, Usage: usage, EnvVars: envVars(name), Category: s.category,
+		Action: func(_ *cli.Context, values []string) error {
+			*target = values
+			return nil
+		},
 	})
 }
 
@@ -85,4 +90,34 @@ func (q *quantity[T]) String() string {
 		return ""
 	}
 	return q.format(*q.target)
+}
+
+func (s *flagSet) toggle(target *bool, name, usage string) {
+	s.flags = append(s.flags, &cli.BoolFlag{
+		Name: name, Usage: usage, Destination: target, EnvVars: envVars(name), Category: s.category, DisableDefaultText: true,
+	})
+}
+
+func (s *flagSet) number(target *float64, name, usage string) {
+	s.value(newQuantity(target, parseNumber, humanize.Ftoa, "a number"), name, usage)
+}
+
+func parseNumber(text string) (float64, error) {
+	number, err := strconv.ParseFloat(text, 64)
+	if err == nil && (math.IsInf(number, 0) || math.IsNaN(number)) {
+		err = strconv.ErrRange
+	}
+	return number, err
+}
+
+// parseList reads the comma-separated values of a flag.
+func parseList[T any](flag, text, example string, parse func(string) (T, error)) (values []T, err error) {
+	for item := range strings.SplitSeq(text, ",") {
+		value, err := parse(strings.TrimSpace(item))
+		if err != nil {
+			return nil, usagef("--%s cannot use %q; write it like %s", flag, item, example)
+		}
+		values = append(values, value)
+	}
+	return values, nil
 }

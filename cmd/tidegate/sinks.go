@@ -8,8 +8,6 @@ import (
 	"os"
 	"strings"
 
-	"github.com/urfave/cli/v2"
-
 	"github.com/tidegate/tidegate/gateway"
 	"github.com/tidegate/tidegate/ringbuf"
 	"github.com/tidegate/tidegate/sinks"
@@ -21,11 +19,11 @@ import (
 const sinkForms = "stdout, null, mean:FIELD, file:PATH or an http(s):// URL"
 
 type sinkSettings struct {
-	specs, headers cli.StringSlice
+	specs, headers []string
 }
 
 func (s *sinkSettings) open() (lanes []gateway.Lane, err error) {
-	specs := s.specs.Value()
+	specs := s.specs
 	if len(specs) == 0 {
 		specs = []string{"stdout"}
 	}
@@ -54,7 +52,7 @@ func (s *sinkSettings) processor(spec string) (sinks.Processor, error) {
 	case kind == "mean":
 		return asUsage(mean.New(argument, os.Stdout))
 	case strings.EqualFold(kind, "http") || strings.EqualFold(kind, "https"):
-		header, err := parseHeaders(s.headers.Value())
+		header, err := parseHeaders(s.headers)
 		if err != nil {
 			return nil, err
 		}
@@ -86,7 +84,7 @@ func parseHeaders(lines []string) (http.Header, error) {
 	for _, line := range lines {
 		name, value, found := strings.Cut(line, ":")
 		if !found {
-			return nil, usagef("a --sink-header has no colon; write it as 'Name: value'")
+			return nil, usagef("a header has no colon; write it as 'Name: value'")
 		}
 		header.Add(strings.TrimSpace(name), strings.TrimSpace(value))
 	}

@@ -1,0 +1,167 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"slices"
+	"time"
+
+	"github.com/urfave/cli/v2"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tidegate/tidegate/loadgen"
+)
+
+type sweepSettings struct {
+	capacity, deadlines, policies string
+	scenario                      loadgen.Scenario
+	live                          bool
+	targetP                       float64
+	load                          loadSettings
+	output                        outputFormat
+	reports                       reportFiles
+}
+
+func sweepCommand() *cli.Command {
+	s := &sweepSettings{capacity: "20000", deadlines: "50ms,100ms,250ms,500ms,1s,2s", policies: "adaptive,paper,drop-oldest,expire,codel,optimum"}
+	s.scenario.Job.Workers = 1
+	var f flagSet
+	f.text(&s.deadlines, "deadlines", "try each deadline in `LIST`")
+	f.text(&s.policies, "policies", "compare the policies in `LIST`")
+	f.count(&s.scenario.RingRecords, "ring-size", "give drop-oldest `N` records (default: the best size for the middle deadline)")
+	f.toggle(&s.live, "live", "run adaptive and paper in real time, with a gateway and a job on loopback")
+	f.number(&s.targetP, "target-p", "find the smallest deadline that reaches `P`, up to the largest of --deadlines, or else the capacity")
+	s.output.declare(&f)
+	s.reports.declare(&f)
+	s.load.declare(&f)
+	f.category = "Job"
+	f.text(&s.capacity, "capacity", "the job does `RATE` records per second; a list holds each for an equal part of the run")
+	f.count(&s.scenario.Job.Workers, "workers", "`N` workers share that capacity")
+	f.duration(&s.scenario.Job.PerRequest, "per-request", "each request costs the job `TIME` besides its records")
+	f.duration(&s.scenario.Job.Latency, "latency", "the round trip to the job takes `TIME`")
+	return &cli.Command{
+		Name:  "sweep",
+		Usage: "show the share P that is processed within T, for each deadline T",
+		Description: `Examples:
+  tidegate loadgen sweep --trace rates.csv --capacity 20000 --deadlines 50ms,500ms,1s --report sweep.html
+  tidegate loadgen sweep --trace rates.csv --capacity 20000 --target-p 0.99`,
+		Flags:  f.flags,
+		Action: s.sweep,
+	}
+}
+
+// scenarios are in order of load, deadline and policy.
+func (s *sweepSettings) scenarios(c *cli.Context) (all []loadgen.Scenario, err error) {
+	base := s.scenario
+	deadlines, deadlinesErr := parseList("deadlines", s.deadlines, "50ms,500ms,1s", time.ParseDuration)
+	policies, _ := parseList("policies", s.policies, "", func(name string) (loadgen.Policy, error) { return loadgen.Policy(name), nil })
+	base.Job.Capacity, err = parseList("capacity", s.capacity, "20000", parseNumber)
+	if err = errors.Join(err, deadlinesErr, s.output.check(), s.reports.check()); err != nil {
+		return nil, err
+	}
+	slices.Sort(deadlines)
+	deadlines = slices.Compact(deadlines)
+	if base.Deadline = deadlines[len(deadlines)/2]; base.RingRecords == 0 {
+		base.RingRecords = base.HandSizedRing()
+	}
+	loads, err := s.load.loads(c)
+	for _, load := range loads {
+		for _, deadline := range deadlines {
+			for i, policy := range policies {
+				base.Name, base.Load, base.Deadline, base.Policy = load.name, load.steps, deadline, policy
+				if err := base.Validate(); err != nil {
+					return nil, usageError{err}
+				}
+				if slices.Index(policies, policy) == i {
+					all = append(all, base)
+				}
+			}
+		}
+	}
+	return all, err
+}
+
+func (s *sweepSettings) sweep(c *cli.Context) error {
+	if s.targetP > 1 || c.IsSet("target-p") && s.targetP == 0 {
+		return usagef("--target-p is a share above 0 and up to 1, such as 0.99")
+	}
+	scenarios, err := s.scenarios(c)
+	if err != nil {
+		return err
+	}
+	results, err := s.run(c.Context, scenarios)
+	if err != nil {
+		return err
+	}
+	if err := s.reports.write(results); err != nil {
+		return err
+	}
+	if s.targetP > 0 {
+		return s.advise(scenarios)
+	}
+	header := []string{"load", "policy", "deadline_seconds", "p", "offered", "on_time", "late", "shed", "live"}
+	return printRows(s.output, results, header, func(r loadgen.Result) []string {
+		return []string{s.output.textCell(r.Load), string(r.Policy), fmt.Sprint(r.DeadlineSeconds), fixed(r.P, 4),
+			fmt.Sprint(r.Offered), fmt.Sprint(r.OnTime), fmt.Sprint(r.Late), fmt.Sprint(r.Shed), fmt.Sprint(r.Live)}
+	})
+}
+
+func (s *sweepSettings) run(ctx context.Context, scenarios []loadgen.Scenario) (loadgen.Sweep, error) {
+	if s.targetP > 0 && len(s.reports.paths) == 0 {
+		return nil, nil
+	}
+	if load := scenarios[0].Load; load.Length() > time.Hour || s.live && load.Length() > time.Minute {
+		fmt.Fprintf(os.Stderr, "Each of %d runs plays %v and %.0f records; --for and --mean scale the load.\n", len(scenarios), load.Length(), load.Records())
+	}
+	results, progress := make(loadgen.Sweep, len(scenarios)), newProgress(int64(len(scenarios)), "running")
+	defer progress.Close()
+	var runs errgroup.Group
+	if runs.SetLimit(runtime.GOMAXPROCS(0)); s.live {
+		runs.SetLimit(1) // a live run needs the machine to itself
+	}
+	for i, scenario := range scenarios {
+		runs.Go(func() (err error) {
+			switch {
+			case ctx.Err() != nil:
+			case s.live && scenario.Policy.RunsLive():
+				results[i], err = loadgen.Live(ctx, scenario, nil)
+			default:
+				results[i], err = loadgen.Simulate(scenario)
+			}
+			_ = progress.Add(1)
+			return err
+		})
+	}
+	return results, errors.Join(runs.Wait(), context.Cause(ctx))
+}
+
+func (s *sweepSettings) advise(scenarios []loadgen.Scenario) error {
+	var all []loadgen.Advice
+	for i, scenario := range scenarios {
+		if i+1 < len(scenarios) && scenarios[i+1].Name == scenario.Name {
+			continue // the last of each load has its largest deadline
+		}
+		scenario.Policy = loadgen.Adaptive
+		advice, err := loadgen.Advise(scenario, s.targetP)
+		if err != nil {
+			return err
+		}
+		all = append(all, advice)
+	}
+	if s.output.json || s.output.csv {
+		return printRows(s.output, all, []string{"load", "target_p", "reached", "deadline_seconds", "capacity", "p"}, func(a loadgen.Advice) []string {
+			return []string{s.output.textCell(a.Load), fmt.Sprint(a.TargetP), fmt.Sprint(a.Reached), fmt.Sprint(a.DeadlineSeconds), fixed(a.Capacity, 0), fixed(a.P, 4)}
+		})
+	}
+	for _, a := range all {
+		sentence := "%s: P = %v needs a deadline of %v, with a job that does %.0f records/s.\n"
+		if !a.Reached {
+			sentence = "%s: P = %v is out of reach with deadlines up to %v. At that deadline the job would have to do %.0f records/s.\n"
+		}
+		fmt.Printf(sentence, s.output.textCell(a.Load), a.TargetP, time.Duration(a.DeadlineSeconds*1e9).Round(time.Microsecond), a.Capacity)
+	}
+	return nil
+}

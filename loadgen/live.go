@@ -1,0 +1,116 @@
+package loadgen
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"sync"
+	"time"
+
+	"github.com/tidegate/tidegate/gateway"
+	"github.com/tidegate/tidegate/ratecontrol"
+	"github.com/tidegate/tidegate/ringbuf"
+	"github.com/tidegate/tidegate/sinks/httpsink"
+)
+
+// Live runs a scenario in real time: a sender, a gateway and a job, joined over
+// loopback. watch, if set, sees each moment. If ctx ends, the result covers the load so far.
+func Live(ctx context.Context, s Scenario, watch func(Moment)) (Result, error) {
+	if err := s.Validate(); err != nil {
+		return Result{}, err
+	}
+	if !s.Policy.RunsLive() {
+		return Result{}, fmt.Errorf("the policy %s can only be simulated", s.Policy)
+	}
+	start := time.Now()
+	job := httptest.NewServer(&liveJob{workers: newWorkers(s), start: start})
+	defer job.Close()
+	sink, err := httpsink.New(job.URL, httpsink.Options{})
+	if err != nil {
+		return Result{}, err
+	}
+	ages := &agedSink{Sink: sink}
+	g, err := gateway.Start(gateway.Config{
+		TCPAddr: "127.0.0.1:0", Deadline: s.Deadline, Policy: ratecontrol.Policy(s.Policy), MaxInFlight: s.MaxInFlight,
+		Lanes: []gateway.Lane{{Name: "job", Processor: ages}},
+	})
+	if err != nil {
+		return Result{}, err
+	}
+
+	var moments timeline
+	var watcher sync.WaitGroup
+	watching, stopWatching := context.WithCancel(ctx)
+	watcher.Go(func() {
+		every := min(max(s.Load.Length()/timelineMoments, 50*time.Millisecond), 250*time.Millisecond)
+		for sleep(watching, every); watching.Err() == nil; sleep(watching, every) {
+			if m := moments.add(momentOf(g.Stats().Lanes[0], time.Since(start), ages.takeOldest())); watch != nil {
+				watch(m)
+			}
+		}
+	})
+	_, err = Send(ctx, Sending{To: "tcp://" + g.TCPAddr(), Load: s.Load, Payload: Synthetic(1)})
+	stopWatching()
+	watcher.Wait()
+	err = errors.Join(err, g.Close())
+
+	lane := g.Stats().Lanes[0]
+	result := s.result(int(lane.Received), int(lane.Processed), int(lane.Late))
+	result.Live, result.timeline = true, moments
+	return result, err
+}
+
+func momentOf(lane gateway.LaneStats, at, oldestAge time.Duration) Moment {
+	return Moment{
+		At: at, PredictedRate: lane.PredictedRate, Zones: lane.Zones, OldestAge: oldestAge,
+		Received: lane.Received, Processed: lane.Processed, Late: lane.Late, Shed: lane.Received - lane.Processed - lane.Pending,
+	}
+}
+
+// liveJob answers each request when the model says that it is done.
+type liveJob struct {
+	mu      sync.Mutex
+	workers *workers
+	start   time.Time
+}
+
+func (j *liveJob) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	body, err := io.ReadAll(r.Body)
+	if err != nil {
+		return
+	}
+	j.mu.Lock()
+	done, up := j.workers.book(time.Since(j.start), bytes.Count(body, []byte("\n")))
+	j.mu.Unlock()
+	if sleep(r.Context(), done-time.Since(j.start)); !up {
+		w.WriteHeader(http.StatusServiceUnavailable)
+	}
+}
+
+// agedSink notes the age of the oldest record that it has delivered.
+type agedSink struct {
+	*httpsink.Sink
+	mu     sync.Mutex
+	oldest time.Duration
+}
+
+func (a *agedSink) Process(ctx context.Context, batch *ringbuf.Batch) error {
+	if err := a.Sink.Process(ctx, batch); err != nil {
+		return err
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.oldest = max(a.oldest, time.Since(time.Unix(0, int64(batch.Runs[0].Arrival))))
+	return nil
+}
+
+func (a *agedSink) takeOldest() (oldest time.Duration) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	oldest, a.oldest = a.oldest, 0
+	return oldest
+}

@@ -1,0 +1,86 @@
+package loadgen
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+)
+
+const maxScenarioRecords = 1e9
+
+// Policy is a way to choose what is processed.
+type Policy string
+
+// The gateway's policies, and the baselines. Baselines feed the job record by
+// record at no cost for a request, so the comparison favours them.
+const (
+	Adaptive   Policy = "adaptive"
+	Paper      Policy = "paper"
+	DropOldest Policy = "drop-oldest" // a ring of a fixed size
+	Expire     Policy = "expire"      // a queue that drops records once they are T old
+	CoDel      Policy = "codel"       // with a target of T/10 and an interval of 100 ms
+	Optimum    Policy = "optimum"     // a scheduler that knows the future
+)
+
+// Policies lists them all.
+func Policies() []Policy { return []Policy{Adaptive, Paper, DropOldest, Expire, CoDel, Optimum} }
+
+// RunsLive reports whether a real gateway has the policy.
+func (p Policy) RunsLive() bool { return p == Adaptive || p == Paper }
+
+// Scenario is one run.
+type Scenario struct {
+	Name        string // of the load
+	Load        Steps
+	Job         Job
+	Deadline    time.Duration
+	Policy      Policy
+	MaxInFlight int // as in the gateway
+	RingRecords int // the size of DropOldest; if 0, what the job does in T
+}
+
+// Validate reports why the scenario cannot be run.
+func (s Scenario) Validate() error {
+	switch records := s.Load.Records(); {
+	case !slices.Contains(Policies(), s.Policy):
+		return fmt.Errorf("no policy %q; there are %v", s.Policy, Policies())
+	case s.Deadline < time.Millisecond || s.Deadline > 24*time.Hour:
+		return fmt.Errorf("a deadline of %v is outside 1ms to 24h", s.Deadline)
+	case len(s.Job.Capacity) == 0 || slices.Min(s.Job.Capacity) < 0 || !(s.Job.Capacity[len(s.Job.Capacity)-1] > 0):
+		return errors.New("the job's capacity cannot be negative, and must end above zero")
+	case !(records >= 1):
+		return fmt.Errorf("the load %s holds no record; raise its rate or its length", s.Name)
+	case records > maxScenarioRecords:
+		return fmt.Errorf("the load %s holds %.2g records, over the limit of a billion; shorten it with --for", s.Name, records)
+	}
+	return nil
+}
+
+func (s Scenario) capacity() capacity {
+	return capacity{s.Job.Capacity, s.Load.Length().Seconds() / float64(len(s.Job.Capacity))}
+}
+
+// Result is what became of a scenario's records.
+type Result struct {
+	Load            string  `json:"load"`
+	Policy          Policy  `json:"policy"`
+	DeadlineSeconds float64 `json:"deadline_seconds"`
+	P               float64 `json:"p"` // the share that was processed within the deadline
+	Offered         int     `json:"offered"`
+	OnTime          int     `json:"on_time"`
+	Late            int     `json:"late"`
+	Shed            int     `json:"shed"`
+	Live            bool    `json:"live"`
+
+	length   time.Duration // until the last record was processed
+	timeline []Moment
+}
+
+func (s Scenario) result(offered, processed, late int) Result {
+	return Result{
+		Load: s.Name, Policy: s.Policy, DeadlineSeconds: s.Deadline.Seconds(),
+		P:       float64(processed-late) / float64(max(offered, 1)),
+		Offered: offered, OnTime: processed - late, Late: late, Shed: offered - processed,
+	}
+}

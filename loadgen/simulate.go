@@ -1,0 +1,140 @@
+package loadgen
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/tidegate/tidegate/gateway"
+	"github.com/tidegate/tidegate/ratecontrol"
+	"github.com/tidegate/tidegate/ringbuf"
+)
+
+const (
+	// loopback is the round trip that every simulated call pays besides the job's own time.
+	loopback = 200 * time.Microsecond
+	// simulatedRecordBytes matters only for the limits on a batch and on memory.
+	simulatedRecordBytes = 100
+	offerRecords         = 1000
+)
+
+var simulatedLines = bytes.Repeat(append(make([]byte, simulatedRecordBytes-1), '\n'), offerRecords)
+
+// Simulate runs a scenario on a virtual clock.
+func Simulate(s Scenario) (Result, error) {
+	if err := s.Validate(); err != nil {
+		return Result{}, err
+	}
+	if !s.Policy.RunsLive() {
+		return simulateBaseline(s), nil
+	}
+	defaults := gateway.Defaults()
+	sim := &simulation{workers: newWorkers(s), momentEvery: max(s.Load.Length()/timelineMoments, tick)}
+	sim.lane = ratecontrol.NewDispatcher(ratecontrol.Config{
+		Deadline: s.Deadline, Policy: ratecontrol.Policy(s.Policy), MaxInFlight: s.MaxInFlight, Settled: sim.settled,
+		Window: ringbuf.WindowLimit{Records: defaults.RingWindow, Bytes: defaults.MaxMemoryBytes},
+	}, ringbuf.NewPool(defaults.MaxMemoryBytes), 0)
+
+	for at, count := range s.Load.arrivals() {
+		sim.runUntil(at)
+		sim.offer(count)
+	}
+	for sim.lane.Ledger().Pending > 0 {
+		sim.runUntil(sim.nextEvent())
+	}
+	ledger := sim.lane.Ledger()
+	result := s.result(int(ledger.Received), int(ledger.Count(ratecontrol.Processed)), int(ledger.Late))
+	result.length, result.timeline = sim.lastProcessed, sim.timeline
+	return result, nil
+}
+
+type answer struct {
+	at      time.Duration
+	call    *ratecontrol.Call
+	verdict ratecontrol.Verdict
+}
+
+// simulation is a clock and a job around the real dispatcher.
+type simulation struct {
+	lane    *ratecontrol.Dispatcher
+	workers *workers
+	now     time.Duration
+	answers []answer // soonest first
+
+	timeline      timeline
+	momentEvery   time.Duration
+	oldestAge     time.Duration
+	lastProcessed time.Duration
+}
+
+func (s *simulation) settled(run ringbuf.Run, outcome ratecontrol.Outcome, now time.Duration) {
+	if outcome == ratecontrol.Processed {
+		s.oldestAge, s.lastProcessed = max(s.oldestAge, now-run.Arrival), now
+	}
+}
+
+func (s *simulation) offer(count int) {
+	for ; count > 0; count -= offerRecords {
+		n := min(count, offerRecords)
+		run := ringbuf.Run{Lines: simulatedLines[:n*simulatedRecordBytes], Count: n, Arrival: s.now}
+		for run = s.lane.Offer(s.now, run); run.Count > 0; run = s.lane.Offer(s.now, run) {
+			if !s.lane.Relieve(s.now) {
+				s.lane.Drop(s.now, run, ratecontrol.ShedMemory)
+				break
+			}
+		}
+	}
+	s.pump()
+}
+
+func (s *simulation) nextMoment() time.Duration {
+	return time.Duration(len(s.timeline)+1) * s.momentEvery
+}
+
+func (s *simulation) nextEvent() time.Duration {
+	next := s.lane.Wake()
+	if len(s.timeline) < 2*timelineMoments {
+		next = min(next, s.nextMoment())
+	}
+	if len(s.answers) > 0 {
+		next = min(next, s.answers[0].at)
+	}
+	return next
+}
+
+func (s *simulation) runUntil(end time.Duration) {
+	for next := s.nextEvent(); next <= end; next = s.nextEvent() {
+		s.now = next
+		if len(s.answers) > 0 && s.answers[0].at == next {
+			due := s.answers[0]
+			s.answers = slices.Delete(s.answers, 0, 1)
+			s.lane.Complete(next, due.call, ratecontrol.Result{Verdict: due.verdict})
+		}
+		if s.pump(); next == s.nextMoment() {
+			s.noteMoment()
+		}
+	}
+	s.now = end
+}
+
+func (s *simulation) pump() {
+	for call := s.lane.Next(s.now); call != nil; call = s.lane.Next(s.now) {
+		at, up := s.workers.book(s.now, call.Batch.Len())
+		due := answer{at + loopback, call, ratecontrol.Confirmed}
+		if !up {
+			due.verdict = ratecontrol.Failed
+		}
+		i, _ := slices.BinarySearchFunc(s.answers, due.at+1, func(a answer, at time.Duration) int { return cmp.Compare(a.at, at) })
+		s.answers = slices.Insert(s.answers, i, due)
+	}
+}
+
+func (s *simulation) noteMoment() {
+	status := s.lane.Status()
+	s.timeline.add(Moment{
+		At: s.now, PredictedRate: status.PredictedRate, Zones: status.Zones, OldestAge: s.oldestAge,
+		Received: status.Received, Processed: status.Count(ratecontrol.Processed), Late: status.Late, Shed: status.Shed(),
+	})
+	s.oldestAge = 0
+}

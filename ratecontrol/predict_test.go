@@ -1,0 +1,56 @@
+package ratecontrol
+
+import (
+	"math"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+)
+
+// errorRatio is the panel's absolute error over that of expecting the last period again.
+func errorRatio(rates []float64) float64 {
+	var p panel
+	var ours, repeating float64
+	for i, rate := range rates[1:] {
+		p.observe(rates[i])
+		ours, repeating = ours+math.Abs(p.predict()-rate), repeating+math.Abs(rates[i]-rate)
+	}
+	return ours / repeating
+}
+
+func TestThePanelFindsARhythm(t *testing.T) {
+	rates := make([]float64, 1000)
+	for i := 0; i < len(rates); i += 5 {
+		rates[i] = 1000
+	}
+	if ratio := errorRatio(rates); ratio > 0.05 {
+		t.Errorf("the error is %.2f of the simple forecast's", ratio)
+	}
+}
+
+func TestThePanelEarnsItsPlaceOnRealTraces(t *testing.T) {
+	paths, _ := filepath.Glob("../../shared/data/traces/*.csv")
+	if len(paths) == 0 {
+		t.Skip("no public traces beside the checkout")
+	}
+	var mean float64
+	for _, path := range paths {
+		text, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		var rates []float64
+		for _, row := range strings.Fields(string(text))[1:] {
+			rate, _ := strconv.ParseFloat(row[strings.LastIndexByte(row, ',')+1:], 64)
+			rates = append(rates, rate)
+		}
+		ratio := errorRatio(rates)
+		t.Logf("%s: %.2f", filepath.Base(path), ratio)
+		mean += ratio / float64(len(paths))
+	}
+	if mean > 0.97 {
+		t.Errorf("the error averages %.2f of the simple forecast's", mean)
+	}
+}
