@@ -25,7 +25,8 @@ import (
 
 // Mean is a [sinks.Processor] and [sinks.WindowReader] for one lane.
 type Mean struct {
-	path field.Path
+	path   field.Path
+	fields *field.Set // of path alone
 
 	window                   queue
 	newestSeq                uint64 // of the last record in window
@@ -51,7 +52,7 @@ func New(fieldPath string, out io.Writer) (*Mean, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &Mean{path: path, out: linewriter.Writer{Out: out}}
+	m := &Mean{path: path, fields: field.NewSet(path), out: linewriter.Writer{Out: out}}
 	m.encoder = json.NewEncoder(&m.lines)
 	m.encoder.SetEscapeHTML(false)
 	return m, nil
@@ -98,7 +99,7 @@ func (m *Mean) Process(_ context.Context, batch *ringbuf.Batch) error {
 
 func (m *Mean) slide(record ringbuf.Record) {
 	var one total
-	if value, ok := m.path.Number(record.Data); ok {
+	if value, ok := m.fields.Find(record.Data)[0].Number(); ok {
 		one = totalOf(value)
 	}
 	m.window.push(one)

@@ -1,0 +1,47 @@
+package field_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/tidegate/tidegate/sinks/field"
+)
+
+func TestMicros(t *testing.T) {
+	for _, c := range []struct {
+		unit, value string
+		want        int64
+		problem     string
+	}{
+		{"", `0`, 0, ""}, {"", `-1.5`, -1500000, ""}, {"s", `"1706713440.000001"`, 1706713440000001, ""},
+		{"ms", `1.7e12`, 1.7e15, ""}, {"us", `-1e-9`, -1, ""}, {"ns", `-1001`, -2, ""}, {"ns", `-1000`, -1, ""},
+		{"ns", `1706713440000000999`, 1706713440000000, ""}, {"ns", `"1970-01-01T00:00:01Z"`, 1e6, ""},
+		{"", `1706713440000`, 0, "--time-unit ms"}, {"ms", `1706713440000000000`, 0, "--time-unit ns"},
+		{"", `1e99999999999999999999`, 0, "every --time-unit"}, {"", ``, 0, "missing"}, {"", `null`, 0, "null"},
+		{"", `true`, 0, "no time"}, {"", `"NaN"`, 0, "no time"}, {"", `"1e"`, 0, "no valid date"},
+	} {
+		reader, _ := field.NewTimeReader(c.unit)
+		for range 2 {
+			got, err := reader.Micros(field.Value(c.value))
+			if got != c.want || (err == nil) != (c.problem == "") || !strings.Contains(fmt.Sprint(err), c.problem) {
+				t.Errorf("%s in %q = %d, %v", c.value, c.unit, got, err)
+			}
+		}
+	}
+	if _, err := field.NewTimeReader("days"); !strings.Contains(fmt.Sprint(err), "--time-unit") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func ExampleTimeReader() {
+	reader, _ := field.NewTimeReader("ms")
+	for _, value := range []string{`1500`, `"31/01/1970"`, `"02/01/1970"`, `"01/31/1970"`} {
+		fmt.Println(reader.Micros(field.Value(value)))
+	}
+	// Output:
+	// 1500000 <nil>
+	// 2592000000000 <nil>
+	// 86400000000 <nil>
+	// 0 "01/31/1970" has day and month in another order than earlier records; write the year first, as in 2024-01-31
+}
