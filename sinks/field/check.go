@@ -73,7 +73,7 @@ func (l *fieldList) read(decoder *json.Decoder, names []string) bool {
 			}
 			name, _ = token.(string)
 		}
-		path := append(names[:len(names):len(names)], name)
+		path := slices.Concat(names, []string{name})
 		// An array's first element stands for the rest.
 		if shown := open == '{' || index == 0; !shown || len(path) == listedDepth {
 			if shown {
