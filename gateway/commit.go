@@ -18,8 +18,7 @@ func (g *Gateway) commit(runs []ringbuf.Run, done func(*ringbuf.Run)) error {
 	if g.sealed {
 		return errClosed
 	}
-	// Records that arrive within a moment share one time, and so one entry in the ring.
-	arrival := g.clock.now().Truncate(min(g.config.Deadline/1024, time.Millisecond))
+	arrival := g.arrivalTime()
 	for i := range runs {
 		runs[i].Arrival = arrival
 		g.received.Add(uint64(runs[i].Count))
@@ -31,6 +30,11 @@ func (g *Gateway) commit(runs []ringbuf.Run, done func(*ringbuf.Run)) error {
 		}
 	}
 	return nil
+}
+
+// arrivalTime is coarse, so that records which arrive within a moment share one entry in the ring.
+func (g *Gateway) arrivalTime() time.Duration {
+	return g.clock.now().Truncate(min(g.config.Deadline/1024, time.Millisecond))
 }
 
 func (g *Gateway) deliver(l *lane, run ringbuf.Run) {

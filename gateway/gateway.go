@@ -14,6 +14,7 @@ import (
 	"github.com/tidegate/tidegate/gateway/internal/memory"
 	"github.com/tidegate/tidegate/gateway/internal/web"
 	"github.com/tidegate/tidegate/ringbuf"
+	"github.com/tidegate/tidegate/sinks"
 )
 
 // maxIntakeGrace bounds how long senders may finish what they have begun when the gateway closes.
@@ -38,9 +39,9 @@ type Gateway struct {
 	received atomic.Uint64
 	sealed   bool
 
-	closing   atomic.Bool
-	stopSweep context.CancelFunc
-	close     func() error
+	closing        atomic.Bool
+	stopBackground context.CancelFunc
+	close          func() error
 }
 
 // Start opens the listeners and starts the lanes.
@@ -49,26 +50,35 @@ func Start(config Config) (*Gateway, error) {
 		return nil, err
 	}
 	config = config.withDefaults()
-	g := &Gateway{config: config, clock: newClock(), invalidLog: occasional(config.Log)}
+	g := &Gateway{config: config, clock: newClock(), invalidLog: web.Occasional(config.Log)}
 	g.budget = &memory.Budget{Pool: ringbuf.NewPool(config.MaxMemoryBytes)}
 	g.intake = memory.NewQuota(intakeBytes(config))
-	refusalLog := occasional(config.Log)
+	refusalLog := web.Occasional(config.Log)
 	g.limit = &conns.Limit{MaxOpen: config.MaxConnections, Budget: g.budget, Refused: func(err error) {
 		refusalLog.Warn().Msg(err.Error())
 	}}
 	g.admissions.New = func() any { return newAdmission(g) }
 	g.close = sync.OnceValue(g.shutDown)
+	stateQuota := memory.NewQuota(config.MaxMemoryBytes / 2)
 	for _, spec := range config.Lanes {
 		l := newLane(spec, config, g.budget.Pool, g.clock)
 		g.lanes, g.budget.Holders = append(g.lanes, l), append(g.budget.Holders, l)
+		if user, ok := spec.Processor.(sinks.MemoryUser); ok {
+			user.UseMemory(&memory.Account{Budget: g.budget, Quota: stateQuota})
+		}
 	}
 	if err := g.listen(); err != nil {
 		return nil, err
 	}
 
-	var sweeping context.Context
-	sweeping, g.stopSweep = context.WithCancel(context.Background())
-	go g.budget.Sweep(sweeping, func() uint64 { return g.received.Load() + g.invalid.Load() })
+	var running context.Context
+	running, g.stopBackground = context.WithCancel(context.Background())
+	go g.budget.Sweep(running, func() uint64 { return g.received.Load() + g.invalid.Load() })
+	for _, l := range g.lanes {
+		if ticker, ok := l.Processor.(sinks.Ticker); ok {
+			l.calls.Go(func() { g.tick(l, ticker) })
+		}
+	}
 	config.Log.Info().Str("http", g.HTTPAddr()).Str("tcp", g.TCPAddr()).Stringer("deadline", config.Deadline).
 		Str("policy", string(config.Policy)).Msg("gateway started")
 	return g, nil
@@ -135,7 +145,10 @@ func (g *Gateway) shutDown() error {
 		lanes.Go(func() { failures[i] = l.close() })
 	}
 	lanes.Wait()
-	g.stopSweep()
+	g.stopBackground()
+	if g.http != nil {
+		g.http.Close()
+	}
 
 	stats := g.Stats()
 	for _, lane := range stats.Lanes {
@@ -160,9 +173,4 @@ func (g *Gateway) endIntake() {
 	g.commitMu.Lock()
 	defer g.commitMu.Unlock()
 	g.sealed = true
-}
-
-// occasional is for lines that a fault could otherwise repeat for each request.
-func occasional(log zerolog.Logger) zerolog.Logger {
-	return log.Sample(&zerolog.BurstSampler{Burst: 1, Period: 10 * time.Second})
 }

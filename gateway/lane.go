@@ -59,8 +59,11 @@ func maxInFlight(processor sinks.Processor, limit int) int {
 func (l *lane) settled(run ringbuf.Run, outcome ratecontrol.Outcome, now time.Duration) {
 	if outcome == ratecontrol.Processed {
 		l.ages.add(now-run.Arrival, run.Count)
-	} else {
-		l.log.lastReason = outcome
+		return
+	}
+	l.log.lastReason = outcome
+	if listener, ok := l.Processor.(sinks.LossListener); ok {
+		listener.Missed(run)
 	}
 }
 

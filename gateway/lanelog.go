@@ -6,6 +6,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/tidegate/tidegate/gateway/internal/web"
 	"github.com/tidegate/tidegate/ratecontrol"
 )
 
@@ -23,7 +24,7 @@ type laneLog struct {
 
 func newLaneLog(log zerolog.Logger, name string) laneLog {
 	log = log.With().Str("lane", name).Logger()
-	return laneLog{log: log, failures: occasional(log), refusals: occasional(log), stalls: occasional(log), health: ratecontrol.Healthy}
+	return laneLog{log: log, failures: web.Occasional(log), refusals: web.Occasional(log), stalls: web.Occasional(log), health: ratecontrol.Healthy}
 }
 
 func (l *laneLog) noteResult(call *ratecontrol.Call, result ratecontrol.Result, err error) {

@@ -31,8 +31,8 @@ func (s LaneStats) metrics() []metric {
 		{"lane_pending_records", "Records that are not settled yet.", float64(s.Pending)},
 		{"lane_p_ratio", "Processed over received.", s.P},
 		{"lane_mean_p_ratio", "Processed over arrived, averaged over periods.", s.MeanP},
-		{"lane_shedding", "1 while the lane sheds.", oneIf(s.State != "normal")},
-		{"lane_job_up", "0 while the job fails or stalls.", oneIf(s.Job == ratecontrol.Healthy)},
+		{"lane_shedding", "1 while the lane sheds.", prom.OneIf(s.State != "normal")},
+		{"lane_job_up", "0 while the job fails or stalls.", prom.OneIf(s.Job == ratecontrol.Healthy)},
 		{"lane_deadline_seconds", "The deadline T.", s.DeadlineSeconds},
 		{"lane_arrival_rate", "Records a second that arrived in the last period.", s.ArrivalRate},
 		{"lane_predicted_rate", "Records a second expected in this period.", s.PredictedRate},
@@ -59,15 +59,8 @@ func (s LaneStats) splitMetrics() []splitMetric {
 	}
 }
 
-func oneIf(condition bool) float64 {
-	if condition {
-		return 1
-	}
-	return 0
-}
-
 func (g *Gateway) handleMetrics(ctx *fasthttp.RequestCtx) {
-	ctx.SetContentType("text/plain; version=0.0.4; charset=utf-8")
+	ctx.SetContentType(prom.ContentType)
 	page, stats := prom.Page{Out: ctx}, g.Stats()
 	page.Single("received_total", "Records taken in.", float64(stats.Received))
 	page.Single("invalid_total", "Pieces of input that were no record.", float64(stats.Invalid))
@@ -78,6 +71,7 @@ func (g *Gateway) handleMetrics(ctx *fasthttp.RequestCtx) {
 	page.Single("goroutines", "Goroutines in the process.", float64(runtime.NumGoroutine()))
 	writeLaneMetrics(page, stats.Lanes)
 	writeAges(page, stats.Lanes)
+	writeSkyline(page, stats.Lanes)
 	page.Process()
 }
 
@@ -96,6 +90,25 @@ func writeLaneMetrics(page prom.Page, lanes []LaneStats) {
 				page.Value(family.name, float64(values[key]), "lane", lane.Name, family.label, key)
 			}
 		}
+	}
+}
+
+func writeSkyline(page prom.Page, lanes []LaneStats) {
+	i := slices.IndexFunc(lanes, func(lane LaneStats) bool { return lane.Skyline != nil })
+	if i < 0 {
+		return
+	}
+	s := lanes[i].Skyline
+	page.Single("skyline_records", "Records on the skyline.", float64(s.Size))
+	page.Single("skyline_candidates", "Records that may yet be on the skyline.", float64(s.Candidates))
+	page.Single("skyline_exact", "0 while the window lacks records.", prom.OneIf(s.Exact))
+	page.Single("skyline_skewed_total", "Records dated ahead of the clock.", float64(s.Skewed))
+	page.Single("skyline_expired_total", "Records that came older than the window.", float64(s.Expired))
+	page.Single("skyline_over_memory_total", "Records left out for lack of memory.", float64(s.OverMemory))
+	page.Single("skyline_sent_total", "Records that the coordinator has confirmed.", float64(s.Sent))
+	page.Family("skyline_skipped_total", "Records skipped for a missing or unusable field.")
+	for _, name := range slices.Sorted(maps.Keys(s.Skipped)) {
+		page.Value("skyline_skipped_total", float64(s.Skipped[name]), "field", name)
 	}
 }
 

@@ -5,35 +5,68 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
+	"time"
 
 	"github.com/tidegate/tidegate/ratecontrol"
 	"github.com/tidegate/tidegate/sinks"
 )
 
+const tickInterval = 100 * time.Millisecond
+
 // probeDeadlines is how many deadlines a probe is waited for, and so how many probes a hung job can collect.
 const probeDeadlines = 16
 
 // process runs one call through the processor, outside the lane's lock.
-func (l *lane) process(call *ratecontrol.Call) (result ratecontrol.Result, err error) {
+func (l *lane) process(call *ratecontrol.Call) (ratecontrol.Result, error) {
 	timeout := l.config.SinkTimeout
 	if call.Probe {
 		timeout = min(timeout, probeDeadlines*l.config.Deadline)
 	}
 	ctx, cancel := context.WithTimeout(l.ctx, max(timeout, 2*l.config.Deadline))
 	defer cancel()
+	err := guarded(func() error {
+		if reader, ok := l.Processor.(sinks.WindowReader); ok {
+			window, unpin := l.pinWindow()
+			defer unpin()
+			reader.SeeWindow(sinks.Window{Records: window, Size: l.config.RingWindow, Step: l.config.RingStep})
+		}
+		return l.Processor.Process(ctx, &call.Batch)
+	})
+	return resultOf(ctx, err), err
+}
+
+// tick tells a processor the time whenever its lane is idle, until the lane closes.
+func (g *Gateway) tick(l *lane, processor sinks.Ticker) {
+	ticker := time.NewTicker(tickInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-l.ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		g.commitMu.Lock() // no record is on its way in with an earlier time
+		l.mu.Lock()
+		now, idle := g.arrivalTime(), l.dispatcher.Ledger().Pending == 0
+		l.mu.Unlock()
+		g.commitMu.Unlock()
+		if !idle {
+			continue
+		}
+		if err := guarded(func() error { processor.Tick(now); return nil }); err != nil {
+			l.log.refusals.Error().Err(err).Msg("the processor failed")
+		}
+	}
+}
+
+// guarded turns a panic into a refusal: the same batch would only panic again.
+func guarded(work func() error) (err error) {
 	defer func() {
-		if cause := recover(); cause != nil { // the same batch would only panic again
-			result, err = ratecontrol.Result{Verdict: ratecontrol.Refused}, fmt.Errorf("panic: %v\n%s", cause, debug.Stack())
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%w after a panic: %v\n%s", sinks.ErrRefused, cause, debug.Stack())
 		}
 	}()
-
-	if reader, ok := l.Processor.(sinks.WindowReader); ok {
-		window, unpin := l.pinWindow()
-		defer unpin()
-		reader.SeeWindow(sinks.Window{Records: window, Size: l.config.RingWindow, Step: l.config.RingStep})
-	}
-	err = l.Processor.Process(ctx, &call.Batch)
-	return resultOf(ctx, err), err
+	return work()
 }
 
 func resultOf(ctx context.Context, err error) ratecontrol.Result {

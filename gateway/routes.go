@@ -4,14 +4,16 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"slices"
 
 	"github.com/valyala/fasthttp"
 
+	"github.com/tidegate/tidegate/gateway/internal/skyroutes"
 	"github.com/tidegate/tidegate/gateway/internal/web"
 )
 
 func (g *Gateway) routes() map[string]web.Route {
-	return map[string]web.Route{
+	routes := map[string]web.Route{
 		"/v1/ingest": {Post: g.handleIngest},
 		"/v1/stats":  {Get: func(ctx *fasthttp.RequestCtx) { web.JSON(ctx, fasthttp.StatusOK, g.Stats()) }},
 		"/v1/window": {Get: g.handleWindow},
@@ -19,6 +21,12 @@ func (g *Gateway) routes() map[string]web.Route {
 		"/healthz":   {Get: func(ctx *fasthttp.RequestCtx) { ctx.SetBodyString("ok\n") }},
 		"/readyz":    {Get: g.handleReady},
 	}
+	for _, l := range slices.Backward(g.lanes) {
+		if source, ok := l.Processor.(skyroutes.Source); ok {
+			skyroutes.Add(routes, source)
+		}
+	}
+	return routes
 }
 
 func (g *Gateway) handleReady(ctx *fasthttp.RequestCtx) {

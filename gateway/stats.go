@@ -1,6 +1,9 @@
 package gateway
 
-import "github.com/tidegate/tidegate/ratecontrol"
+import (
+	"github.com/tidegate/tidegate/ratecontrol"
+	"github.com/tidegate/tidegate/sinks/skyline"
+)
 
 // Stats is the answer of /v1/stats.
 type Stats struct {
@@ -43,6 +46,8 @@ type LaneStats struct {
 	Grows          uint64 `json:"grows"`
 	Shrinks        uint64 `json:"shrinks"`
 
+	Skyline *skyline.Stats `json:"skyline,omitempty"`
+
 	ages ageHistogram
 }
 
@@ -54,10 +59,15 @@ func (g *Gateway) Stats() Stats {
 	}
 	// Between commits, every lane has received the same.
 	g.commitMu.Lock()
-	defer g.commitMu.Unlock()
 	stats.Received = g.received.Load()
 	for _, l := range g.lanes {
 		stats.Lanes = append(stats.Lanes, l.stats())
+	}
+	g.commitMu.Unlock()
+	for i, l := range g.lanes {
+		if processor, ok := l.Processor.(*skyline.Processor); ok {
+			stats.Lanes[i].Skyline = new(processor.Stats())
+		}
 	}
 	return stats
 }

@@ -33,7 +33,7 @@ func newApp() *cli.App {
 	app := &cli.App{
 		Name:                      "tidegate",
 		Usage:                     "process each record within a deadline, or account for it",
-		Commands:                  []*cli.Command{serveCommand(), demoCommand(), loadgenCommand()},
+		Commands:                  []*cli.Command{serveCommand(), demoCommand(), loadgenCommand(), skylineCommand(), coordinatorCommand()},
 		Action:                    listCommands,
 		OnUsageError:              onUsageError,
 		ExitErrHandler:            func(*cli.Context, error) {},

@@ -17,7 +17,8 @@ const runtimeAllowanceBytes = 16 << 20
 
 type serveSettings struct {
 	gateway.Config
-	sinks sinkSettings
+	sinks   sinkSettings
+	skyline skylineSettings
 }
 
 func serveCommand() *cli.Command {
@@ -31,6 +32,7 @@ deadline or counts it as shed.
 Examples:
   tidegate serve --sink http://127.0.0.1:9000/job --deadline 500ms
   tidegate serve --sink file:events.ndjson --sink mean:latency_ms --ring-step 100
+  tidegate serve --skyline 'price min, rating max' --window 60s
   curl --data '{"level":"info"}' http://127.0.0.1:7070/v1/ingest`,
 		Flags:  settings.flags(),
 		Action: settings.serve,
@@ -40,16 +42,14 @@ Examples:
 func newServeSettings() *serveSettings {
 	s := &serveSettings{Config: gateway.Defaults()}
 	s.HTTPAddr, s.TCPAddr = "127.0.0.1:7070", "127.0.0.1:7071"
-	if limit, err := memlimit.FromCgroup(); err == nil && limit > 0 {
-		s.MaxMemoryBytes = int(min(uint64(s.MaxMemoryBytes), limit/2))
-	}
+	s.MaxMemoryBytes = defaultMemoryBytes()
 	return s
 }
 
 func (s *serveSettings) flags() []cli.Flag {
 	var f flagSet
 	f.duration(&s.Deadline, "deadline", "each record is processed within `T` of its arrival, or shed")
-	f.list(&s.sinks.specs, "sink", "deliver to `SINK`: "+sinkForms+" (default: stdout)")
+	f.list(&s.sinks.specs, "sink", "deliver to `SINK`: "+sinkForms+" (default: stdout, unless there is a skyline)")
 	f.text(&s.HTTPAddr, "http", "listen for HTTP on `HOST:PORT`, or off")
 	f.text(&s.TCPAddr, "tcp", "listen for records over TCP on `HOST:PORT`, or off")
 
@@ -58,6 +58,8 @@ func (s *serveSettings) flags() []cli.Flag {
 	f.count(&s.MaxInFlight, "max-in-flight", "make at most `N` calls at once to a remote job; 1 keeps records in order (default: found by measurement)")
 	f.duration(&s.SinkTimeout, "sink-timeout", "give a call up as unconfirmed after `TIME`, or twice the deadline if that is longer")
 	f.duration(&s.ShutdownDelay, "shutdown-delay", "after SIGTERM, fail /readyz but take records for `TIME`")
+
+	s.skyline.declareForServe(&f)
 
 	f.category = "Ring"
 	f.text((*string)(&s.Policy), "policy", "`NAME` of the rate control: adaptive, or paper for RCSW as published")
@@ -81,23 +83,48 @@ func (s *serveSettings) serve(c *cli.Context) (err error) {
 	if config.HTTPAddr == "" && config.TCPAddr == "" {
 		return usagef("--http and --tcp are both off, so no record could come in")
 	}
+	sky, err := s.skyline.open(c, config.Log)
+	if err != nil {
+		return err
+	}
+	if sky == nil && len(s.sinks.specs) == 0 {
+		s.sinks.specs = []string{"stdout"}
+	}
 	if config.Lanes, err = s.sinks.open(); err != nil {
 		return err
+	}
+	if sky != nil {
+		config.Lanes = append(config.Lanes, gateway.Lane{Name: "skyline", Processor: sky})
 	}
 	if err := config.Validate(); err != nil {
 		return usageError{err}
 	}
 
-	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(int64(config.MaxMemoryBytes) + runtimeAllowanceBytes)
-	}
+	limitHeap(config.MaxMemoryBytes)
 	signal.Ignore(syscall.SIGPIPE) // a closed standard output fails its own lane only
 	g, err := gateway.Start(config)
 	if err != nil {
 		return err
 	}
+	if s.skyline.link != nil {
+		defer s.skyline.link.Forward(sky)()
+	}
 	<-c.Done()
 	return g.Close()
+}
+
+func limitHeap(maxMemoryBytes int) {
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(int64(maxMemoryBytes) + runtimeAllowanceBytes)
+	}
+}
+
+func defaultMemoryBytes() int {
+	bytes := gateway.Defaults().MaxMemoryBytes
+	if limit, err := memlimit.FromCgroup(); err == nil && limit > 0 {
+		return int(min(uint64(bytes), limit/2))
+	}
+	return bytes
 }
 
 func unlessOff(addr string) string {

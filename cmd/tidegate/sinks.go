@@ -23,12 +23,8 @@ type sinkSettings struct {
 }
 
 func (s *sinkSettings) open() (lanes []gateway.Lane, err error) {
-	specs := s.specs
-	if len(specs) == 0 {
-		specs = []string{"stdout"}
-	}
 	uses := map[string]int{}
-	for _, spec := range specs {
+	for _, spec := range s.specs {
 		lane := gateway.Lane{Name: laneName(spec)}
 		if uses[lane.Name]++; uses[lane.Name] > 1 {
 			lane.Name = fmt.Sprintf("%s-%d", lane.Name, uses[lane.Name])

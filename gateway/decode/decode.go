@@ -29,8 +29,12 @@ const (
 // ErrMemory is returned when [Memory] refuses bytes that the decoder needs.
 var ErrMemory = errors.New("no memory left to hold a record; send again later or raise --max-memory")
 
-// Options holds a decoder's limits.
+// Options holds a decoder's settings and limits.
 type Options struct {
+	// Format is for [Read] and [File]; empty means JSON, or what a file's name says.
+	Format Format
+	// NoHeader makes every row of a table a record, with the columns c1, c2 and so on.
+	NoHeader bool
 	// MaxRecordBytes limits a record, without its newline; 0 means 1 MiB.
 	// A multi-line record may be four times as large before it is compacted.
 	MaxRecordBytes int

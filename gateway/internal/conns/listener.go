@@ -100,6 +100,9 @@ func (l *Listener) Interrupt(after time.Duration) int {
 	return l.each(func(c *Conn) { _ = c.SetReadDeadline(time.Now().Add(after)) })
 }
 
+// Open is the number of open connections.
+func (l *Listener) Open() int { return l.each(func(*Conn) {}) }
+
 // HangUp closes all open connections under their users.
 func (l *Listener) HangUp() { l.each(func(c *Conn) { _ = c.Conn.Close() }) }
 

@@ -63,3 +63,27 @@ func (q *Quota) Release(bytes int) {
 		q.freed = nil
 	}
 }
+
+// Account draws on the budget within a quota, and never waits.
+type Account struct {
+	Budget *Budget
+	Quota  *Quota
+}
+
+// Reserve reports whether both had room.
+func (a *Account) Reserve(bytes int) bool {
+	if !a.Quota.Claim(bytes, true, 0) {
+		return false
+	}
+	if !a.Budget.Reserve(bytes) {
+		a.Quota.Release(bytes)
+		return false
+	}
+	return true
+}
+
+// Release undoes Reserve.
+func (a *Account) Release(bytes int) {
+	a.Budget.Release(bytes)
+	a.Quota.Release(bytes)
+}

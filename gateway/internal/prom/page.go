@@ -9,6 +9,9 @@ import (
 	"github.com/VictoriaMetrics/metrics"
 )
 
+// ContentType is that of a page.
+const ContentType = "text/plain; version=0.0.4; charset=utf-8"
+
 const prefix = "tidegate_"
 
 var labelEscaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
@@ -55,4 +58,12 @@ func (p Page) Single(name, help string, value float64) {
 func (p Page) Process() {
 	metrics.WriteProcMetrics(p.Out)
 	metrics.WriteFDMetrics(p.Out)
+}
+
+// OneIf is a condition as a value.
+func OneIf(condition bool) float64 {
+	if condition {
+		return 1
+	}
+	return 0
 }

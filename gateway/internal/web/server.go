@@ -77,10 +77,17 @@ func (s *Server) Start() {
 	}()
 }
 
-// Stop closes the listener, lets requests finish until ctx ends, and then hangs up.
+// Stop closes the listener, and lets requests finish until ctx ends. Event streams go on.
 func (s *Server) Stop(ctx context.Context) {
 	_ = s.inner.ShutdownWithContext(ctx)
 	_ = s.listener.Close()
+}
+
+// Close follows Stop. It gives event streams a moment to send their last, and hangs up.
+func (s *Server) Close() {
+	for giveUp := time.Now().Add(time.Second); s.listener.Open() > 0 && time.Now().Before(giveUp); {
+		time.Sleep(5 * time.Millisecond)
+	}
 	s.listener.HangUp()
 	if s.served != nil {
 		<-s.served

@@ -1,0 +1,119 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/schollz/progressbar/v3"
+	"github.com/urfave/cli/v2"
+
+	"github.com/tidegate/tidegate/gateway"
+	"github.com/tidegate/tidegate/gateway/decode"
+)
+
+const (
+	maxReportedLines = 5
+	longFileBytes    = 16 << 20
+)
+
+// recordsFunc takes count records, each ending in a newline. They are valid only during the call.
+type recordsFunc func(lines []byte, count int) error
+
+// inputSettings say how a command reads records from files or standard input.
+type inputSettings struct {
+	options             decode.Options
+	timeField, timeUnit string // if set, several files are merged by time
+
+	progress         *progressbar.ProgressBar
+	records, invalid int
+}
+
+func declareFormat(f *flagSet, format *decode.Format, noHeader *bool, otherwise string) {
+	f.text((*string)(format), "format", "the input is in `FORMAT`: "+decode.Formats+" (default: "+otherwise+")")
+	f.toggle(noHeader, "no-header", "CSV has no header; its columns are c1, c2, …")
+}
+
+func (s *inputSettings) declare(f *flagSet) {
+	s.options.MaxRecordBytes, s.options.MaxDepth = gateway.Defaults().MaxRecordBytes, gateway.Defaults().MaxDepth
+	declareFormat(f, &s.options.Format, &s.options.NoHeader, "by the file's extension, or json")
+	f.size(&s.options.MaxRecordBytes, "max-record", "skip records over `SIZE`")
+	f.count(&s.options.MaxDepth, "max-depth", "skip records nested deeper than `N`")
+}
+
+func (s *inputSettings) read(c *cli.Context, take recordsFunc) (err error) {
+	if s.options.Format, err = decode.ParseFormat(string(s.options.Format)); err != nil {
+		return usagef("--format: %v", err)
+	}
+	signal.Reset(os.Interrupt, syscall.SIGTERM) // a read from a pipe cannot be interrupted, so these have to end the process
+	paths, totalBytes := c.Args().Slice(), int64(0)
+	for _, path := range paths {
+		if info, err := os.Stat(path); err == nil {
+			totalBytes += info.Size()
+		} else if path != "-" {
+			return err
+		}
+	}
+	if totalBytes > longFileBytes {
+		s.progress = newProgress(totalBytes, "reading")
+		defer s.progress.Close()
+	}
+	if len(paths) == 0 {
+		paths = []string{"-"}
+	}
+
+	if len(paths) > 1 && s.timeField != "" {
+		err = s.merge(paths, take)
+	} else {
+		for i := 0; i < len(paths) && err == nil; i++ {
+			err = s.readOne(paths[i], take)
+		}
+	}
+	if s.invalid > maxReportedLines {
+		fmt.Fprintf(os.Stderr, "tidegate: %d pieces of input in all were no record\n", s.invalid)
+	}
+	if err == nil && s.invalid > 0 && s.records == 0 {
+		return fmt.Errorf("the input holds no record; if it is not JSON, give --format (%s)", decode.Formats)
+	}
+	return err
+}
+
+func (s *inputSettings) readOne(path string, take recordsFunc) (err error) {
+	file, name := os.Stdin, "standard input"
+	if path != "-" {
+		if file, err = os.Open(path); err != nil {
+			return err
+		}
+		defer file.Close()
+		name = path
+	}
+	var source io.Reader = file
+	if s.progress != nil {
+		source = io.TeeReader(file, s.progress)
+	}
+	err = decode.File(source, path, s.options, &fileOutput{s, name, take})
+	if err != nil && !errors.Is(err, errStopped) {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	return nil
+}
+
+type fileOutput struct {
+	settings *inputSettings
+	name     string
+	take     recordsFunc
+}
+
+func (o *fileOutput) Records(lines []byte, count int) error {
+	o.settings.records += count
+	return o.take(lines, count)
+}
+
+func (o *fileOutput) Invalid(line int, err error) {
+	if o.settings.invalid++; o.settings.invalid <= maxReportedLines {
+		fmt.Fprintf(os.Stderr, "tidegate: %s, line %d is skipped: %v\n", o.name, line, err)
+	}
+}

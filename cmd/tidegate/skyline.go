@@ -1,0 +1,116 @@
+package main
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/tidegate/tidegate/ringbuf"
+	"github.com/tidegate/tidegate/sinks/skyline"
+)
+
+type fileSkyline struct {
+	skylineSettings
+	input inputSettings
+}
+
+func skylineCommand() *cli.Command {
+	var s fileSkyline
+	var f flagSet
+	s.declareSpec(&f, "of")
+	s.declareTime(&f)
+	s.input.declare(&f)
+	return &cli.Command{
+		Name:      "skyline",
+		Usage:     "print the records that no other record beats",
+		ArgsUsage: "[FILE…]",
+		Description: `Without --window, prints the skyline of all records. With it, prints each change.
+Files are merged by --time; without files, standard input is read.
+
+Examples:
+  tidegate skyline --of 'price min, rating max' offers.csv
+  tidegate skyline --of 'price min, rating max' --time ts --window 60s east.ndjson west.ndjson`,
+		Flags:  f.flags,
+		Action: s.run,
+	}
+}
+
+func (s *fileSkyline) check(c *cli.Context) error {
+	if err := s.parseSpec("of"); err != nil {
+		return err
+	}
+	switch {
+	case s.window == "":
+		return needs(c, "window", "time", "step", "lateness")
+	case s.TimeField != "":
+		return nil
+	case s.Window != 0:
+		return usagef("a --window of time needs --time FIELD, since files have no arrival times")
+	}
+	s.EachRecord = true
+	return needs(c, "time", "step", "lateness")
+}
+
+func (s *fileSkyline) run(c *cli.Context) error {
+	if err := s.check(c); err != nil {
+		return err
+	}
+	out := bufio.NewWriterSize(os.Stdout, 64<<10)
+	if s.window != "" {
+		s.Changes = out
+	}
+	s.Warn = func(err error) { fmt.Fprintln(os.Stderr, "tidegate:", err) }
+	processor, err := asUsage(skyline.NewProcessor(s.Options))
+	if err != nil {
+		return err
+	}
+
+	var records uint64
+	batch := ringbuf.Batch{Runs: make([]ringbuf.Run, 1)}
+	s.input.timeField, s.input.timeUnit = s.TimeField, s.TimeUnit
+	err = s.input.read(c, func(lines []byte, count int) error {
+		batch.Runs[0], records = ringbuf.Run{Lines: lines, Count: count}, records+uint64(count)
+		if err := processor.Process(c.Context, &batch); err != nil || c.Args().Present() {
+			return err
+		}
+		return out.Flush() // a pipe may be live
+	})
+	if err = errors.Join(err, processor.Close()); err == nil && s.window == "" {
+		for _, record := range processor.Current().Records {
+			_, _ = fmt.Fprintf(out, "%s\n", record) // Flush reports it
+		}
+	}
+	if err != nil {
+		_ = out.Flush() // the first error is the one to report
+		return err
+	}
+	return errors.Join(out.Flush(), reportSkipped(processor, records))
+}
+
+func reportSkipped(processor *skyline.Processor, records uint64) error {
+	if records == 0 {
+		return nil
+	}
+	if err := processor.CheckFields(); err != nil {
+		return err
+	}
+	stats, usable := processor.Stats(), records
+	for _, name := range slices.Sorted(maps.Keys(stats.Skipped)) {
+		if count := stats.Skipped[name]; count > 0 {
+			fmt.Fprintf(os.Stderr, "tidegate: %d of %d records were skipped for their field %q\n", count, records, name)
+			usable -= count
+		}
+	}
+	if stats.Expired > 0 {
+		fmt.Fprintf(os.Stderr, "tidegate: %d records came after their window had passed; sort the input by time, or give --lateness\n", stats.Expired)
+	}
+	if usable == 0 {
+		return errors.New("no record could be used")
+	}
+	return nil
+}

@@ -1,0 +1,104 @@
+package main
+
+import (
+	"os"
+	"strconv"
+	"time"
+
+	"github.com/rs/zerolog"
+	"github.com/urfave/cli/v2"
+
+	"github.com/tidegate/tidegate/gateway/coordinator"
+	"github.com/tidegate/tidegate/sinks/skyline"
+)
+
+// skylineSettings are the flags that serve, skyline and coordinator share.
+type skylineSettings struct {
+	skyline.Options
+	dimensions, window, upstream string
+	link                         *coordinator.Link
+}
+
+func (s *skylineSettings) declareSpec(f *flagSet, name string) {
+	s.Step = time.Second
+	f.text(&s.dimensions, name, "keep the records that nothing beats on `'FIELD min, FIELD max'`")
+	f.text(&s.window, "window", "look at the last `SPAN`: a time such as 60s, or a number of records")
+	f.duration(&s.Step, "step", "move the window every `TIME`")
+}
+
+func (s *skylineSettings) declareTime(f *flagSet) {
+	f.text(&s.TimeField, "time", "`FIELD` holds each record's time, as a date or Unix time")
+	f.text(&s.TimeUnit, "time-unit", "Unix times are in `UNIT`: s, ms, us or ns (default: s)")
+	f.duration(&s.Lateness, "lateness", "keep a step open for `TIME` after a later one has begun")
+}
+
+func (s *skylineSettings) declareForServe(f *flagSet) {
+	s.Protocol = skyline.BOCS
+	f.category = "Skyline"
+	s.declareSpec(f, "skyline")
+	s.declareTime(f)
+	f.duration(&s.MaxSkew, "max-skew", "skip records dated more than `TIME` ahead of the clock (default: half the window, from 2s to 1m)")
+	f.text(&s.upstream, "upstream", "send the skyline's changes to the coordinator at `URL`")
+	f.text(&s.Site, "site", "this gateway's `NAME` at the coordinator (default: the host name)")
+	f.text((*string)(&s.Protocol), "protocol", "`NAME` of what goes upstream: bocs, or bots or bods to compare")
+}
+
+func (s *skylineSettings) parseSpec(flag string) (err error) {
+	if s.dimensions == "" {
+		return usagef("give the dimensions, as in --%s 'price min, rating max'", flag)
+	}
+	if s.Dimensions, err = skyline.ParseDimensions(s.dimensions); err != nil {
+		return usagef("--%s: %v", flag, err)
+	}
+	if s.window == "" {
+		return nil
+	}
+	if s.WindowRecords, err = strconv.Atoi(s.window); err != nil {
+		s.WindowRecords = 0
+		s.Window, _ = time.ParseDuration(s.window)
+	}
+	if s.Window <= 0 && s.WindowRecords <= 0 {
+		return usagef("--window %s is neither a time such as 60s or 24h, nor a number of records above zero", s.window)
+	}
+	return nil
+}
+
+// open returns the gateway's skyline, or nil if it has none.
+func (s *skylineSettings) open(c *cli.Context, log zerolog.Logger) (_ *skyline.Processor, err error) {
+	if s.dimensions == "" {
+		return nil, needs(c, "skyline", "window", "step", "lateness", "upstream", "site", "protocol")
+	}
+	if err := s.parseSpec("skyline"); err != nil {
+		return nil, err
+	}
+	if s.window == "" {
+		return nil, usagef("--skyline needs --window: a time such as 60s, or a number of records")
+	}
+	if s.MaxSkew == 0 {
+		s.MaxSkew = min(max(s.Window/2, 2*time.Second), time.Minute)
+	}
+	s.Warn = func(err error) {
+		log.Warn().Str("lane", "skyline").Msg(err.Error() + "; /v1/stats counts all such records")
+	}
+	if s.upstream == "" {
+		err = needs(c, "upstream", "site", "protocol")
+	} else if s.link, err = coordinator.NewLink(s.upstream, log); err != nil {
+		err = usagef("--upstream: %v", err)
+	} else if s.Site == "" {
+		s.Site, err = os.Hostname()
+	}
+	if err != nil {
+		return nil, err
+	}
+	return asUsage(skyline.NewProcessor(s.Options))
+}
+
+// needs refuses flags that would do nothing without the missing one.
+func needs(c *cli.Context, missing string, dependents ...string) error {
+	for _, name := range dependents {
+		if c.IsSet(name) {
+			return usagef("--%s needs --%s", name, missing)
+		}
+	}
+	return nil
+}

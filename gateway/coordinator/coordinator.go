@@ -1,0 +1,114 @@
+// Package coordinator serves the skyline of many gateways together, and links a gateway to it.
+//
+// A coordinator stores nothing: after a restart, the sites send it snapshots.
+package coordinator
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/tidegate/tidegate/gateway"
+	"github.com/tidegate/tidegate/gateway/internal/conns"
+	"github.com/tidegate/tidegate/gateway/internal/memory"
+	"github.com/tidegate/tidegate/gateway/internal/web"
+	"github.com/tidegate/tidegate/ringbuf"
+	"github.com/tidegate/tidegate/sinks/skyline"
+)
+
+const (
+	// DefaultSiteTimeout is the SiteTimeout of a [Config] that has none.
+	DefaultSiteTimeout = 5 * time.Second
+
+	tickInterval = 50 * time.Millisecond
+	stopGrace    = 2 * time.Second
+)
+
+// Config sets up a coordinator.
+type Config struct {
+	HTTPAddr       string
+	Spec           skyline.Spec
+	SiteTimeout    time.Duration // how long a step waits for a site that lags or is silent
+	MaxMemoryBytes int           // a gateway's default if 0
+	Log            zerolog.Logger
+}
+
+// Coordinator is a running coordinator.
+type Coordinator struct {
+	merger     *skyline.Merger
+	http       *web.Server
+	started    time.Time
+	intake     *memory.Quota
+	budget     *memory.Budget
+	log        zerolog.Logger
+	refusalLog zerolog.Logger
+	stop       context.CancelFunc
+	running    sync.WaitGroup
+}
+
+// Validate reports what [Start] would refuse.
+func (c Config) Validate() error {
+	_, err := skyline.NewMerger(c.Spec, 0, 0)
+	return err
+}
+
+// Start opens the listener.
+func Start(config Config) (c *Coordinator, err error) {
+	defaults := gateway.Defaults()
+	memoryBytes := cmp.Or(config.MaxMemoryBytes, defaults.MaxMemoryBytes)
+	c = &Coordinator{
+		started: time.Now(), log: config.Log, refusalLog: web.Occasional(config.Log),
+		intake: memory.NewQuota(memoryBytes / 4), budget: &memory.Budget{Pool: ringbuf.NewPool(memoryBytes)},
+	}
+	if c.merger, err = skyline.NewMerger(config.Spec, cmp.Or(config.SiteTimeout, DefaultSiteTimeout), 0); err != nil {
+		return nil, err
+	}
+	c.merger.UseMemory(&memory.Account{Budget: c.budget, Quota: memory.NewQuota(memoryBytes / 2)})
+	limit := &conns.Limit{MaxOpen: defaults.MaxConnections, Budget: c.budget, Refused: func(err error) { c.refusalLog.Warn().Msg(err.Error()) }}
+	c.http, err = web.Listen(web.Options{
+		Addr: config.HTTPAddr, Routes: c.routes(), Limit: limit, RequestTimeout: defaults.RequestTimeout, Log: config.Log,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("%w; give another address with --http", err)
+	}
+	c.http.Start()
+	var ctx context.Context
+	ctx, c.stop = context.WithCancel(context.Background())
+	c.running.Go(func() { c.tick(ctx) })
+	config.Log.Info().Str("http", c.HTTPAddr()).Stringer("skyline", config.Spec).Msg("coordinator started")
+	return c, nil
+}
+
+// HTTPAddr is the address of the listener.
+func (c *Coordinator) HTTPAddr() string { return c.http.Addr() }
+
+func (c *Coordinator) now() time.Duration { return time.Since(c.started) }
+
+func (c *Coordinator) tick(ctx context.Context) {
+	ticker := time.NewTicker(tickInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+			c.merger.Tick(c.now())
+		}
+	}
+}
+
+// Close stops the coordinator.
+func (c *Coordinator) Close() error {
+	grace, cancel := context.WithTimeout(context.Background(), stopGrace)
+	defer cancel()
+	c.http.Stop(grace)
+	c.stop()
+	c.running.Wait()
+	c.merger.Tick(c.now())
+	defer c.http.Close()
+	return c.merger.Close()
+}

@@ -1,0 +1,86 @@
+package coordinator
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/tidegate/tidegate/gateway/internal/web"
+	"github.com/tidegate/tidegate/sinks/skyline"
+)
+
+const (
+	messageTimeout = 10 * time.Second
+	lastStepGrace  = 3 * time.Second
+	maxReplyBytes  = 16 << 10
+)
+
+// Link is a site's way to a coordinator.
+type Link struct {
+	url    string
+	client *http.Client
+	log    zerolog.Logger
+}
+
+// NewLink checks the coordinator's URL, and connects to nothing yet.
+func NewLink(address string, log zerolog.Logger) (*Link, error) {
+	to, err := url.Parse(address)
+	if err != nil || to.Host == "" || to.Scheme != "http" && to.Scheme != "https" {
+		return nil, errors.New("give the coordinator's address as http://HOST:PORT")
+	}
+	client := &http.Client{Timeout: messageTimeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	return &Link{to.JoinPath(deltasPath).String(), client, log.With().Str("upstream", to.Host).Logger()}, nil
+}
+
+// Forward sends the processor's deltas in the background. Call finish after
+// closing the processor: it waits a moment for the last step to be delivered.
+func (l *Link) Forward(processor *skyline.Processor) (finish func()) {
+	ctx, cancel := context.WithCancel(context.Background())
+	done, complaints, failing := make(chan struct{}), web.Occasional(l.log), false
+	go func() {
+		defer close(done)
+		processor.Forward(ctx, l.send, func(err error) {
+			if err != nil {
+				complaints.Warn().Err(err).Msg("the coordinator does not take the skyline; retrying")
+			} else if failing {
+				l.log.Info().Msg("the coordinator takes the skyline again")
+			}
+			failing = err != nil
+		})
+	}()
+	return func() {
+		defer time.AfterFunc(lastStepGrace, cancel).Stop()
+		if <-done; failing {
+			l.log.Warn().Msg("the coordinator did not get the last step")
+		}
+		cancel()
+	}
+}
+
+func (l *Link) send(ctx context.Context, message []byte) ([]byte, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, l.url, bytes.NewReader(message))
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("Content-Type", "application/json")
+	response, err := l.client.Do(request)
+	if err != nil {
+		return nil, errors.Unwrap(err) // without the URL, which may hold secrets
+	}
+	defer response.Body.Close()
+	text, err := io.ReadAll(io.LimitReader(response.Body, maxReplyBytes))
+	if response.StatusCode != http.StatusOK {
+		var refusal struct{ Error string }
+		_ = json.Unmarshal(text, &refusal) // a proxy's page has no message of ours
+		return nil, fmt.Errorf("status %d: %s", response.StatusCode, refusal.Error)
+	}
+	return text, err
+}

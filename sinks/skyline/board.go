@@ -1,0 +1,180 @@
+package skyline
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"sync"
+	"sync/atomic"
+
+	"github.com/tidegate/tidegate/sinks/field"
+)
+
+// maxWatchLagBytes is how far a watcher may fall behind before it is cut off.
+const maxWatchLagBytes = 8 << 20
+
+// State is the skyline at the end of a step.
+type State struct {
+	End     float64  // in Unix seconds; 0 before the first step has closed
+	Exact   bool     // no record of the window is known or suspected to be missing
+	Records [][]byte // read-only
+}
+
+// Update is what one step changed.
+type Update struct {
+	End   float64
+	Exact bool
+	Lines []byte // one {"end":…,"op":"add"|"remove","record":…} a line; read-only
+}
+
+// board is a maintainer as readers see it: whole steps only. Its owner holds mu around every change.
+type board struct {
+	mu         sync.Mutex
+	spec       Spec
+	maintainer *Maintainer
+	closed     int64 // the last step that was published
+	exact      bool
+	watches    []*Watch
+	lines      []byte
+
+	// ahead holds the points of steps after the next, in order of step.
+	ahead      []heldStep
+	aheadBytes int
+}
+
+type heldStep struct {
+	step   int64
+	points []Point
+}
+
+func (b *board) init(spec Spec) {
+	b.spec, b.maintainer, b.closed, b.exact = spec, NewMaintainer(len(spec.Dimensions)), field.NoStep, true
+}
+
+func heldBytes(p Point) int { return 128 + len(p.Record) + 8*len(p.Values) }
+
+// hold keeps a point, which it takes over, until its step closes.
+func (b *board) hold(step int64, p Point) {
+	i, found := slices.BinarySearchFunc(b.ahead, step, func(h heldStep, step int64) int { return cmp.Compare(h.step, step) })
+	if !found {
+		b.ahead = slices.Insert(b.ahead, i, heldStep{step: step})
+	}
+	b.ahead[i].points, b.aheadBytes = append(b.ahead[i].points, p), b.aheadBytes+heldBytes(p)
+}
+
+// release hands out the held points of the steps up to step.
+func (b *board) release(step int64, add func(Point)) {
+	for len(b.ahead) > 0 && b.ahead[0].step <= step {
+		for _, p := range b.ahead[0].points {
+			b.aheadBytes -= heldBytes(p)
+			add(p)
+		}
+		b.ahead[0] = heldStep{}
+		b.ahead = b.ahead[1:]
+	}
+}
+
+// nextStep is the first step up to last at which something can change, so that a gap of years costs nothing.
+func (b *board) nextStep(last int64) int64 {
+	if len(b.ahead) > 0 {
+		last = min(last, b.ahead[0].step)
+	}
+	if b.spec.Window != 0 {
+		last = min(last, b.maintainer.NextEvent())
+	}
+	return max(last, b.closed+1)
+}
+
+// publish closes a step. joined, if set, hears of each point that joins the skyline. The update's lines are valid until the next.
+func (b *board) publish(step int64, end float64, exact, wantLines bool, joined func(Point)) Update {
+	wantLines = wantLines || len(b.watches) > 0
+	var prefix [40]byte
+	start := strconv.AppendFloat(append(prefix[:0], `{"end":`...), end, 'f', -1, 64)
+	b.lines = b.lines[:0]
+	b.maintainer.Changes(func(p Point, isNew bool) {
+		op := `,"op":"remove","record":`
+		if isNew {
+			if op = `,"op":"add","record":`; joined != nil {
+				joined(p)
+			}
+		}
+		if wantLines {
+			b.lines = append(append(append(append(b.lines, start...), op...), p.Record...), "}\n"...)
+		}
+	})
+	update := Update{end, exact, b.lines}
+	if len(b.watches) > 0 && (len(b.lines) > 0 || exact != b.exact) {
+		shared := Update{end, exact, slices.Clone(b.lines)}
+		b.watches = slices.DeleteFunc(b.watches, func(w *Watch) bool { return !w.offer(shared) })
+	}
+	if cap(b.lines) > 1<<20 {
+		b.lines = nil
+	}
+	b.closed, b.exact = step, exact
+	return update
+}
+
+// Current is the skyline at the last step that has closed.
+func (b *board) Current() State {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.state()
+}
+
+func (b *board) state() State {
+	state := State{Exact: b.exact}
+	if b.closed != field.NoStep {
+		state.End = b.spec.endSeconds(b.closed)
+	}
+	for _, p := range b.maintainer.Skyline() {
+		state.Records = append(state.Records, p.Record)
+	}
+	return state
+}
+
+// Watch returns the current skyline, and a watch for each change after it.
+func (b *board) Watch() (State, *Watch) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	w := &Watch{board: b, updates: make(chan Update, 2048)}
+	b.watches = append(b.watches, w)
+	return b.state(), w
+}
+
+func (b *board) endWatches() {
+	for _, w := range b.watches {
+		close(w.updates)
+	}
+	b.watches = nil
+}
+
+// Watch is a subscription to a skyline's changes.
+type Watch struct {
+	board    *board
+	updates  chan Update
+	lagBytes atomic.Int64
+}
+
+// Updates is closed when the skyline ends or the watcher has fallen too far
+// behind: changes are never left out. Pass each update to Done.
+func (w *Watch) Updates() <-chan Update { return w.updates }
+
+// Done says that an update has been dealt with.
+func (w *Watch) Done(u Update) { w.lagBytes.Add(-int64(len(u.Lines))) }
+
+// Close ends the subscription.
+func (w *Watch) Close() {
+	w.board.mu.Lock()
+	defer w.board.mu.Unlock()
+	w.board.watches = slices.DeleteFunc(w.board.watches, func(other *Watch) bool { return other == w })
+}
+
+func (w *Watch) offer(u Update) bool {
+	if w.lagBytes.Load() > maxWatchLagBytes || len(w.updates) == cap(w.updates) {
+		close(w.updates)
+		return false
+	}
+	w.lagBytes.Add(int64(len(u.Lines)))
+	w.updates <- u
+	return true
+}

@@ -1,0 +1,130 @@
+package skyline
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/tidegate/tidegate/sinks/skyline/internal/kernel"
+)
+
+const (
+	codeCount     = 256
+	maxSampleSize = 1024
+)
+
+// index lays candidates out for the kernel, in the order in which they came. Removed ones leave holes until a rebuild.
+type index struct {
+	dimensions int
+	slots      []*candidate
+	values     []float64 // slot by slot
+	latest     []int64   // the largest Until of each slot and all before it
+	codes      []byte
+	alive      []uint64
+	holes      int
+
+	// Codes are ranks among quantiles of the candidates, so values may have any range and any skew.
+	quantiles [][codeCount]float64
+	falseHits int
+}
+
+func newIndex(dimensions int) index {
+	return index{dimensions: dimensions, quantiles: make([][codeCount]float64, dimensions)}
+}
+
+func (x *index) valuesAt(slot int) []float64 { return x.values[slot*x.dimensions:][:x.dimensions] }
+
+// encode searches all dimensions in step, without branches, so that their memory reads overlap.
+func (x *index) encode(values []float64, probe kernel.Probe) {
+	var ranks [MaxDimensions]uint8
+	for half := uint8(codeCount / 2); half > 0; half /= 2 {
+		for d, value := range values {
+			var above uint8
+			if value >= x.quantiles[d][ranks[d]+half] {
+				above = 0xff
+			}
+			ranks[d] += half & above
+		}
+	}
+	for d := range values {
+		probe.Set(d, ranks[d]^0x80)
+	}
+}
+
+func (x *index) add(c *candidate, values []float64, probe kernel.Probe) {
+	c.slot = len(x.slots)
+	block, lane := c.slot/kernel.BlockPoints, c.slot%kernel.BlockPoints
+	if lane == 0 {
+		x.codes = append(x.codes, make([]byte, x.dimensions*kernel.BlockPoints)...)
+		x.alive = append(x.alive, 0)
+	}
+	for d, code := range probe {
+		x.codes[(block*x.dimensions+d)*kernel.BlockPoints+lane] = byte(code)
+	}
+	x.alive[block] |= 1 << lane
+	x.latest = append(x.latest, max(x.latestBefore(c.slot), c.Until))
+	x.slots, x.values = append(x.slots, c), append(x.values, values...)
+}
+
+func (x *index) latestBefore(slot int) int64 {
+	if slot == 0 {
+		return math.MinInt64
+	}
+	return x.latest[slot-1]
+}
+
+func (x *index) remove(c *candidate) {
+	x.alive[c.slot/kernel.BlockPoints] &^= 1 << (c.slot % kernel.BlockPoints)
+	x.slots[c.slot] = nil
+	x.holes++
+}
+
+// tidy closes holes and renews the quantiles once either has cost about as much as doing so will.
+func (x *index) tidy(probe kernel.Probe) {
+	stale := x.falseHits > 8*len(x.slots)+256
+	if !stale && x.holes <= len(x.slots)/6+kernel.BlockPoints {
+		return
+	}
+	old := *x
+	live := slices.DeleteFunc(x.slots, func(c *candidate) bool { return c == nil })
+	x.slots, x.values, x.latest, x.codes, x.alive, x.holes = x.slots[:0], x.values[:0], x.latest[:0], x.codes[:0], x.alive[:0], 0
+	byUntil := func(a, b *candidate) int { return cmp.Compare(a.Until, b.Until) }
+	if stale || len(live) < cap(live)/4 || !slices.IsSortedFunc(live, byUntil) {
+		// Points change places, or the arrays are far too large: build new ones.
+		slices.SortStableFunc(live, byUntil)
+		*x = index{dimensions: x.dimensions, quantiles: x.quantiles}
+	} else {
+		old.codes = slices.Clone(old.codes)
+	}
+	if stale {
+		x.sample(live)
+	}
+	for _, c := range live {
+		if stale {
+			x.encode(c.Values, probe)
+		} else {
+			old.codesAt(c.slot, probe)
+		}
+		x.add(c, old.valuesAt(c.slot), probe)
+	}
+}
+
+func (x *index) codesAt(slot int, probe kernel.Probe) {
+	first := slot/kernel.BlockPoints*x.dimensions*kernel.BlockPoints + slot%kernel.BlockPoints
+	for d := range probe {
+		probe[d] = uint32(x.codes[first+d*kernel.BlockPoints])
+	}
+}
+
+func (x *index) sample(live []*candidate) {
+	sample := make([]float64, min(len(live), maxSampleSize))
+	for d := 0; d < x.dimensions && len(sample) > 0; d++ {
+		for i := range sample {
+			sample[i] = live[i*len(live)/len(sample)].Values[d]
+		}
+		slices.Sort(sample)
+		for rank := range codeCount {
+			x.quantiles[d][rank] = sample[rank*len(sample)/codeCount]
+		}
+	}
+}

@@ -1,0 +1,9 @@
+//go:build !amd64 || purego
+
+package kernel
+
+const hasVectors = false
+
+func scanVectors(*byte, *uint64, int, *uint32, int) (block int, hits uint64) {
+	panic("no vector kernel")
+}

@@ -1,0 +1,204 @@
+package skyline
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/tidegate/tidegate/sinks"
+	"github.com/tidegate/tidegate/sinks/field"
+)
+
+const (
+	maxSites = 10_000
+	// gathering is how long a new merger waits for running sites to find it, since it cannot know of them.
+	gathering = 2 * heartbeatInterval
+)
+
+// Merger keeps the skyline of all sites together. It closes a step when every
+// site has, or when that has been waited for long enough. Times are on any clock that does not go back.
+type Merger struct {
+	board
+	patience  time.Duration
+	readyAt   time.Duration
+	memory    sinks.Allowance
+	sites     map[string]*site
+	deadlines []stepDeadline
+	amended   bool // points have come for steps that are closed
+}
+
+type stepDeadline struct {
+	step int64
+	at   time.Duration
+}
+
+// NewMerger returns a merger, started at now. patience is how long it waits for a site that lags or is silent.
+func NewMerger(spec Spec, patience, now time.Duration) (*Merger, error) {
+	if err := spec.validateForMerging(); err != nil {
+		return nil, err
+	}
+	m := &Merger{patience: patience, readyAt: now + min(patience, gathering), sites: map[string]*site{}}
+	m.init(spec)
+	m.exact = false
+	return m, nil
+}
+
+// UseMemory bounds the merger's points. Those that do not fit are left out, and the skyline is then not exact.
+func (m *Merger) UseMemory(memory sinks.Memory) { m.memory.Memory = memory }
+
+// Receive takes a site's message, in any order and any number of times, and returns the reply. The next Tick shows its effect.
+func (m *Merger) Receive(now time.Duration, text []byte) ([]byte, error) {
+	message, err := decodeMessage(text, m.spec)
+	if err != nil {
+		return nil, err
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	s := m.sites[message.Site]
+	switch {
+	case s == nil && len(m.sites) >= maxSites:
+		return nil, fmt.Errorf("there are %d sites, the most that a coordinator takes", maxSites)
+	case s == nil:
+		s = newSite(message.Run)
+		m.sites[message.Site] = s
+	case s.run != message.Run:
+		s.restart(message.Run, m.closed, m.spec.windowSteps())
+	}
+
+	// Without memory a delta's step still counts, or the window would never move on and free some.
+	fits := m.memory.Fit(m.maintainer.bytes + m.aheadBytes + 3*len(text))
+	for _, d := range message.Deltas {
+		if !fits && len(d.Points) > 0 {
+			d.Points, s.inexactUntil = nil, max(s.inexactUntil, d.Step+m.spec.windowSteps())
+		}
+		if s.note(d, m.spec.windowSteps()) {
+			m.take(now, message.Run, d)
+		}
+	}
+	s.heardAt, s.protocol, s.bytes, s.gap = now, message.Protocol, s.bytes+uint64(len(text)), s.seq < message.LastSeq
+	if message.Stopped {
+		s.stopped, s.stoppedAtSeq = true, message.LastSeq
+	}
+	if message.InexactUntil != nil {
+		s.inexactUntil = max(s.inexactUntil, *message.InexactUntil)
+	}
+	answer := reply{NeedSnapshot: s.gap}
+	if s.inexactUntil != field.NoStep && s.inexactUntil >= m.closed {
+		answer.InexactUntil = &s.inexactUntil
+	}
+	return encode(answer), nil
+}
+
+func (m *Merger) take(now time.Duration, run uint64, d delta) {
+	for _, p := range d.Points {
+		// Runs are random 64-bit numbers, so this keeps the points of different sites apart.
+		point := Point{ID: run + p.ID, Until: p.Until, Values: p.Values, Record: p.Record}
+		if d.Step > m.closed {
+			m.hold(d.Step, point)
+		} else {
+			m.maintainer.Add(point)
+			m.amended = true
+		}
+	}
+	if last := len(m.deadlines) - 1; d.Step > m.closed && (last < 0 || d.Step > m.deadlines[last].step) {
+		m.deadlines = append(m.deadlines, stepDeadline{d.Step, now + m.patience})
+	}
+}
+
+// Tick closes the steps that are due. Call it several times a second.
+func (m *Merger) Tick(now time.Duration) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if now < m.readyAt {
+		return
+	}
+	for last := m.due(now); m.closed < last; {
+		step := m.nextStep(last)
+		m.maintainer.Advance(step)
+		m.release(step, m.maintainer.Add)
+		m.show(now, step)
+	}
+	if m.closed != field.NoStep && (m.amended || m.exact != m.exactAt(now, m.closed)) {
+		m.show(now, m.closed)
+	}
+	m.memory.Fit(m.maintainer.bytes + m.aheadBytes)
+}
+
+func (m *Merger) show(now time.Duration, step int64) {
+	m.publish(step, m.spec.endSeconds(step), m.exactAt(now, step), false, nil)
+	m.amended = false
+}
+
+// due is the last step to close: the one that all active sites have reached, or one that has waited too long.
+func (m *Merger) due(now time.Duration) int64 {
+	reached, newest := int64(Forever), int64(field.NoStep)
+	for _, s := range m.sites {
+		if newest = max(newest, s.through); !s.finished() && !m.silent(now, s) && (s.newest != field.NoStep || s.gap) {
+			reached = min(reached, s.through)
+		}
+	}
+	reached = min(reached, newest)
+	for len(m.deadlines) > 0 && (m.deadlines[0].at <= now || m.deadlines[0].step <= reached) {
+		reached, m.deadlines = max(reached, m.deadlines[0].step), m.deadlines[1:]
+	}
+	return reached
+}
+
+func (m *Merger) silent(now time.Duration, s *site) bool {
+	return !s.finished() && now-s.heardAt > m.patience
+}
+
+func (m *Merger) exactAt(now time.Duration, step int64) bool {
+	for _, s := range m.sites {
+		if m.silent(now, s) || !s.covers(step, m.spec.windowSteps()) {
+			return false
+		}
+	}
+	return true
+}
+
+// Close ends the watches.
+func (m *Merger) Close() error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.endWatches()
+	return nil
+}
+
+// SiteStatus is one site, as the merger sees it.
+type SiteStatus struct {
+	Site          string   `json:"site"`
+	State         string   `json:"state"` // "live", "silent" or "stopped"
+	Protocol      Protocol `json:"protocol"`
+	End           float64  `json:"end"`         // of its last step
+	LagSeconds    float64  `json:"lag_seconds"` // behind the foremost site
+	SilentSeconds float64  `json:"silent_seconds"`
+	RecordsSent   uint64   `json:"records_sent"`
+	BytesSent     uint64   `json:"bytes_sent"`
+}
+
+// Sites lists the sites by name.
+func (m *Merger) Sites(now time.Duration) []SiteStatus {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	newest := int64(field.NoStep)
+	for _, s := range m.sites {
+		newest = max(newest, s.through)
+	}
+	all := make([]SiteStatus, 0, len(m.sites))
+	for _, name := range slices.Sorted(maps.Keys(m.sites)) {
+		s := m.sites[name]
+		status := SiteStatus{Site: name, State: "live", Protocol: s.protocol, SilentSeconds: (now - s.heardAt).Seconds(), RecordsSent: s.records, BytesSent: s.bytes}
+		if s.through != field.NoStep {
+			status.End, status.LagSeconds = m.spec.endSeconds(s.through), m.spec.endSeconds(newest)-m.spec.endSeconds(s.through)
+		}
+		if s.finished() {
+			status.State = "stopped"
+		} else if m.silent(now, s) {
+			status.State = "silent"
+		}
+		all = append(all, status)
+	}
+	return all
+}

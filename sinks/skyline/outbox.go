@@ -1,0 +1,163 @@
+package skyline
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/tidegate/tidegate/sinks/field"
+)
+
+// Protocol is what a site sends at each step.
+type Protocol string
+
+// The protocols give the same merged skyline. BOCS sends the least; the others are there to compare.
+const (
+	BOCS Protocol = "bocs" // the records that joined the site's skyline
+	BOTS Protocol = "bots" // the skyline of the step's arrivals
+	BODS Protocol = "bods" // every record
+)
+
+const (
+	maxDeltaBytes = 256 << 10
+	// maxQueueBytes bounds what an outage costs: beyond it, one snapshot will stand for the lot.
+	maxQueueBytes = 8 << 20
+	deltaBytes    = 64
+)
+
+// outbox turns a site's steps into deltas, and keeps them until the coordinator has them.
+type outbox struct {
+	site     string
+	protocol Protocol
+	run      uint64
+	wake     chan struct{}
+
+	step      []Point     // to send when the step closes
+	stepBytes int         // of those that are copies
+	arrivals  *Maintainer // for BOTS
+
+	queue        []delta
+	queueBytes   int
+	lastSeq      uint64 // given out
+	sentSeq      uint64 // confirmed
+	lastStep     int64
+	needSnapshot bool
+	unreachable  bool
+	stopped      bool
+	restartUntil int64 // what the coordinator has said about lost state
+}
+
+func newOutbox(options Options) (*outbox, error) {
+	o := &outbox{
+		site: options.Site, protocol: cmp.Or(options.Protocol, BOCS), run: rand.Uint64(), wake: make(chan struct{}, 1),
+		lastStep: field.NoStep, restartUntil: field.NoStep, arrivals: NewMaintainer(len(options.Dimensions)),
+	}
+	if !slices.Contains([]Protocol{BOCS, BOTS, BODS}, o.protocol) {
+		return nil, fmt.Errorf("--protocol is %q; use bocs, bots or bods", o.protocol)
+	}
+	if len(o.site) > maxSiteNameBytes {
+		return nil, fmt.Errorf("--site is longer than %d bytes", maxSiteNameBytes)
+	}
+	return o, options.validateForMerging()
+}
+
+func (o *outbox) bytes() int { return o.queueBytes + o.stepBytes + o.arrivals.bytes }
+
+func (o *outbox) arrived(p Point) {
+	switch o.protocol {
+	case BODS:
+		p.Values, p.Record = slices.Clone(p.Values), bytes.Clone(p.Record)
+		o.step, o.stepBytes = append(o.step, p), o.stepBytes+heldBytes(p)
+	case BOTS:
+		o.arrivals.Add(p)
+	}
+}
+
+func (o *outbox) joined(p Point) {
+	if o.protocol == BOCS {
+		o.step = append(o.step, p)
+	}
+}
+
+func (o *outbox) closeStep(step int64) {
+	points := o.step
+	o.step, o.stepBytes, o.lastStep = nil, 0, step
+	if o.protocol == BOTS {
+		// Stragglers expire sooner than the rest, so what they alone hide has to go too.
+		o.arrivals.Changes(func(Point, bool) {})
+		points = o.arrivals.settledCandidates()
+		o.arrivals = NewMaintainer(o.arrivals.index.dimensions)
+	}
+	if o.queueBytes > maxQueueBytes && o.unreachable || o.queueBytes > 8*maxQueueBytes {
+		o.queue, o.queueBytes, o.needSnapshot = nil, 0, true
+	}
+	if !o.needSnapshot {
+		o.enqueue(points, false)
+	}
+	o.signal()
+}
+
+// enqueue cuts the points of the last step into deltas.
+func (o *outbox) enqueue(points []Point, snapshot bool) {
+	for first := true; first || len(points) > 0; first = false {
+		o.lastSeq++
+		d := delta{Seq: o.lastSeq, Step: o.lastStep, Snapshot: snapshot && first, bytes: deltaBytes}
+		for ; len(points) > 0 && d.bytes < maxDeltaBytes; points = points[1:] {
+			p := points[0]
+			d.Points, d.bytes = append(d.Points, wirePoint{p.ID, p.Until, p.Values, p.Record}), d.bytes+heldBytes(p)
+		}
+		d.Partial = len(points) > 0
+		o.queue, o.queueBytes = append(o.queue, d), o.queueBytes+d.bytes
+	}
+}
+
+// next is the message to send now. m has the site's points as of its last step.
+func (o *outbox) next(m *Maintainer, spec Spec, inexactUntil int64) message {
+	if o.needSnapshot && o.lastStep != field.NoStep {
+		o.queue, o.queueBytes, o.needSnapshot = nil, 0, false
+		if o.protocol == BOCS {
+			o.enqueue(m.Skyline(), true)
+		} else { // the coordinator will not be told of promotions
+			o.enqueue(m.settledCandidates(), true)
+		}
+	}
+	next := message{Version: wireVersion, Site: o.site, Run: o.run, Spec: spec.String(), Protocol: o.protocol, LastSeq: o.sentSeq}
+	if until := max(inexactUntil, o.restartUntil); until != field.NoStep {
+		next.InexactUntil = &until
+	}
+	for i, size := 0, 0; i < len(o.queue) && size < maxDeltaBytes; i++ {
+		next.Deltas, next.LastSeq, size = append(next.Deltas, o.queue[i]), o.queue[i].Seq, size+o.queue[i].bytes
+	}
+	next.Stopped = o.stopped && len(next.Deltas) == len(o.queue)
+	return next
+}
+
+func (o *outbox) confirm(sent message, answer reply) {
+	for len(o.queue) > 0 && o.queue[0].Seq <= sent.LastSeq {
+		o.queueBytes -= o.queue[0].bytes
+		o.queue[0] = delta{}
+		o.queue = o.queue[1:]
+	}
+	o.sentSeq, o.needSnapshot = sent.LastSeq, o.needSnapshot || answer.NeedSnapshot
+	if answer.InexactUntil != nil {
+		o.restartUntil = max(o.restartUntil, *answer.InexactUntil)
+	}
+}
+
+func (o *outbox) hasMore() bool {
+	return len(o.queue) > 0 || o.needSnapshot && o.lastStep != field.NoStep
+}
+
+func (o *outbox) stop() {
+	o.stopped = true
+	o.signal()
+}
+
+func (o *outbox) signal() {
+	select {
+	case o.wake <- struct{}{}:
+	default:
+	}
+}

@@ -1,0 +1,241 @@
+package skyline
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/tidegate/tidegate/ringbuf"
+	"github.com/tidegate/tidegate/sinks"
+	"github.com/tidegate/tidegate/sinks/field"
+)
+
+// Options set up a [Processor].
+type Options struct {
+	Spec
+	TimeField string        // holds the event time; arrival time if empty
+	TimeUnit  string        // of Unix times in it; seconds if empty
+	Lateness  time.Duration // how long a step stays open after a later one has begun
+	MaxSkew   time.Duration // records further ahead of their arrival are skipped; 0 for no limit
+
+	// EachRecord makes every record a step, whose end is its number. It is for count windows over records with no time.
+	EachRecord bool
+	Changes    io.Writer   // if set, gets the lines of each update
+	Warn       func(error) // if set, hears of the first record that each cause skips
+
+	Site     string // if set, deltas are made for a coordinator; see [Processor.Forward]
+	Protocol Protocol
+}
+
+// Processor keeps the skyline of a lane's records. Its methods may be called concurrently.
+type Processor struct {
+	board
+	options Options
+	reader  *reader
+	steps   field.Steps
+	memory  sinks.Allowance
+	outbox  *outbox // nil without a coordinator
+
+	nextID     uint64
+	admitted   int64 // records that have entered the window
+	open       int64 // the step whose records the maintainer has and readers do not, or NoStep
+	skipped    []uint64
+	counts     Stats
+	writeError error
+
+	missed       *reader      // Missed's own, since it must not wait for mu
+	inexactUntil atomic.Int64 // the last step, or record, whose window lacks something
+	seen         atomic.Int64 // records so far, for Missed
+}
+
+// NewProcessor checks the options and returns a processor.
+func NewProcessor(options Options) (p *Processor, err error) {
+	if err := options.validate(); err != nil {
+		return nil, err
+	}
+	p = &Processor{options: options, open: field.NoStep, steps: field.Steps{Step: options.step(), Lateness: options.Lateness}}
+	p.init(options.Spec)
+	p.inexactUntil.Store(field.NoStep)
+	if p.reader, err = newReader(options.Dimensions, options); err != nil {
+		return nil, err
+	}
+	p.missed, _ = newReader(nil, options) // the same options have just passed
+	p.skipped = make([]uint64, len(p.reader.names))
+	if options.Site != "" {
+		p.outbox, err = newOutbox(options)
+	}
+	return p, err
+}
+
+// UseMemory bounds the candidates. A record that does not fit is left out, and the skyline is then not exact.
+func (p *Processor) UseMemory(memory sinks.Memory) { p.memory.Memory = memory }
+
+// Process adds a batch to the window, and closes the steps that it ends.
+func (p *Processor) Process(_ context.Context, batch *ringbuf.Batch) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for record := range batch.Records() {
+		p.take(record)
+	}
+	p.seen.Store(int64(p.nextID))
+	return p.writeError
+}
+
+func (p *Processor) take(record ringbuf.Record) {
+	micros, culprit, err := p.reader.read(record.Data, record.Arrival)
+	if err != nil {
+		p.skip(culprit, err)
+		return
+	}
+	if p.options.EachRecord {
+		micros = int64(p.nextID) * p.spec.step().Microseconds()
+	}
+	p.steps.Observe(micros, record.Arrival)
+	p.closeThrough(p.steps.Over(record.Arrival))
+
+	p.nextID++
+	point := Point{ID: p.nextID, Until: Forever, Values: p.reader.values, Record: record.Data}
+	if p.spec.Window != 0 {
+		point.Until = p.spec.until(micros)
+	}
+	switch step := field.StepOf(micros, p.spec.step()); {
+	case point.Until <= p.closed:
+		p.counts.Expired++
+	case !p.memory.Fit(p.stateBytes() + heldBytes(point)):
+		if p.counts.OverMemory++; p.counts.OverMemory == 1 {
+			p.warn(errors.New("the skyline has outgrown its share of --max-memory, and leaves records out; raise it, or shorten --window"))
+		}
+		p.markInexact(micros, int64(p.nextID))
+	case step > p.closed+1:
+		point.Values, point.Record = slices.Clone(point.Values), bytes.Clone(point.Record)
+		p.hold(step, point)
+	default: // a straggler counts from the next step
+		p.open = p.closed + 1
+		p.admit(point)
+	}
+}
+
+func (p *Processor) stateBytes() int {
+	if p.outbox == nil {
+		return p.maintainer.bytes + p.aheadBytes
+	}
+	return p.maintainer.bytes + p.aheadBytes + p.outbox.bytes()
+}
+
+func (p *Processor) admit(point Point) {
+	if p.admitted++; p.spec.WindowRecords > 0 {
+		point.Until = p.admitted + int64(p.spec.WindowRecords) - 1
+		p.maintainer.Advance(p.admitted)
+	}
+	p.maintainer.Add(point)
+	if p.outbox != nil {
+		p.outbox.arrived(point)
+	}
+}
+
+func (p *Processor) skip(culprit int, err error) {
+	count := &p.skipped[culprit]
+	if errors.Is(err, errSkewed) {
+		count = &p.counts.Skewed
+	}
+	if *count++; *count == 1 {
+		p.warn(fmt.Errorf("a record is skipped for its field %q: %w", p.reader.names[culprit], err))
+	}
+}
+
+func (p *Processor) warn(err error) {
+	if p.options.Warn != nil {
+		p.options.Warn(err)
+	}
+}
+
+// closeThrough publishes each step up to last at which something changes, and last itself.
+func (p *Processor) closeThrough(last int64) {
+	if p.closed == field.NoStep && last != field.NoStep {
+		p.closeStep(last) // it is empty, but tells a coordinator that this site has begun
+	}
+	for p.closed < last {
+		step := p.nextStep(last)
+		if p.open != field.NoStep {
+			step, p.open = p.open, field.NoStep
+		}
+		p.release(step, p.admit)
+		p.closeStep(step)
+	}
+	if len(p.ahead) > 0 && p.ahead[0].step == p.closed+1 {
+		p.open = p.closed + 1
+		p.release(p.open, p.admit)
+	}
+}
+
+func (p *Processor) closeStep(step int64) {
+	position := p.admitted
+	if p.spec.WindowRecords == 0 {
+		position = step
+		p.maintainer.Advance(step)
+	}
+	var joined func(Point)
+	if p.outbox != nil {
+		joined = p.outbox.joined
+	}
+	update := p.publish(step, p.spec.endSeconds(step), position > p.inexactUntil.Load(), p.options.Changes != nil, joined)
+	if p.outbox != nil {
+		p.outbox.closeStep(step)
+	}
+	if len(update.Lines) > 0 && p.options.Changes != nil && p.writeError == nil {
+		_, p.writeError = p.options.Changes.Write(update.Lines)
+	}
+	p.memory.Fit(p.stateBytes())
+}
+
+// Tick closes steps on a quiet stream.
+func (p *Processor) Tick(now time.Duration) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.reader.times == nil {
+		p.steps.Observe(now.Microseconds(), now)
+	}
+	p.closeThrough(p.steps.Over(now))
+}
+
+// Missed marks the windows that lack shed records as not exact.
+func (p *Processor) Missed(run ringbuf.Run) {
+	if p.missed.times == nil || p.spec.Window == 0 {
+		p.markInexact(run.Arrival.Microseconds(), p.seen.Load())
+		return
+	}
+	for record := range (&ringbuf.Batch{Runs: []ringbuf.Run{run}}).Records() {
+		if micros, _, err := p.missed.read(record.Data, record.Arrival); err == nil {
+			p.markInexact(micros, 0)
+		}
+	}
+}
+
+func (p *Processor) markInexact(micros, recordsBefore int64) {
+	until := int64(Forever)
+	if p.spec.Window != 0 {
+		until = p.spec.until(micros)
+	} else if p.spec.WindowRecords > 0 {
+		until = recordsBefore + int64(p.spec.WindowRecords)
+	}
+	for old := p.inexactUntil.Load(); old < until && !p.inexactUntil.CompareAndSwap(old, until); {
+		old = p.inexactUntil.Load()
+	}
+}
+
+// Close closes the steps up to that of the newest record, and ends the watches.
+func (p *Processor) Close() error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.closeThrough(max(p.steps.Newest(), p.open))
+	p.endWatches()
+	if p.outbox != nil {
+		p.outbox.stop()
+	}
+	return p.writeError
+}

@@ -1,0 +1,69 @@
+package skyline
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/tidegate/tidegate/sinks/field"
+)
+
+var errSkewed = errors.New("its time is ahead of the clock by more than --max-skew")
+
+// reader takes a record's values and time out of it, in one pass.
+type reader struct {
+	dimensions []Dimension
+	names      []string // of the dimensions, and then of the time field
+	fields     *field.Set
+	times      *field.TimeReader // nil for arrival time
+	maxSkew    time.Duration
+	values     []float64
+}
+
+func newReader(dimensions []Dimension, options Options) (r *reader, err error) {
+	r = &reader{dimensions: dimensions, maxSkew: options.MaxSkew, values: make([]float64, len(dimensions))}
+	var paths []field.Path
+	for _, d := range dimensions {
+		paths = append(paths, d.Field)
+	}
+	if options.TimeField != "" {
+		path, err := field.Parse(options.TimeField)
+		if err != nil {
+			return nil, fmt.Errorf("--time: %w", err)
+		}
+		if r.times, err = field.NewTimeReader(options.TimeUnit); err != nil {
+			return nil, err
+		}
+		paths = append(paths, path)
+	}
+	for _, path := range paths {
+		r.names = append(r.names, path.String())
+	}
+	r.fields = field.NewSet(paths...)
+	return r, nil
+}
+
+var errNotNumber = errors.New("it is missing or not a number")
+
+// read fills r.values. If the record is unusable, it says which of r.names is at fault.
+func (r *reader) read(record []byte, arrival time.Duration) (micros int64, culprit int, err error) {
+	found := r.fields.Find(record)
+	for d, dimension := range r.dimensions {
+		value, ok := found[d].Number()
+		if !ok {
+			return 0, d, errNotNumber
+		}
+		if dimension.Max {
+			value = -value
+		}
+		r.values[d] = value
+	}
+	if r.times == nil {
+		return arrival.Microseconds(), 0, nil
+	}
+	micros, err = r.times.Micros(found[len(r.dimensions)])
+	if err == nil && r.maxSkew > 0 && micros > (arrival+r.maxSkew).Microseconds() {
+		err = errSkewed
+	}
+	return micros, len(r.dimensions), err
+}
