@@ -2,8 +2,6 @@ package field
 
 import (
 	"bytes"
-	"encoding/binary"
-	"math/bits"
 	"strconv"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -27,50 +25,23 @@ func (v Value) Number() (float64, bool) {
 	if len(digits) == 0 || digits[0]-'0' > 9 {
 		return 0, false
 	}
-	// The last four to eight bytes are read as one word, with '0' made 0 and zeros in front.
-	var word uint64
-	head, size := digits, len(digits)
-	switch {
-	case size > exactDigits+1 || size > exactDigits && bytes.IndexByte(digits, '.') < 0:
-		return v.roundedNumber()
-	case size >= 8:
-		head, word = digits[:size-8], binary.LittleEndian.Uint64(digits[size-8:])^'0'*eachByte
-	case size >= 4:
-		first, last := binary.LittleEndian.Uint32(digits)^0x30303030, binary.LittleEndian.Uint32(digits[size-4:])^0x30303030
-		head, word = nil, uint64(first)<<((64-8*size)&63)|uint64(last)<<32
-	}
 	var mantissa int64
-	decimals, scale := 0, int64(1e8)
-	for i, c := range head {
+	count, decimals := len(digits), 0
+	for i, c := range digits {
 		switch {
 		case c-'0' <= 9:
 			mantissa = mantissa*10 + int64(c-'0')
 		case c == '.':
-			decimals = size - 1 - i
+			count, decimals = count-1, len(digits)-1-i
 		default:
 			return v.roundedNumber()
 		}
 	}
-	if others := (word + (0x7f-9)*eachByte) & highBits; others != 0 {
-		shift := bits.TrailingZeros64(others) & 56
-		if others&(others-1) != 0 || byte(word>>shift) != '.'^'0' {
-			return v.roundedNumber()
-		}
-		before := uint64(1)<<shift - 1
-		word, decimals, scale = word&^(before<<8|0xff)|word&before<<8, 7-shift/8, 1e7 // closes up over the point
-	}
-	if size >= 4 {
-		mantissa = mantissa*scale + eightDigits(word)
+	if count > exactDigits || decimals > exactDigits {
+		return v.roundedNumber()
 	}
 	// Both operands are exact, so the quotient is correctly rounded.
 	return sign * float64(mantissa) / powersOfTen[decimals], true
-}
-
-// eightDigits joins bytes of 0 to 9, the lowest first, into pairs, then fours, then one number.
-func eightDigits(word uint64) int64 {
-	word = (word*10 + word>>8) & 0x00ff00ff00ff00ff
-	word = (word*100 + word>>16) & 0x0000ffff0000ffff
-	return int64(uint32(word*10000 + word>>32))
 }
 
 func (v Value) roundedNumber() (float64, bool) {
