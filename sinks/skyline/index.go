@@ -3,6 +3,7 @@ package skyline
 import (
 	"cmp"
 	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/tidegate/tidegate/sinks/skyline/internal/kernel"
@@ -24,31 +25,39 @@ type index struct {
 	holes      int
 
 	// Codes are ranks among quantiles of the candidates, so values may have any range and any skew.
-	quantiles [][codeCount]float64
+	quantiles [][codeCount]uint64
 	falseHits int
 }
 
 func newIndex(dimensions int) index {
-	return index{dimensions: dimensions, quantiles: make([][codeCount]float64, dimensions)}
+	return index{dimensions: dimensions, quantiles: make([][codeCount]uint64, dimensions)}
 }
 
 func (x *index) valuesAt(slot int) []float64 { return x.values[slot*x.dimensions:][:x.dimensions] }
 
 // encode searches all dimensions in step, without branches, so that their memory reads overlap.
 func (x *index) encode(values []float64, probe kernel.Probe) {
-	var ranks [MaxDimensions]uint8
-	for half := uint8(codeCount / 2); half > 0; half /= 2 {
-		for d, value := range values {
-			var above uint8
-			if value >= x.quantiles[d][ranks[d]+half] {
-				above = 0xff
-			}
-			ranks[d] += half & above
+	var keys, ranks [MaxDimensions]uint64
+	quantiles := x.quantiles[:len(values)]
+	for d, value := range values {
+		keys[d] = orderKey(value)
+	}
+	for half := uint64(codeCount / 2); half > 0; half /= 2 {
+		for d := range quantiles {
+			rank := ranks[d%MaxDimensions]
+			_, below := bits.Sub64(keys[d%MaxDimensions], quantiles[d][uint8(rank+half)], 0)
+			ranks[d%MaxDimensions] = rank + half&(below-1)
 		}
 	}
 	for d := range values {
-		probe.Set(d, ranks[d]^0x80)
+		probe.Set(d, uint8(ranks[d])^0x80)
 	}
+}
+
+// orderKey is an integer in the same order as the value. Adding 0 makes the two zeros one.
+func orderKey(value float64) uint64 {
+	key := math.Float64bits(value + 0)
+	return key ^ (uint64(int64(key)>>63) | 1<<63)
 }
 
 func (x *index) add(c *candidate, values []float64, probe kernel.Probe) {
@@ -82,7 +91,7 @@ func (x *index) remove(c *candidate) {
 // tidy closes holes and renews the quantiles once either has cost about as much as doing so will.
 func (x *index) tidy(probe kernel.Probe) {
 	stale := x.falseHits > 8*len(x.slots)+256
-	if !stale && x.holes <= len(x.slots)/6+kernel.BlockPoints {
+	if !stale && x.holes <= len(x.slots)/4+kernel.BlockPoints {
 		return
 	}
 	old := *x
@@ -124,7 +133,7 @@ func (x *index) sample(live []*candidate) {
 		}
 		slices.Sort(sample)
 		for rank := range codeCount {
-			x.quantiles[d][rank] = sample[rank*len(sample)/codeCount]
+			x.quantiles[d][rank] = orderKey(sample[rank*len(sample)/codeCount])
 		}
 	}
 }

@@ -113,15 +113,19 @@ func (m *Maintainer) compare(p *Point) (hiddenUntil int64) {
 // relate says whether a is better than b in some dimension, and whether it is worse in some.
 func relate(a, b []float64) (better, worse bool) {
 	b = b[:len(a)]
+	var below, above uint8
 	for d := range a {
-		if a[d] < b[d] {
-			better = true
-		}
-		if a[d] > b[d] {
-			worse = true
-		}
+		below, above = below|oneIf(a[d] < b[d]), above|oneIf(a[d] > b[d])
 	}
-	return better, worse
+	return below != 0, above != 0
+}
+
+// oneIf compiles to no branch, which on random data would be mispredicted half the time.
+func oneIf(condition bool) uint8 {
+	if condition {
+		return 1
+	}
+	return 0
 }
 
 // dominate applies a dominator that lives through until.

@@ -55,7 +55,7 @@ func (s *source) next(seconds float64) sample {
 		value := s.Float64()
 		switch s.kind {
 		case 1: // ties
-			value = float64(s.IntN(3))
+			value = float64(s.IntN(2)) * float64(1-2*s.IntN(2)) // with both zeros
 		case 2: // heavy tails
 			value = math.Pow(math.Tan(3.14*(value-0.5)), 31)
 		case 3: // a drifting range, nearly on a plane
