@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -37,14 +38,17 @@ type LineError struct {
 }
 
 // Ingest takes the JSON records in r as one request: after an error, none of them was taken.
-func (g *Gateway) Ingest(r io.Reader) (Receipt, error) { return g.admit(r, 0) }
+func (g *Gateway) Ingest(r io.Reader) (Receipt, error) { return g.admit(r, 0, nil) }
 
-// admit reserves memory for a body of about sizeHint bytes, decodes it and commits it.
-func (g *Gateway) admit(body io.Reader, sizeHint int) (Receipt, error) {
+// reader turns a whole body into records. It takes its memory from options.Memory.
+type reader func(body io.Reader, options decode.Options, out decode.Output) error
+
+// admit reserves memory for a body of about sizeHint bytes, decodes it and commits it. With no reader, the body is JSON.
+func (g *Gateway) admit(body io.Reader, sizeHint int, read reader) (Receipt, error) {
 	a := g.admissions.Get().(*admission)
 	defer g.admissions.Put(a)
 	defer a.reset()
-	if err := a.stage(body, sizeHint); err != nil {
+	if err := a.stage(body, sizeHint, read); err != nil {
 		return Receipt{}, err
 	}
 	if err := g.commit(a.staged, a.unstage); err != nil {
@@ -60,6 +64,7 @@ type admission struct {
 	decoder *decode.JSON
 	staged  []ringbuf.Run
 	receipt Receipt
+	body    limitedBody
 
 	claimedBytes, usedBytes int
 	shortage                error // why memory was last refused
@@ -75,7 +80,7 @@ func (g *Gateway) decodeOptions(memory decode.Memory) decode.Options {
 	return decode.Options{MaxRecordBytes: g.config.MaxRecordBytes, MaxDepth: g.config.MaxDepth, Memory: memory}
 }
 
-func (a *admission) stage(body io.Reader, sizeHint int) error {
+func (a *admission) stage(body io.Reader, sizeHint int, read reader) (err error) {
 	if sizeHint > a.g.config.MaxRequestBytes {
 		return a.overRequestLimit()
 	}
@@ -83,34 +88,43 @@ func (a *admission) stage(body io.Reader, sizeHint int) error {
 	if !a.claim(sizeHint+sizeHint/64+3*ringbuf.SegmentBytes, intakePatience) {
 		return a.shortage
 	}
-	buf := a.get(0)
-	if buf == nil {
-		return a.shortage
+	a.body = limitedBody{body, a.g.config.MaxRequestBytes}
+	if read == nil {
+		err = a.readJSON()
+	} else {
+		err = read(&a.body, a.g.decodeOptions(a), a)
 	}
-	defer a.put(buf)
-	err := a.decode(body, buf[:cap(buf)])
-	if closeErr := a.decoder.Close(); err == nil {
-		err = closeErr
-	}
-	if errors.Is(err, decode.ErrMemory) {
+	switch {
+	case a.body.leftBytes < 0:
+		return a.overRequestLimit()
+	case errors.Is(err, decode.ErrMemory):
 		return a.shortage
 	}
 	return err
 }
 
-func (a *admission) decode(body io.Reader, buf []byte) error {
-	for total := 0; ; {
-		n, readErr := body.Read(buf)
-		if total += n; total > a.g.config.MaxRequestBytes {
-			return a.overRequestLimit()
-		}
-		if _, err := a.decoder.Write(buf[:n]); err != nil || readErr == io.EOF {
-			return err
-		}
-		if readErr != nil {
-			return readErr
-		}
+func (a *admission) readJSON() error {
+	buf := a.get(0)
+	if buf == nil {
+		return a.shortage
 	}
+	defer a.put(buf)
+	_, err := io.CopyBuffer(a.decoder, &a.body, buf[:cap(buf)])
+	return cmp.Or(err, a.decoder.Close())
+}
+
+// limitedBody fails once more than leftBytes have been read.
+type limitedBody struct {
+	source    io.Reader
+	leftBytes int
+}
+
+func (b *limitedBody) Read(p []byte) (int, error) {
+	n, err := b.source.Read(p)
+	if b.leftBytes -= n; b.leftBytes < 0 {
+		return 0, errTooLarge
+	}
+	return n, err
 }
 
 func (a *admission) overRequestLimit() error {

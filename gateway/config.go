@@ -8,6 +8,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/tidegate/tidegate/gateway/decode"
 	"github.com/tidegate/tidegate/gateway/internal/units"
 	"github.com/tidegate/tidegate/ratecontrol"
 	"github.com/tidegate/tidegate/sinks"
@@ -30,6 +31,9 @@ type Config struct {
 	MaxInFlight    int           // calls at once to a concurrent processor; 0 lets the lane find out
 	SinkTimeout    time.Duration // when a call is given up; never less than twice the deadline
 	ShutdownDelay  time.Duration // how long intake goes on after Close has made /readyz fail
+
+	Format   decode.Format // of TCP, and of requests that name no other
+	NoHeader bool          // tables have no header
 
 	MaxRecordBytes  int
 	MaxRequestBytes int // after decompression

@@ -21,7 +21,7 @@ var (
 )
 
 func (g *Gateway) handleIngest(ctx *fasthttp.RequestCtx) {
-	receipt, err := g.admitRequest(ctx)
+	receipt, err := g.admitRequest(ctx, nil)
 	switch {
 	case err != nil:
 		g.refuse(ctx, err)
@@ -39,7 +39,7 @@ func (g *Gateway) handleIngest(ctx *fasthttp.RequestCtx) {
 	}
 }
 
-func (g *Gateway) admitRequest(ctx *fasthttp.RequestCtx) (Receipt, error) {
+func (g *Gateway) admitRequest(ctx *fasthttp.RequestCtx, read reader) (Receipt, error) {
 	length := ctx.Request.Header.ContentLength()
 	var body io.Reader = http.NoBody
 	if stream := ctx.RequestBodyStream(); stream != nil {
@@ -47,14 +47,14 @@ func (g *Gateway) admitRequest(ctx *fasthttp.RequestCtx) (Receipt, error) {
 	}
 	switch encoding := ctx.Request.Header.ContentEncoding(); {
 	case len(encoding) == 0 || length == 0 || bytes.EqualFold(encoding, []byte("identity")):
-		return g.admit(body, max(length, 0))
+		return g.admit(body, max(length, 0), read)
 	case bytes.EqualFold(encoding, []byte("gzip")) || bytes.EqualFold(encoding, []byte("x-gzip")):
 		reader := gzipReaders.Get().(*gzip.Reader)
 		defer gzipReaders.Put(reader)
 		if err := reader.Reset(body); err != nil {
 			return Receipt{}, err
 		}
-		return g.admit(reader, max(length, 0))
+		return g.admit(reader, max(length, 0), read)
 	}
 	return Receipt{}, errEncoding
 }

@@ -21,6 +21,7 @@ func (g *Gateway) routes() map[string]web.Route {
 		"/healthz":   {Get: func(ctx *fasthttp.RequestCtx) { ctx.SetBodyString("ok\n") }},
 		"/readyz":    {Get: g.handleReady},
 	}
+	g.addProtocolRoutes(routes)
 	for _, l := range slices.Backward(g.lanes) {
 		if source, ok := l.Processor.(skyroutes.Source); ok {
 			skyroutes.Add(routes, source)

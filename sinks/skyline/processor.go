@@ -50,7 +50,9 @@ type Processor struct {
 
 	missed       *reader      // Missed's own, since it must not wait for mu
 	inexactUntil atomic.Int64 // the last step, or record, whose window lacks something
-	seen         atomic.Int64 // records so far, for Missed
+	// A loss has its place in a count window only once a later record comes.
+	lostBeforeSeq atomic.Uint64
+	placedLoss    uint64
 }
 
 // NewProcessor checks the options and returns a processor.
@@ -82,7 +84,6 @@ func (p *Processor) Process(_ context.Context, batch *ringbuf.Batch) error {
 	for record := range batch.Records() {
 		p.take(record)
 	}
-	p.seen.Store(int64(p.nextID))
 	return p.writeError
 }
 
@@ -91,6 +92,10 @@ func (p *Processor) take(record ringbuf.Record) {
 	if err != nil {
 		p.skip(culprit, err)
 		return
+	}
+	if lost := p.lostBeforeSeq.Load(); lost > p.placedLoss && record.Seq >= lost {
+		p.placedLoss = lost
+		p.markInexact(micros)
 	}
 	if p.options.EachRecord {
 		micros = int64(p.nextID) * p.spec.step().Microseconds()
@@ -110,7 +115,7 @@ func (p *Processor) take(record ringbuf.Record) {
 		if p.counts.OverMemory++; p.counts.OverMemory == 1 {
 			p.warn(errors.New("the skyline has outgrown its share of --max-memory, and leaves records out; raise it, or shorten --window"))
 		}
-		p.markInexact(micros, int64(p.nextID))
+		p.markInexact(micros)
 	case step > p.closed+1:
 		point.Values, point.Record = slices.Clone(point.Values), bytes.Clone(point.Record)
 		p.hold(step, point)
@@ -183,7 +188,8 @@ func (p *Processor) closeStep(step int64) {
 	if p.outbox != nil {
 		joined = p.outbox.joined
 	}
-	update := p.publish(step, p.spec.endSeconds(step), position > p.inexactUntil.Load(), p.options.Changes != nil, joined)
+	exact := position > p.inexactUntil.Load() && p.placedLoss == p.lostBeforeSeq.Load()
+	update := p.publish(step, p.spec.endSeconds(step), exact, p.options.Changes != nil, joined)
 	if p.outbox != nil {
 		p.outbox.closeStep(step)
 	}
@@ -203,25 +209,29 @@ func (p *Processor) Tick(now time.Duration) {
 	p.closeThrough(p.steps.Over(now))
 }
 
-// Missed marks the windows that lack shed records as not exact.
+// Missed marks the windows that lack shed records as not exact. Its calls must not overlap each other.
 func (p *Processor) Missed(run ringbuf.Run) {
-	if p.missed.times == nil || p.spec.Window == 0 {
-		p.markInexact(run.Arrival.Microseconds(), p.seen.Load())
+	if p.spec.WindowRecords > 0 {
+		p.lostBeforeSeq.Store(max(p.lostBeforeSeq.Load(), run.Seq+uint64(run.Count)))
+		return
+	}
+	if p.missed.times == nil {
+		p.markInexact(run.Arrival.Microseconds())
 		return
 	}
 	for record := range (&ringbuf.Batch{Runs: []ringbuf.Run{run}}).Records() {
 		if micros, _, err := p.missed.read(record.Data, record.Arrival); err == nil {
-			p.markInexact(micros, 0)
+			p.markInexact(micros)
 		}
 	}
 }
 
-func (p *Processor) markInexact(micros, recordsBefore int64) {
+func (p *Processor) markInexact(micros int64) {
 	until := int64(Forever)
 	if p.spec.Window != 0 {
 		until = p.spec.until(micros)
 	} else if p.spec.WindowRecords > 0 {
-		until = recordsBefore + int64(p.spec.WindowRecords)
+		until = int64(p.nextID) + int64(p.spec.WindowRecords) - 1
 	}
 	for old := p.inexactUntil.Load(); old < until && !p.inexactUntil.CompareAndSwap(old, until); {
 		old = p.inexactUntil.Load()

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/tidegate/tidegate/ringbuf"
 )
 
 // replay applies change lines, checking that each makes sense.
@@ -133,6 +135,20 @@ func TestAWatcherThatFallsBehindIsCutOff(t *testing.T) {
 	for update := range watch.Updates() {
 		if end++; update.End != end {
 			t.Fatalf("the step that ends at %v was left out", end)
+		}
+	}
+}
+
+func TestALossKeepsItsPlaceInACountWindow(t *testing.T) {
+	spec := specOf(t, "x min", 0)
+	spec.WindowRecords = 3
+	p := processorOf(t, Options{Spec: spec, EachRecord: true})
+	p.Missed(ringbuf.Run{Lines: []byte("{}\n"), Count: 1, Seq: 5}) // five records are still ahead of it
+	for _, seq := range []uint64{0, 1, 2, 3, 4, 6, 7, 8, 9} {
+		run := runOf(`{"x":1}`, 0)
+		run.Seq = seq
+		if _ = p.Process(t.Context(), &ringbuf.Batch{Runs: []ringbuf.Run{run}}); p.Current().Exact != (seq == 9) {
+			t.Errorf("before record %d, exact is %v", seq, p.Current().Exact)
 		}
 	}
 }

@@ -64,7 +64,7 @@ func (c Chart) svg() (template.HTML, error) {
 	option.Padding = charts.NewBoxEqual(16)
 	option.Title = charts.TitleOption{Text: c.Title, FontStyle: charts.FontStyle{FontSize: 13}}
 	option.Legend = charts.LegendOption{Offset: charts.OffsetStr{Left: charts.PositionCenter, Top: "32"}, Padding: charts.NewBox(0, 0, 0, 12)}
-	option.XAxis = charts.XAxisOption{Title: c.XTitle, Labels: c.X, LabelCount: min(len(c.X), 11), BoundaryGap: new(false)}
+	option.XAxis = charts.XAxisOption{Title: c.XTitle, Labels: c.X, LabelCount: min(len(c.X), 11), BoundaryGap: new(len(c.X) == 1)}
 	option.YAxis = []charts.YAxisOption{{
 		Title: c.YTitle, Min: new(0.0), Max: &top, LabelCount: steps + 1,
 		ValueFormatter: func(v float64) string { return humanize.Commaf(math.Round(v*1e4) / 1e4) },
