@@ -1,0 +1,146 @@
+package telegraf
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/influxdata/line-protocol/v2/lineprotocol"
+
+	"github.com/tidegate/tidegate/gateway/decode"
+	"github.com/tidegate/tidegate/gateway/internal/convert"
+)
+
+var errTimestamp = errors.New("the timestamp is no time between the years 1678 and 2262; check ?precision=")
+
+func readLines(body io.Reader, precision time.Duration, now time.Time, options decode.Options, out decode.Output) error {
+	data, err := convert.ReadAll(body, options.Memory)
+	defer options.Memory.Release(cap(data))
+	if err != nil {
+		return err
+	}
+	w := convert.NewWriter(options, out)
+	defer w.Close()
+	// Lines that a broken entry ran over are read singly, or many open quotes would take quadratic time.
+	singleUntil := 0
+	for at, line := 0, 1; at < len(data); {
+		rest := data[at:]
+		first, _, _ := bytes.Cut(rest, []byte("\n"))
+		entry := first
+		if text := bytes.TrimLeft(first, blanks); len(text) > 0 && text[0] != '#' {
+			size, closed := len(first), false
+			if at >= singleUntil {
+				size, closed = entrySize(rest)
+			}
+			if closed {
+				entry = rest[:size]
+			}
+			if len(entry) > options.MaxRecordBytes {
+				w.Fail(w.TooLarge)
+			} else if err := writeMetric(w, bytes.Trim(entry, blanks), precision, now); err != nil {
+				w.Fail(fmt.Errorf("not line protocol: %.200s", err))
+				entry = first
+			}
+			if len(entry) < size {
+				singleUntil = at + bytes.LastIndexByte(rest[:size], '\n')
+			}
+			if err := w.Finish(line); err != nil {
+				return err
+			}
+		}
+		at += len(entry) + 1
+		line += bytes.Count(entry, []byte("\n")) + 1
+	}
+	return nil
+}
+
+// entrySize finds the first newline outside a string field. If a string does not end as one must, it stops there.
+func entrySize(data []byte) (size int, closed bool) {
+	inFields, inString := false, false
+	for i := len(data) - len(bytes.TrimLeft(data, blanks)); i < len(data); i++ {
+		switch c := data[i]; {
+		case c == '\\' && i+1 < len(data) && data[i+1] != '\n':
+			i++
+		case inString:
+			if inString = c != '"'; !inString && i+1 < len(data) && strings.IndexByte(","+blanks, data[i+1]) < 0 {
+				return i, false
+			}
+		case c == '\n':
+			return i, true
+		case c == ' ':
+			inFields = true
+		case inFields && c == '=' && i+1 < len(data) && data[i+1] == '"':
+			inString = true
+			i++
+		}
+	}
+	return len(data), !inString
+}
+
+func writeMetric(w *convert.Writer, entry []byte, precision time.Duration, now time.Time) error {
+	d := lineprotocol.NewDecoderWithBytes(entry)
+	d.Next()
+	name, err := d.Measurement()
+	if err != nil {
+		return err
+	}
+	w.Begin('{')
+	w.Key("name").Text(string(name))
+	w.Key("tags").Begin('{')
+	for {
+		key, value, err := d.NextTag()
+		if err != nil {
+			return err
+		} else if key == nil {
+			break
+		}
+		w.Key(string(key)).Text(string(value))
+	}
+	w.End('}')
+	w.Key("fields").Begin('{')
+	for {
+		key, value, err := d.NextField()
+		if err != nil {
+			return err
+		} else if key == nil {
+			break
+		}
+		writeValue(w.Key(string(key)), value)
+	}
+	w.End('}')
+	digits, err := d.TimeBytes()
+	if err != nil {
+		return err
+	}
+	nanoseconds := now.UnixNano()
+	if unit := int64(precision); digits != nil {
+		count, err := strconv.ParseInt(string(digits), 10, 64)
+		if err != nil || count > math.MaxInt64/unit || count < math.MinInt64/unit {
+			return errTimestamp
+		}
+		nanoseconds = count * unit
+	}
+	w.Key("timestamp").Seconds(nanoseconds)
+	w.End('}')
+	return nil
+}
+
+func writeValue(w *convert.Writer, value lineprotocol.Value) {
+	switch value.Kind() {
+	case lineprotocol.Int:
+		w.Literal(strconv.FormatInt(value.IntV(), 10))
+	case lineprotocol.Uint:
+		w.Literal(strconv.FormatUint(value.UintV(), 10))
+	case lineprotocol.Float:
+		w.Float(value.FloatV())
+	case lineprotocol.Bool:
+		w.Literal(strconv.FormatBool(value.BoolV()))
+	default:
+		w.Text(value.StringV())
+	}
+}
