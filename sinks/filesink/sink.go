@@ -8,82 +8,121 @@ package filesink
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
+	"sync"
+	"syscall"
 
 	"github.com/tidegate/tidegate/ringbuf"
 	"github.com/tidegate/tidegate/sinks/internal/linewriter"
 )
 
-// Sink is a processor that writes records out. It takes one call at a time.
+// Sink is a processor that writes records out. It takes one Process call at a
+// time, which Reopen and Close may overlap.
 type Sink struct {
-	out      linewriter.Writer
-	opened   *os.File // nil if the writer is the caller's
+	path     string // empty if the writer is the caller's
 	gathered []byte
+
+	mutex   sync.Mutex // never held during a write, which may block
+	current *output    // nil while a named pipe has no reader
+	inUse   *output    // by Process, which closes it if it is no longer current
+	closed  bool
 }
 
 // New returns a sink that writes to w and never closes it.
 func New(w io.Writer) *Sink {
-	return &Sink{out: linewriter.Writer{Out: w}, gathered: make([]byte, 0, linewriter.ChunkBytes)}
+	return &Sink{current: &output{Writer: linewriter.Writer{Out: w}}, gathered: make([]byte, 0, linewriter.ChunkBytes)}
 }
 
 // Open returns a sink that appends to the file at path, creating it if need be.
 // If the file's last line has no newline, it gets one before the first record.
+// A named pipe need not have a reader yet: Process fails until it has.
 func Open(path string) (*Sink, error) {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o644)
-	if err != nil {
-		return nil, fmt.Errorf("%w: name a writable file in a folder that exists", err)
+	out, err := openOutput(path)
+	if err != nil && !errors.Is(err, errNoReader) {
+		return nil, err
 	}
-	sink := New(file)
-	sink.opened = file
-	if endsMidLine(path) {
-		sink.out.Unfinished = []byte{'\n'}
-	}
-	return sink, nil
+	return &Sink{path: path, current: out, gathered: make([]byte, 0, linewriter.ChunkBytes)}, nil
 }
 
-// endsMidLine is false for what cannot be read back: pipes, devices and write-only files.
-func endsMidLine(path string) bool {
-	info, err := os.Stat(path)
-	if err != nil || !info.Mode().IsRegular() || info.Size() == 0 {
-		return false
+// Reopen moves on to the file that is now at the path, as after a rotation. A
+// batch being written ends in the old file, which stays in use if the new one
+// cannot be opened. For a sink made by [New] it does nothing.
+func (s *Sink) Reopen() error {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	old := s.current
+	if s.path == "" || s.closed || old == nil || old.isAt(s.path) {
+		return nil
 	}
-	file, err := os.Open(path)
+	out, err := openOutput(s.path)
 	if err != nil {
-		return false
+		return fmt.Errorf("still writing to the old file: %w", err)
 	}
-	defer func() { _ = file.Close() }()
-	var last [1]byte
-	_, err = file.ReadAt(last[:], info.Size()-1)
-	return err == nil && last[0] != '\n'
+	if s.current = out; old == s.inUse {
+		return nil
+	}
+	return old.close()
 }
 
-// Process writes the batch: small runs gathered, large ones from where they lie.
-// A write that blocks is not interrupted.
+// Process writes the batch. Every error is one to retry. A write that blocks is not interrupted.
 func (s *Sink) Process(_ context.Context, batch *ringbuf.Batch) error {
-	gathered := s.gathered
-	for i := range batch.Runs {
-		lines := batch.Runs[i].Lines
-		if len(gathered)+len(lines) > cap(gathered) {
-			if err := s.out.WriteLines(gathered); err != nil {
-				return err
-			}
-			gathered = gathered[:0]
-		}
-		if len(lines) < cap(gathered) {
-			gathered = append(gathered, lines...)
-		} else if err := s.out.WriteLines(lines); err != nil {
-			return err
-		}
+	out, err := s.acquire()
+	if err != nil {
+		return err
 	}
-	return s.out.WriteLines(gathered)
+	err = linewriter.Gather(batch, s.gathered, out.WriteLines)
+	if isDiskFull(err) {
+		err = fmt.Errorf("%w: free some space on that disk, and writing resumes by itself", err)
+	}
+	return errors.Join(err, s.release(out, errors.Is(err, syscall.EPIPE)))
+}
+
+func (s *Sink) acquire() (out *output, err error) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	switch {
+	case s.closed:
+		return nil, fmt.Errorf("%s: %w", s.path, os.ErrClosed)
+	case s.current == nil:
+		s.current, err = openOutput(s.path)
+	}
+	s.inUse = s.current
+	return s.current, err
+}
+
+func (s *Sink) release(out *output, readerLeft bool) error {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.inUse = nil
+	if s.path == "" || s.closed {
+		return nil
+	}
+	if readerLeft && out == s.current {
+		s.current = nil // closing empties the pipe, so the next reader starts at a whole line
+	}
+	if out != s.current {
+		return out.close()
+	}
+	return nil
 }
 
 // Close closes the file if [Open] opened it.
 func (s *Sink) Close() error {
-	if s.opened == nil {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if s.path == "" || s.closed {
 		return nil
 	}
-	return s.opened.Close()
+	s.closed = true
+	var err error
+	if s.inUse != nil {
+		err = s.inUse.file.Close()
+	}
+	if s.current != nil && s.current != s.inUse {
+		err = errors.Join(err, s.current.close())
+	}
+	return err
 }

@@ -19,6 +19,16 @@ type loan struct {
 	mutex   sync.Mutex
 	runs    []ringbuf.Run // nil once ended
 	replays int
+
+	// arrayOfBytes is the size of the runs if they are to be read as a JSON array, or else 0.
+	arrayOfBytes int
+}
+
+func (l *loan) open() io.ReadCloser {
+	if l.arrayOfBytes > 0 {
+		return &arrayBody{body: body{loan: l}, leftBytes: l.arrayOfBytes}
+	}
+	return &body{loan: l}
 }
 
 // end waits for a read in progress, which is only a copy, and fails later ones.
@@ -35,7 +45,7 @@ func (l *loan) replay() (io.ReadCloser, error) {
 	if l.replays++; l.replays > maxReplays {
 		return nil, errHungUp
 	}
-	return &body{loan: l}, nil
+	return l.open(), nil
 }
 
 // body reads a loan's runs in order.

@@ -17,7 +17,7 @@ var (
 )
 
 // newTemplate builds what all requests share. Its errors quote nothing that may be a secret.
-func newTemplate(rawURL string, header http.Header) (*http.Request, error) {
+func newTemplate(rawURL string, opts Options, contentType string) (*http.Request, error) {
 	request, err := http.NewRequest(http.MethodPost, rawURL, nil)
 	if err != nil {
 		return nil, errors.New("the URL is malformed: write http://HOST:PORT/PATH, with special characters percent-encoded")
@@ -25,19 +25,25 @@ func newTemplate(rawURL string, header http.Header) (*http.Request, error) {
 	if err := checkURL(request.URL); err != nil {
 		return nil, err
 	}
-	for name, values := range header {
+	for name, values := range opts.Header {
 		for _, value := range values {
 			if err := addHeader(request, name, value); err != nil {
 				return nil, err
 			}
 		}
 	}
+	if opts.Gzip {
+		if coding := request.Header.Get("Content-Encoding"); coding != "" && !strings.EqualFold(coding, "gzip") {
+			return nil, errors.New("--sink-gzip sets header Content-Encoding: leave the header out")
+		}
+		request.Header.Set("Content-Encoding", "gzip")
+	}
 	if user := request.URL.User; user != nil && request.Header.Get("Authorization") == "" {
 		password, _ := user.Password()
 		request.SetBasicAuth(user.Username(), password)
 	}
 	for name, values := range (http.Header{
-		"Content-Type": {"application/x-ndjson"},
+		"Content-Type": {contentType},
 		"User-Agent":   {"tidegate"},
 		// With no value this is not sent, but lets net/http repeat a POST that met a
 		// stale connection. That is safe, since the lane would repeat it too.

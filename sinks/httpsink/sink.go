@@ -1,4 +1,4 @@
-// Package httpsink posts each batch to a job as NDJSON.
+// Package httpsink posts each batch to a job as NDJSON, as a JSON array, or record by record.
 //
 //	2xx                           confirmed
 //	408, 429, 5xx, no answer      an error to retry; a [sinks.RetryAfter] if the job names a pause
@@ -14,6 +14,7 @@ package httpsink
 
 import (
 	"context"
+	"crypto/tls"
 	"io"
 	"net"
 	"net/http"
@@ -34,26 +35,39 @@ const (
 type Options struct {
 	// Header goes with every request. It may set Host, and replace Content-Type and User-Agent.
 	Header http.Header
+	// Format is "ndjson" (the default), "array", or "single" for one record to a request.
+	Format string
+	// Gzip compresses each request.
+	Gzip bool
+	// TLS is for https URLs; nil trusts the system's authorities.
+	TLS *tls.Config
 }
 
 // Sink is a processor that posts to one URL. It is safe for concurrent use.
 type Sink struct {
 	template  *http.Request
 	transport *http.Transport
+	format    format
+	gzip      bool
 }
 
 // New checks url and opts, and connects to nothing yet. A user and password in
 // url are sent as basic authentication unless opts has an Authorization header.
 // HTTP_PROXY, HTTPS_PROXY and NO_PROXY apply.
 func New(url string, opts Options) (*Sink, error) {
-	template, err := newTemplate(url, opts.Header)
+	format, err := parseFormat(opts.Format)
 	if err != nil {
 		return nil, err
 	}
-	return &Sink{template: template, transport: &http.Transport{
+	template, err := newTemplate(url, opts, format.contentType())
+	if err != nil {
+		return nil, err
+	}
+	return &Sink{template: template, format: format, gzip: opts.Gzip, transport: &http.Transport{
 		Proxy:                  http.ProxyFromEnvironment,
 		OnProxyConnectResponse: checkTunnel,
 		DialContext:            (&net.Dialer{Timeout: connectTimeout}).DialContext,
+		TLSClientConfig:        opts.TLS.Clone(), // the transport adds to it
 		TLSHandshakeTimeout:    connectTimeout,
 		ForceAttemptHTTP2:      true,
 		MaxIdleConnsPerHost:    maxIdleConnections,
@@ -66,13 +80,29 @@ func New(url string, opts Options) (*Sink, error) {
 // Process posts the batch, and waits for the answer or the end of ctx.
 func (s *Sink) Process(ctx context.Context, batch *ringbuf.Batch) error {
 	sizeBytes := batch.Bytes()
-	if sizeBytes == 0 {
+	switch {
+	case sizeBytes == 0:
 		return nil
+	case s.format == formatSingle:
+		return s.postEach(ctx, batch)
+	case s.format == formatArray:
+		// The opening bracket is the one byte more: commas and the closing one replace newlines.
+		return s.post(ctx, &loan{runs: batch.Runs, arrayOfBytes: sizeBytes}, sizeBytes+1)
 	}
-	lent := &loan{runs: batch.Runs}
+	return s.post(ctx, &loan{runs: batch.Runs}, sizeBytes)
+}
+
+func (s *Sink) post(ctx context.Context, lent *loan, sizeBytes int) error {
+	if s.gzip {
+		packed, err := compress(lent.open())
+		if err != nil {
+			return err
+		}
+		lent, sizeBytes = loanOf(packed), len(packed)
+	}
 	defer lent.end()
 	request := s.template.WithContext(ctx)
-	request.ContentLength, request.Body, request.GetBody = int64(sizeBytes), &body{loan: lent}, lent.replay
+	request.ContentLength, request.Body, request.GetBody = int64(sizeBytes), lent.open(), lent.replay
 
 	// Unlike a client, a bare transport follows no redirect and keeps the URL out of its errors.
 	reply, err := s.transport.RoundTrip(request)
@@ -85,6 +115,14 @@ func (s *Sink) Process(ctx context.Context, batch *ringbuf.Batch) error {
 	}
 	_ = reply.Body.Close()
 	return statusError(reply)
+}
+
+// MaxBatchRecords is the most records that one request holds, or 0 for no limit.
+func (s *Sink) MaxBatchRecords() int {
+	if s.format == formatSingle {
+		return 1
+	}
+	return 0
 }
 
 // Concurrent reports that calls may overlap.

@@ -16,12 +16,16 @@ import (
 	"context"
 	"encoding/json"
 	"io"
+	"sync"
 
 	"github.com/tidegate/tidegate/ringbuf"
 	"github.com/tidegate/tidegate/sinks"
 	"github.com/tidegate/tidegate/sinks/field"
 	"github.com/tidegate/tidegate/sinks/internal/linewriter"
 )
+
+// checkAfterRecords is how many records may lack the field before that is reported.
+const checkAfterRecords = 1000
 
 // Mean is a [sinks.Processor] and [sinks.WindowReader] for one lane.
 type Mean struct {
@@ -32,6 +36,11 @@ type Mean struct {
 	newestSeq                uint64 // of the last record in window
 	sizeRecords, stepRecords int
 	recordsSinceLine         int
+
+	// reading lets Close, which may overlap a Process that hangs in a write, use fields.
+	reading     sync.Mutex
+	onMissing   func(error) // nil once the check is made
+	recordsRead int
 
 	out     linewriter.Writer
 	lines   bytes.Buffer
@@ -56,6 +65,39 @@ func New(fieldPath string, out io.Writer) (*Mean, error) {
 	m.encoder = json.NewEncoder(&m.lines)
 	m.encoder.SetEscapeHTML(false)
 	return m, nil
+}
+
+// OnMissingField has report called once if none of the first 1,000 records has
+// the field, or none of fewer by Close. The error lists the fields seen.
+// Call it before the first record.
+func (m *Mean) OnMissingField(report func(error)) { m.onMissing = report }
+
+// Close reports a missing field, if that is still due.
+func (m *Mean) Close() error {
+	m.reading.Lock()
+	defer m.reading.Unlock()
+	m.checkField()
+	return nil
+}
+
+func (m *Mean) checkField() {
+	if report := m.onMissing; report != nil {
+		m.onMissing = nil
+		if err := m.fields.Check(); err != nil {
+			report(err)
+		}
+	}
+}
+
+func (m *Mean) read(record []byte) (float64, bool) {
+	if m.recordsRead < checkAfterRecords { // from then on Close leaves fields alone
+		m.reading.Lock()
+		defer m.reading.Unlock()
+		if m.recordsRead++; m.recordsRead == checkAfterRecords {
+			defer m.checkField()
+		}
+	}
+	return m.fields.Find(record)[0].Number()
 }
 
 // SeeWindow brings the values in line with the window zone. It reads the zone's
@@ -99,7 +141,7 @@ func (m *Mean) Process(_ context.Context, batch *ringbuf.Batch) error {
 
 func (m *Mean) slide(record ringbuf.Record) {
 	var one total
-	if value, ok := m.fields.Find(record.Data)[0].Number(); ok {
+	if value, ok := m.read(record.Data); ok {
 		one = totalOf(value)
 	}
 	m.window.push(one)

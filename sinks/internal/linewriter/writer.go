@@ -13,6 +13,7 @@ const ChunkBytes = 64 << 10
 type Writer struct {
 	Out        io.Writer
 	Unfinished []byte // the rest of the last line begun
+	BegunBytes int    // how much of that line this writer has written
 }
 
 // WriteLines writes newline-terminated lines in one call, so that writers who
@@ -23,13 +24,17 @@ func (w *Writer) WriteLines(lines []byte) error {
 	}
 	if len(w.Unfinished) > 0 {
 		written, err := w.write(w.Unfinished)
+		if w.BegunBytes > 0 {
+			w.BegunBytes += written
+		}
 		if w.Unfinished = w.Unfinished[written:]; err != nil {
 			return err
 		}
-		w.Unfinished = nil
+		w.Unfinished, w.BegunBytes = nil, 0
 	}
 	written, err := w.write(lines)
 	if written > 0 && lines[written-1] != '\n' {
+		w.BegunBytes = written - 1 - bytes.LastIndexByte(lines[:written], '\n')
 		rest := lines[written:]
 		w.Unfinished = bytes.Clone(rest[:bytes.IndexByte(rest, '\n')+1])
 	}

@@ -1,0 +1,104 @@
+package execsink
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/tidegate/tidegate/ringbuf"
+	"github.com/tidegate/tidegate/sinks/internal/linewriter"
+)
+
+// lastAcksWait bounds the reading of a dead child's output, which its own children may hold open.
+const lastAcksWait = 250 * time.Millisecond
+
+// child is one run of the program.
+type child struct {
+	process *os.Process
+	stdin   *os.File
+	writing sync.Mutex // held while the input may end inside a line
+	acks    acks
+
+	exited chan struct{} // closed once exit is set and the acks are counted
+	exit   error
+}
+
+func (s *Sink) spawn() (*child, error) {
+	theirInput, stdin, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = theirInput.Close() }()
+	cmd := &exec.Cmd{Path: s.path, Args: s.words, Stdin: theirInput, Stdout: os.Stdout, Stderr: os.Stderr, SysProcAttr: attributes()}
+	c := &child{stdin: stdin, exited: make(chan struct{})}
+	if s.ack {
+		c.acks.stdin, c.acks.onSurplus = stdin, s.hintSurplus
+		cmd.Stdout, cmd.WaitDelay = &c.acks, lastAcksWait
+	} else {
+		shrinkPipe(stdin)
+	}
+	if err := cmd.Start(); err != nil {
+		_ = stdin.Close()
+		return nil, fmt.Errorf("cannot start %s: %w: if it is a script, check its #! line", s.program, rootCause(err))
+	}
+	c.process = cmd.Process
+	go func() {
+		if c.exit = cmd.Wait(); cmd.ProcessState != nil {
+			c.exit = errors.New(cmd.ProcessState.String())
+		}
+		_ = stdin.Close()
+		close(c.exited)
+	}()
+	return c, nil
+}
+
+// write gathers small runs, and sends large ones from where they lie.
+func (s *Sink) write(c *child, batch *ringbuf.Batch) error {
+	c.writing.Lock()
+	defer c.writing.Unlock()
+	if s.gathered == nil {
+		s.gathered = make([]byte, 0, linewriter.ChunkBytes)
+	}
+	unsentBytes := batch.Bytes()
+	return linewriter.Gather(batch, s.gathered, func(lines []byte) error {
+		if unsentBytes -= len(lines); unsentBytes == 0 {
+			c.acks.lastWrite()
+		}
+		_, err := c.stdin.Write(lines)
+		return err
+	})
+}
+
+// kill closes the pipe second, so that the child does not live to take half a line for a whole one.
+func (c *child) kill() {
+	c.signal(syscall.SIGKILL)
+	_ = c.stdin.Close()
+}
+
+func (c *child) signal(signal syscall.Signal) {
+	select {
+	case <-c.exited: // its id may be another's by now
+	default:
+		signalGroup(c.process, signal)
+	}
+}
+
+func (c *child) stop(grace time.Duration) {
+	endInput := func() {
+		c.writing.Lock()
+		defer c.writing.Unlock()
+		_ = c.stdin.Close()
+	}
+	for _, step := range []func(){func() { go endInput() }, func() { c.signal(syscall.SIGTERM) }, c.kill} {
+		step()
+		select {
+		case <-c.exited:
+			return
+		case <-time.After(grace):
+		}
+	}
+}

@@ -1,0 +1,216 @@
+// Package execsink feeds records, one to a line, to a child program's standard input.
+//
+// A batch is confirmed once the pipe has it or, with [Options.Ack], once the
+// child has printed a line for each record. A child that exits is restarted.
+// Each child has a pipe of its own, so its input begins at the start of a record.
+//
+// Errors and logs name the program and never its arguments.
+package execsink
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/tidegate/tidegate/ringbuf"
+)
+
+const (
+	firstBackoff = 100 * time.Millisecond
+	maxBackoff   = 5 * time.Second // a child that lives this long resets the backoff
+)
+
+var (
+	errNotStarted = errors.New("not started")
+	errClosed     = errors.New("the sink is closed")
+)
+
+// Options are a sink's optional settings.
+type Options struct {
+	// Ack takes each line of the child's standard output to confirm one record.
+	// Without it the child shares this process's standard output.
+	Ack bool
+	// Log is told of restarts, and of acks that are missing or surplus.
+	Log zerolog.Logger
+}
+
+// Sink is a processor that runs one child. It takes one Process call at a time.
+type Sink struct {
+	path    string
+	words   []string
+	program string
+	ack     bool
+	log     zerolog.Logger
+
+	grace, hintAfter       time.Duration
+	flushHint, surplusHint sync.Once
+	closing                chan struct{}
+	supervisor             sync.WaitGroup
+	gathered               []byte
+
+	mutex sync.Mutex
+	child *child
+	down  error // why there is no child
+}
+
+// New splits command into words, with a shell's quotes and backslashes but no
+// expansion, and looks the program up. It starts nothing.
+func New(command string, opts Options) (*Sink, error) {
+	words, err := splitWords(command, runtime.GOOS != "windows")
+	if err != nil {
+		return nil, err
+	}
+	path, err := exec.LookPath(words[0])
+	if err != nil {
+		return nil, lookupError(words[0], err)
+	}
+	program := filepath.Base(words[0])
+	return &Sink{
+		path: path, words: words, program: program, ack: opts.Ack,
+		log:   opts.Log.With().Str("program", program).Logger(),
+		grace: 2 * time.Second, hintAfter: 2 * time.Second,
+		closing: make(chan struct{}), down: errNotStarted,
+	}, nil
+}
+
+func lookupError(program string, err error) error {
+	if parts := strings.Fields(program); len(parts) > 1 { // perhaps the whole command, secrets and all
+		return fmt.Errorf("no program has the name that begins %q and holds spaces: check the path, and quote each word by itself", parts[0])
+	}
+	return fmt.Errorf("cannot run %q: %w: name an executable on PATH, or give its path, as in ./job", program, rootCause(err))
+}
+
+func rootCause(err error) error {
+	for errors.Unwrap(err) != nil {
+		err = errors.Unwrap(err)
+	}
+	return err
+}
+
+// Program is the program's file name, which is safe to show.
+func (s *Sink) Program() string { return s.program }
+
+// Start starts the child, and keeps one running until Close. Call it once.
+// If the first child cannot be started, no other is tried.
+func (s *Sink) Start() error {
+	first := make(chan error, 1)
+	s.mutex.Lock()
+	if errors.Is(s.down, errNotStarted) {
+		s.down = errors.New("starting")
+		s.supervisor.Go(func() { s.supervise(first) })
+	} else {
+		first <- errors.New("the sink has already been started or closed")
+	}
+	s.mutex.Unlock()
+	return <-first
+}
+
+func (s *Sink) supervise(first chan<- error) {
+	// Linux sends the parent-death signal when the thread that started the child ends.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	running, err := s.spawn()
+	s.setChild(running, err)
+	if first <- err; err != nil {
+		return
+	}
+	for backoff := firstBackoff; ; backoff = min(2*backoff, maxBackoff) {
+		if err == nil {
+			began := time.Now()
+			select {
+			case <-s.closing:
+				running.stop(s.grace)
+				return
+			case <-running.exited:
+			}
+			if err = running.exit; time.Since(began) >= maxBackoff {
+				backoff = firstBackoff
+			}
+			s.setChild(nil, err)
+		}
+		s.log.Warn().Err(err).Stringer("restart_in", backoff).Msg("the job is not running")
+		select {
+		case <-s.closing:
+			return
+		case <-time.After(backoff):
+		}
+		running, err = s.spawn()
+		s.setChild(running, err)
+	}
+}
+
+func (s *Sink) setChild(running *child, down error) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if !errors.Is(s.down, errClosed) {
+		s.child, s.down = running, down
+	}
+}
+
+// Process hands the batch to the child. If ctx ends first, the child is killed
+// and restarted. Every error is one to retry.
+func (s *Sink) Process(ctx context.Context, batch *ringbuf.Batch) error {
+	s.mutex.Lock()
+	running, down := s.child, s.down
+	s.mutex.Unlock()
+	switch {
+	case running == nil:
+		return fmt.Errorf("%s is not running: %w", s.program, down)
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case batch.Bytes() == 0:
+		return nil
+	}
+	spare := context.AfterFunc(ctx, running.kill)
+	err := s.deliver(ctx, running, batch)
+	if !spare() {
+		running.kill() // before the next call can reach it
+		return fmt.Errorf("%s did not take its records in time, and was killed: %w", s.program, ctx.Err())
+	}
+	if err != nil {
+		return fmt.Errorf("%s stopped taking records: %w", s.program, err)
+	}
+	return nil
+}
+
+func (s *Sink) deliver(ctx context.Context, running *child, batch *ringbuf.Batch) error {
+	var confirmed <-chan struct{}
+	if s.ack {
+		confirmed = running.acks.expect(batch.Len())
+	}
+	if err := s.write(running, batch); err != nil {
+		select {
+		case <-running.exited:
+			return running.exit
+		case <-ctx.Done():
+		case <-time.After(s.grace):
+			running.kill()
+		}
+		return errors.New("it closed its standard input")
+	}
+	if !s.ack {
+		return nil
+	}
+	return s.awaitAcks(ctx, running, confirmed, batch.Bytes())
+}
+
+// Close ends the child's input, then asks the child to stop, then kills it,
+// with two seconds between the steps. It ends a Process call that hangs.
+func (s *Sink) Close() error {
+	s.mutex.Lock()
+	if !errors.Is(s.down, errClosed) {
+		s.child, s.down = nil, errClosed
+		close(s.closing)
+	}
+	s.mutex.Unlock()
+	s.supervisor.Wait()
+	return nil
+}

@@ -1,0 +1,109 @@
+package httpsink
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+
+	"github.com/klauspost/compress/gzip"
+
+	"github.com/tidegate/tidegate/ringbuf"
+	"github.com/tidegate/tidegate/sinks"
+)
+
+type format int
+
+const (
+	formatNDJSON format = iota
+	formatArray
+	formatSingle
+)
+
+func parseFormat(name string) (format, error) {
+	switch strings.ToLower(name) {
+	case "", "ndjson":
+		return formatNDJSON, nil
+	case "array":
+		return formatArray, nil
+	case "single":
+		return formatSingle, nil
+	}
+	return 0, fmt.Errorf("--sink-format %q is unknown: use ndjson, array or single", name)
+}
+
+func (f format) contentType() string {
+	if f == formatNDJSON {
+		return "application/x-ndjson"
+	}
+	return "application/json"
+}
+
+// postEach sends a request for each record, and stops at the first failure.
+func (s *Sink) postEach(ctx context.Context, batch *ringbuf.Batch) error {
+	for record := range batch.Records() {
+		err := s.post(ctx, loanOf(record.Data), len(record.Data))
+		if errors.Is(err, sinks.ErrRefused) && batch.Len() > 1 {
+			// A refusal would shed the other records too.
+			return fmt.Errorf("%w: one of its records was %s", sinks.ErrTooLarge, err.Error())
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func loanOf(data []byte) *loan { return &loan{runs: []ringbuf.Run{{Lines: data}}} }
+
+// arrayBody turns lines into a JSON array in the reader's own buffer.
+type arrayBody struct {
+	body
+	opened    bool
+	leftBytes int // of the lines
+}
+
+func (a *arrayBody) Read(buffer []byte) (int, error) {
+	start := 0
+	if !a.opened && len(buffer) > 0 {
+		buffer[0], a.opened, start = '[', true, 1
+	}
+	filled, err := a.body.Read(buffer[start:])
+	lines := buffer[start : start+filled]
+	for rest := lines; ; {
+		end := bytes.IndexByte(rest, '\n')
+		if end < 0 {
+			break
+		}
+		rest[end], rest = ',', rest[end+1:]
+	}
+	if a.leftBytes -= filled; a.leftBytes == 0 && filled > 0 {
+		lines[filled-1] = ']'
+	}
+	return start + filled, err
+}
+
+// compressor is pooled apart from its output, so that a slow job holds none.
+type compressor struct {
+	writer *gzip.Writer
+	chunk  [32 << 10]byte
+}
+
+var compressors = sync.Pool{New: func() any {
+	writer, _ := gzip.NewWriterLevel(nil, gzip.BestSpeed) // fails only for an unknown level
+	return &compressor{writer: writer}
+}}
+
+// compress works ahead of the request, since not every job takes a body of unknown length.
+func compress(plain io.Reader) ([]byte, error) {
+	c := compressors.Get().(*compressor)
+	defer compressors.Put(c)
+	var packed bytes.Buffer
+	c.writer.Reset(&packed)
+	_, err := io.CopyBuffer(c.writer, plain, c.chunk[:])
+	err = errors.Join(err, c.writer.Close())
+	return packed.Bytes(), err
+}
