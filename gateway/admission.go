@@ -2,7 +2,6 @@ package gateway
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -16,6 +15,7 @@ import (
 const (
 	maxReportedErrors = 5
 	smallRequestBytes = 1 << 20
+	largeBatchBytes   = 10 << 20 // the most that shippers send by default
 	intakePatience    = 5 * time.Second
 )
 
@@ -38,17 +38,17 @@ type LineError struct {
 }
 
 // Ingest takes the JSON records in r as one request: after an error, none of them was taken.
-func (g *Gateway) Ingest(r io.Reader) (Receipt, error) { return g.admit(r, 0, nil) }
+func (g *Gateway) Ingest(r io.Reader) (Receipt, error) { return g.admit(requestBody{source: r}, nil) }
 
 // reader turns a whole body into records. It takes its memory from options.Memory.
 type reader func(body io.Reader, options decode.Options, out decode.Output) error
 
-// admit reserves memory for a body of about sizeHint bytes, decodes it and commits it. With no reader, the body is JSON.
-func (g *Gateway) admit(body io.Reader, sizeHint int, read reader) (Receipt, error) {
+// admit reserves memory for a body, decodes it and commits it. With no reader, the body is JSON.
+func (g *Gateway) admit(body requestBody, read reader) (Receipt, error) {
 	a := g.admissions.Get().(*admission)
 	defer g.admissions.Put(a)
 	defer a.reset()
-	if err := a.stage(body, sizeHint, read); err != nil {
+	if err := a.stage(body, read); err != nil {
 		return Receipt{}, err
 	}
 	if err := g.commit(a.staged, a.unstage); err != nil {
@@ -67,6 +67,7 @@ type admission struct {
 	body    limitedBody
 
 	claimedBytes, usedBytes int
+	mayWaitAgain            bool  // the size is a guess, and only a little is claimed so far
 	shortage                error // why memory was last refused
 }
 
@@ -80,15 +81,49 @@ func (g *Gateway) decodeOptions(memory decode.Memory) decode.Options {
 	return decode.Options{MaxRecordBytes: g.config.MaxRecordBytes, MaxDepth: g.config.MaxDepth, Memory: memory}
 }
 
-func (a *admission) stage(body io.Reader, sizeHint int, read reader) (err error) {
-	if sizeHint > a.g.config.MaxRequestBytes {
+func (a *admission) stage(body requestBody, read reader) error {
+	size, limit := body.sizeBytes, a.g.config.MaxRequestBytes
+	if size > limit && !body.guessed {
 		return a.overRequestLimit()
 	}
-	// A request waits only here, while it holds nothing: two that waited for each other would never end.
-	if !a.claim(sizeHint+sizeHint/64+3*ringbuf.SegmentBytes, intakePatience) {
+	need := withSlack(min(size, limit)) + body.stateBytes
+	if a.mayWaitAgain = body.guessed; body.guessed {
+		need = max(min(need, a.g.intake.LargestClaim()), body.stateBytes) // a guess is no ground for a refusal
+	}
+	// A request waits only while it holds next to nothing: two that waited for each other would never end.
+	if !a.claim(need, intakePatience) {
 		return a.shortage
 	}
-	a.body = limitedBody{body, a.g.config.MaxRequestBytes}
+	if body.unpack == nil {
+		return a.decode(body.source, read)
+	}
+	if !a.Reserve(body.stateBytes) {
+		return a.shortage
+	}
+	defer a.Release(body.stateBytes)
+	contents, err := body.unpack()
+	if err != nil {
+		return unreadable(err)
+	}
+	defer contents.Close()
+	if err := a.decode(contents, read); err != nil {
+		return err
+	}
+	if err := expectEnd(body.source); err != nil {
+		return unreadable(err)
+	}
+	return nil
+}
+
+// withSlack is the memory that staging a body of size bytes takes.
+func withSlack(size int) int { return size + size/64 + 3*ringbuf.SegmentBytes }
+
+func unreadable(cause error) error {
+	return fmt.Errorf("the body is cut short or does not match its Content-Encoding: %w", cause)
+}
+
+func (a *admission) decode(contents io.Reader, read reader) (err error) {
+	a.body = limitedBody{source: contents, leftBytes: a.g.config.MaxRequestBytes}
 	if read == nil {
 		err = a.readJSON()
 	} else {
@@ -97,6 +132,8 @@ func (a *admission) stage(body io.Reader, sizeHint int, read reader) (err error)
 	switch {
 	case a.body.leftBytes < 0:
 		return a.overRequestLimit()
+	case a.body.failure != nil:
+		return unreadable(a.body.failure)
 	case errors.Is(err, decode.ErrMemory):
 		return a.shortage
 	}
@@ -109,20 +146,37 @@ func (a *admission) readJSON() error {
 		return a.shortage
 	}
 	defer a.put(buf)
-	_, err := io.CopyBuffer(a.decoder, &a.body, buf[:cap(buf)])
-	return cmp.Or(err, a.decoder.Close())
+	buf = buf[:cap(buf)]
+	n, err := a.body.Read(buf)
+	if n > 0 && buf[0] >= 0xFE { // never in UTF-8, and first in either mark of UTF-16
+		if !a.Reserve(2 * formatStateBytes) {
+			return a.shortage
+		}
+		defer a.Release(2 * formatStateBytes)
+		return decode.Read(io.MultiReader(bytes.NewReader(buf[:n]), &a.body), a.g.decodeOptions(a), a)
+	}
+	for ; ; n, err = a.body.Read(buf) {
+		// A failed read is kept by the body, and a failed write by the decoder.
+		if _, writeErr := a.decoder.Write(buf[:n]); err != nil || writeErr != nil {
+			return a.decoder.Close()
+		}
+	}
 }
 
 // limitedBody fails once more than leftBytes have been read.
 type limitedBody struct {
 	source    io.Reader
 	leftBytes int
+	failure   error // of source
 }
 
 func (b *limitedBody) Read(p []byte) (int, error) {
 	n, err := b.source.Read(p)
 	if b.leftBytes -= n; b.leftBytes < 0 {
 		return 0, errTooLarge
+	}
+	if err != nil && err != io.EOF {
+		b.failure = err
 	}
 	return n, err
 }
@@ -200,6 +254,12 @@ func (a *admission) put(buf []byte) {
 
 // claim raises the request's part of the intake quota to totalBytes.
 func (a *admission) claim(totalBytes int, patience time.Duration) bool {
+	if a.mayWaitAgain && totalBytes > smallRequestBytes {
+		// A body of unknown size has turned out large, so it waits for room for all that it is likely to need.
+		likely := withSlack(min(a.g.config.MaxRequestBytes, largeBatchBytes))
+		totalBytes = max(totalBytes, min(totalBytes+likely, a.g.intake.LargestClaim()))
+		a.mayWaitAgain, patience = false, intakePatience
+	}
 	switch largest := a.g.intake.LargestClaim(); {
 	case totalBytes <= a.claimedBytes:
 	case totalBytes > largest:

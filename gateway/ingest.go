@@ -3,25 +3,23 @@ package gateway
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"strconv"
-	"sync"
 
-	"github.com/klauspost/compress/gzip"
 	"github.com/valyala/fasthttp"
 
+	"github.com/tidegate/tidegate/gateway/decode"
 	"github.com/tidegate/tidegate/gateway/internal/web"
 )
 
-var (
-	errEncoding = errors.New("unknown Content-Encoding; use gzip or none")
-	gzipReaders = sync.Pool{New: func() any { return new(gzip.Reader) }}
-)
-
 func (g *Gateway) handleIngest(ctx *fasthttp.RequestCtx) {
-	receipt, err := g.admitRequest(ctx, nil)
+	format, noHeader, err := g.requestFormat(ctx)
+	if err != nil {
+		g.refuse(ctx, err)
+		return
+	}
+	receipt, err := g.admitRequest(ctx, readerOf(format, noHeader))
 	switch {
 	case err != nil:
 		g.refuse(ctx, err)
@@ -33,7 +31,7 @@ func (g *Gateway) handleIngest(ctx *fasthttp.RequestCtx) {
 		ctx.SetContentType("application/json")
 		ctx.SetBody(append(answer, `,"invalid":0,"errors":[]}`+"\n"...))
 	case receipt.Accepted == 0:
-		web.JSON(ctx, fasthttp.StatusBadRequest, receipt)
+		web.JSON(ctx, fasthttp.StatusBadRequest, emptyReceipt{receipt, formatHint(format)})
 	default:
 		web.JSON(ctx, fasthttp.StatusAccepted, receipt)
 	}
@@ -43,33 +41,35 @@ func (g *Gateway) admitRequest(ctx *fasthttp.RequestCtx, read reader) (Receipt, 
 	length := ctx.Request.Header.ContentLength()
 	var body io.Reader = http.NoBody
 	if stream := ctx.RequestBodyStream(); stream != nil {
-		body = &wholeBody{stream, length}
+		body = &wholeBody{stream: stream, leftBytes: length}
 	}
-	switch encoding := ctx.Request.Header.ContentEncoding(); {
-	case len(encoding) == 0 || length == 0 || bytes.EqualFold(encoding, []byte("identity")):
-		return g.admit(body, max(length, 0), read)
-	case bytes.EqualFold(encoding, []byte("gzip")) || bytes.EqualFold(encoding, []byte("x-gzip")):
-		reader := gzipReaders.Get().(*gzip.Reader)
-		defer gzipReaders.Put(reader)
-		if err := reader.Reset(body); err != nil {
-			return Receipt{}, err
-		}
-		return g.admit(reader, max(length, 0), read)
+	encoding := ctx.Request.Header.ContentEncoding()
+	if len(encoding) == 0 || length == 0 || bytes.EqualFold(encoding, []byte("identity")) {
+		return g.admit(requestBody{source: body, sizeBytes: max(length, 0), guessed: length < 0}, read)
 	}
-	return Receipt{}, errEncoding
+	packed, err := packedBody(body, length, encoding)
+	if err != nil {
+		return Receipt{}, err
+	}
+	return g.admit(packed, read)
 }
 
 // wholeBody fails if the client hangs up before Content-Length, which fasthttp reports as a clean end.
 type wholeBody struct {
 	stream    io.Reader
-	leftBytes int // negative if chunked
+	leftBytes int   // negative if chunked
+	end       error // kept, since a chunked stream would read on into the next request
 }
 
 func (b *wholeBody) Read(p []byte) (int, error) {
+	if b.end != nil {
+		return 0, b.end
+	}
 	n, err := b.stream.Read(p)
 	if b.leftBytes -= n; err == io.EOF && b.leftBytes > 0 {
 		err = io.ErrUnexpectedEOF
 	}
+	b.end = err
 	return n, err
 }
 
@@ -82,9 +82,14 @@ func (g *Gateway) refuse(ctx *fasthttp.RequestCtx, err error) {
 		web.Refuse(ctx, fasthttp.StatusRequestEntityTooLarge, err.Error())
 	case errors.Is(err, errEncoding):
 		web.Refuse(ctx, fasthttp.StatusUnsupportedMediaType, err.Error())
+	case errors.Is(err, errMessagePack):
+		g.invalidLog.Warn().Err(err).Stringer("sender", ctx.RemoteAddr()).Msg("a request was refused")
+		web.Refuse(ctx, fasthttp.StatusUnsupportedMediaType, err.Error())
+	case errors.Is(err, decode.ErrNoHeader):
+		web.Refuse(ctx, fasthttp.StatusBadRequest, err.Error()+" (in a request, ?no-header)")
 	case web.IsTimeout(err):
 		web.Refuse(ctx, fasthttp.StatusRequestTimeout, web.Stalled(g.config.RequestTimeout))
 	default:
-		web.Refuse(ctx, fasthttp.StatusBadRequest, fmt.Sprintf("the body is cut short or does not match its Content-Encoding: %v", err))
+		web.Refuse(ctx, fasthttp.StatusBadRequest, err.Error())
 	}
 }

@@ -139,7 +139,7 @@ func TestIPv6(t *testing.T) {
 }
 
 func TestReadingRoutes(t *testing.T) {
-	g := start(t, Config{HTTPAddr: "127.0.0.1:0", Deadline: time.Minute, RingWindow: 3, Lanes: []Lane{{"a \"b\"\\\n", new(recorder)}}})
+	g := start(t, Config{HTTPAddr: "127.0.0.1:0", Deadline: time.Minute, RingWindow: 3, Lanes: []Lane{{Name: "a \"b\"\\\n", Processor: new(recorder)}}})
 	const lane = `{lane="a \"b\"\\\n"`
 	call(t, g, "GET", "/metrics", nil).want(t, 200, "tidegate_lane_shed_total"+lane+`,reason="shutdown"} 0`)
 	ingest(t, g, numbered(0, 10, 0))

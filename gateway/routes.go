@@ -13,8 +13,10 @@ import (
 )
 
 func (g *Gateway) routes() map[string]web.Route {
+	ingest := web.Route{Get: g.handleReady, Post: g.handleIngest}
 	routes := map[string]web.Route{
-		"/v1/ingest": {Post: g.handleIngest},
+		"/":          ingest, // where a shipper posts if it is given only an address
+		"/v1/ingest": ingest,
 		"/v1/stats":  {Get: func(ctx *fasthttp.RequestCtx) { web.JSON(ctx, fasthttp.StatusOK, g.Stats()) }},
 		"/v1/window": {Get: g.handleWindow},
 		"/metrics":   {Get: g.handleMetrics},
@@ -23,7 +25,7 @@ func (g *Gateway) routes() map[string]web.Route {
 	}
 	g.addProtocolRoutes(routes)
 	for _, l := range slices.Backward(g.lanes) {
-		if source, ok := l.Processor.(skyroutes.Source); ok {
+		if source, ok := l.processor.(skyroutes.Source); ok {
 			skyroutes.Add(routes, source)
 		}
 	}
@@ -58,10 +60,10 @@ func (g *Gateway) handleWindow(ctx *fasthttp.RequestCtx) {
 func (g *Gateway) laneNamed(name string) (*lane, error) {
 	var names []string
 	for _, l := range g.lanes {
-		if name == "" || name == l.Name {
+		if name == "" || name == l.name {
 			return l, nil
 		}
-		names = append(names, l.Name)
+		names = append(names, l.name)
 	}
 	return nil, fmt.Errorf("no such lane; there are %q", names)
 }

@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"io"
 	"net"
@@ -30,7 +31,11 @@ type tcpServer struct {
 }
 
 func listenTCP(g *Gateway, addr string) (*tcpServer, error) {
-	listener, err := g.limit.Listen(addr, tcpConnectionBytes)
+	costBytes := tcpConnectionBytes
+	if !isJSON(g.config.Format) {
+		costBytes += formatStateBytes
+	}
+	listener, err := g.limit.Listen(addr, costBytes)
 	if err != nil {
 		return nil, err
 	}
@@ -67,50 +72,108 @@ type tcpSender struct {
 
 	small        [smallReadBytes]byte
 	big          []byte // lent while the connection is busy
+	unread       []byte // in small or big
 	decoderBytes int
+
+	filled    bool // the last read took all the buffer
+	heard     bool // since the last timeout
+	lastHeard time.Time
 }
 
 func (t *tcpSender) serve() {
-	decoder := decode.NewJSON(t.g.decodeOptions(t), t)
-	err := t.copyTo(decoder)
-	_ = decoder.Close() // what it could not finish, it reports as invalid
+	err := t.readOpening()
+	if err == nil {
+		err = t.decode()
+	}
 	t.returnBuffer()
-	_ = t.conn.Close()
-	if err != nil && !errors.Is(err, errClosed) && !errors.Is(err, net.ErrClosed) {
+	if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, errClosed) && !errors.Is(err, net.ErrClosed) {
 		t.g.invalidLog.Warn().Err(err).Stringer("sender", t.conn.RemoteAddr()).Msg("a TCP connection ended early")
+	}
+	_ = t.conn.Close()
+}
+
+// readOpening leaves the first bytes unread, unless they belong to another protocol.
+func (t *tcpSender) readOpening() error {
+	for !openingIsKnown(t.unread) {
+		n, err := t.receive(t.small[len(t.unread):])
+		if errors.Is(err, io.EOF) && len(t.unread) > 0 {
+			break
+		}
+		if err != nil {
+			return err
+		}
+		t.unread = t.small[:len(t.unread)+n]
+	}
+	return checkOpening(t.unread)
+}
+
+func (t *tcpSender) decode() error {
+	options := t.g.decodeOptions(t)
+	if options.Format, options.NoHeader = t.g.config.Format, t.g.config.NoHeader; !isJSON(options.Format) {
+		return decode.Read(t, options, t)
+	}
+	decoder := decode.NewJSON(options, t)
+	defer decoder.Close() // what it could not finish, it reports as invalid
+	for {
+		if _, err := decoder.Write(t.unread); err != nil {
+			return err
+		}
+		if err := t.refill(); err != nil {
+			return err
+		}
 	}
 }
 
-func (t *tcpSender) copyTo(decoder io.Writer) error {
-	for heard, lastHeard := false, time.Now(); ; {
-		buf := t.small[:]
-		if t.big != nil {
-			buf = t.big[:cap(t.big)]
-		}
-		n, err := t.conn.Read(buf)
-		heard = heard || n > 0
-		if _, err := decoder.Write(buf[:n]); err != nil {
-			return err
-		}
-		switch {
-		case err == nil && t.big == nil && (n == len(buf) || t.holdsLargeRecord()):
-			t.borrowBuffer()
-		case err == nil:
-		case errors.Is(err, io.EOF):
-			return nil
-		case !web.IsTimeout(err):
-			return err
-		case heard:
-			heard, lastHeard = false, time.Now()
-			t.returnBuffer()
-		case t.server.stopping.Load():
-			return nil
-		case t.holdsLargeRecord() && time.Since(lastHeard) > t.g.config.RequestTimeout:
-			return errors.New("a record stalled halfway for longer than --request-timeout")
-		default:
-			t.returnBuffer()
+// Read serves the decoders that pull their input.
+func (t *tcpSender) Read(p []byte) (int, error) {
+	for len(t.unread) == 0 {
+		if err := t.refill(); err != nil {
+			return 0, err
 		}
 	}
+	n := copy(p, t.unread)
+	t.unread = t.unread[n:]
+	return n, nil
+}
+
+// refill replaces unread with the next bytes, or with none if the large buffer's lease ran out first.
+func (t *tcpSender) refill() error {
+	if t.heard && t.big == nil && (t.filled || t.holdsLargeRecord()) {
+		t.borrowBuffer()
+	}
+	buf := t.small[:]
+	if t.big != nil {
+		buf = t.big[:cap(t.big)]
+	}
+	t.unread = nil
+	n, err := t.receive(buf)
+	if n > 0 {
+		t.unread = buf[:n]
+	}
+	return err
+}
+
+// receive reads once. It gives neither bytes nor an error after a timeout that does not end the connection.
+func (t *tcpSender) receive(buf []byte) (int, error) {
+	n, err := t.conn.Read(buf)
+	t.filled = n == len(buf)
+	switch {
+	case n > 0:
+		t.heard = true
+		return n, nil // a connection repeats its error
+	case !web.IsTimeout(err):
+		return 0, err
+	case t.heard:
+		t.heard, t.lastHeard = false, time.Now()
+	case t.server.stopping.Load():
+		return 0, io.EOF
+	case !t.holdsLargeRecord():
+		return 0, err // no deadline of ours: a TLS handshake that stalled, which is final
+	case time.Since(t.lastHeard) > t.g.config.RequestTimeout:
+		return 0, errors.New("a record stalled halfway for longer than --request-timeout")
+	}
+	t.returnBuffer()
+	return 0, nil
 }
 
 func (t *tcpSender) holdsLargeRecord() bool { return t.decoderBytes > ringbuf.SegmentBytes }

@@ -33,14 +33,11 @@ func Synthetic(seed uint64) Payload {
 	}
 }
 
-// ReadPayload repeats the JSON records of r in turn. It reads the first 256 MiB of them.
+// ReadPayload repeats the records of r in turn. It reads the first 256 MiB of them.
+// They are JSON, unless r is a file whose name gives another format or a compression.
 func ReadPayload(r io.Reader) (Payload, error) {
 	var found payloadRecords
-	decoder := decode.NewJSON(decode.Options{}, &found)
-	_, err := io.Copy(decoder, r)
-	if err == nil {
-		err = decoder.Close()
-	}
+	err := decode.File(r, fileName(r), decode.Options{}, &found)
 	switch {
 	case found.invalid != nil:
 		return nil, found.invalid
@@ -50,6 +47,13 @@ func ReadPayload(r io.Reader) (Payload, error) {
 		return nil, errors.New("there is no record in it; give JSON objects, one to a line")
 	}
 	return func(dst []byte, seq int) []byte { return append(dst, found.records[seq%len(found.records)]...) }, nil
+}
+
+func fileName(r io.Reader) string {
+	if file, ok := r.(interface{ Name() string }); ok {
+		return file.Name()
+	}
+	return ""
 }
 
 var errEnough = errors.New("enough records")

@@ -35,8 +35,14 @@ var (
 // ReadTrace reads a CSV of time and rate. Time is in seconds, dates or clock
 // times. Each rate holds until the next row's time, and the last for as long as
 // the one before it. A single column holds one rate for each second.
+// A file whose name ends in .gz or .zst is unpacked.
 func ReadTrace(r io.Reader) (Steps, error) {
-	table, err := readTraceTable(r)
+	contents, _, release, err := decode.Unpack(r, fileName(r))
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	table, err := readTraceTable(contents)
 	if err != nil {
 		return nil, err
 	}

@@ -10,9 +10,6 @@ import (
 	"slices"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/tidegate/tidegate/gateway/decode/internal/table"
 )
 
@@ -21,6 +18,9 @@ const (
 	maxLeadingRows = 32
 	csvBlockBytes  = 32 << 10
 	csvFreeBytes   = 4 << 10
+	// rowCopies counts a row's forms: as read, cleaned, split into cells, and as a record.
+	rowCopies        = 4
+	keyOverheadBytes = 48
 )
 
 // ErrNoHeader is wrapped by the error for CSV that has values where its header should be.
@@ -55,8 +55,8 @@ func CSV(r io.Reader, opts Options, csv CSVOptions, out Output) error {
 		return fmt.Errorf("%q cannot separate cells; use a comma, semicolon, tab or other ASCII mark", s)
 	}
 	d := &csvDecoder{opts: opts.withDefaults(), csv: csv, out: out, inBody: csv.NoHeader}
-	d.text = transform.NewReader(r, unicode.BOMOverride(transform.Nop))
-	d.rows = table.Reader{Source: d, Separator: csv.Separator, MaxRowBytes: d.opts.MaxRecordBytes, Hold: d.hold}
+	d.text = asUTF8(r)
+	d.rows = table.Reader{Source: d, Separator: csv.Separator, MaxRowBytes: d.opts.MaxRecordBytes, Hold: d.hold, Shrunk: d.shrink}
 	defer d.release()
 	for d.err == nil {
 		row, err := d.rows.Next()
@@ -92,7 +92,9 @@ type csvDecoder struct {
 	record        []byte
 	block         buffer
 	blockRecords  int
-	reservedBytes int
+	reservedBytes int // for rows
+
+	keyBytes, reservedKeyBytes int
 }
 
 // Read gives out what is ready before it waits for input.
@@ -104,20 +106,36 @@ func (d *csvDecoder) Read(p []byte) (int, error) {
 }
 
 func (d *csvDecoder) hold(size int) error {
-	if d.opts.Memory == nil || size <= max(d.reservedBytes, csvFreeBytes) {
+	if size <= csvFreeBytes {
 		return nil
 	}
-	if !d.opts.Memory.Reserve(size - d.reservedBytes) {
+	return d.reserve(&d.reservedBytes, rowCopies*size)
+}
+
+// reserve raises one of the decoder's reservations to size.
+func (d *csvDecoder) reserve(reservedBytes *int, size int) error {
+	if d.opts.Memory == nil || size <= *reservedBytes {
+		return nil
+	}
+	if !d.opts.Memory.Reserve(size - *reservedBytes) {
 		return ErrMemory
 	}
-	d.reservedBytes = size
+	*reservedBytes = size
 	return nil
+}
+
+// shrink keeps an idle stream from holding what its longest row needed.
+func (d *csvDecoder) shrink() {
+	if d.record = nil; d.reservedBytes > 0 && len(d.leading) == 0 {
+		d.opts.Memory.Release(d.reservedBytes)
+		d.reservedBytes = 0
+	}
 }
 
 func (d *csvDecoder) release() {
 	d.block.free(d.opts.Memory)
-	if d.reservedBytes > 0 {
-		d.opts.Memory.Release(d.reservedBytes)
+	if size := d.reservedBytes + d.reservedKeyBytes; size > 0 {
+		d.opts.Memory.Release(size)
 	}
 }
 
@@ -184,6 +202,9 @@ func (d *csvDecoder) setHeader(row table.Row, header table.Header) {
 }
 
 func (d *csvDecoder) addKey(name string) {
+	if d.keyBytes += len(name) + keyOverheadBytes; d.keyBytes > d.reservedKeyBytes+csvFreeBytes && d.err == nil {
+		d.err = d.reserve(&d.reservedKeyBytes, d.keyBytes)
+	}
 	d.keys = append(d.keys, append(table.AppendString(nil, name), ':'))
 }
 

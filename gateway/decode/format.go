@@ -20,18 +20,20 @@ type Format string
 
 // The formats.
 const (
-	FormatJSON Format = "json"
-	FormatCSV  Format = "csv" // with any of the usual separators
-	FormatTSV  Format = "tsv"
+	FormatJSON  Format = "json"
+	FormatCSV   Format = "csv" // with any of the usual separators
+	FormatTSV   Format = "tsv"
+	FormatLines Format = "lines" // plain text: each line that is not blank becomes {"message":…}
 )
 
 // Formats lists the formats, for messages.
-const Formats = "json, csv or tsv"
+const Formats = "json, lines, csv or tsv"
 
 const fileBufferBytes = 64 << 10
 
 var formatsByName = map[string]Format{
 	"json": FormatJSON, "ndjson": FormatJSON, "jsonl": FormatJSON, "csv": FormatCSV, "tsv": FormatTSV, "tab": FormatTSV,
+	"lines": FormatLines,
 }
 
 // ParseFormat reads a format's name, in any letter case. An empty name stays empty.
@@ -46,15 +48,19 @@ func ParseFormat(name string) (Format, error) {
 // Read decodes r to its end, as UTF-8 or as UTF-16 with its mark.
 func Read(r io.Reader, opts Options, out Output) error {
 	switch opts.Format {
+	case FormatLines:
+		return readLines(r, opts, out)
 	case FormatCSV:
 		return CSV(r, opts, CSVOptions{NoHeader: opts.NoHeader}, out)
 	case FormatTSV:
 		return CSV(r, opts, CSVOptions{NoHeader: opts.NoHeader, Separator: '\t'}, out)
 	}
 	decoder := NewJSON(opts, out)
-	_, err := io.Copy(decoder, transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
+	_, err := io.Copy(decoder, asUTF8(r))
 	return cmp.Or(err, decoder.Close())
 }
+
+func asUTF8(r io.Reader) io.Reader { return transform.NewReader(r, unicode.BOMOverride(transform.Nop)) }
 
 // File is Read for the contents of a named file. Its extension gives the format, unless opts does, and any compression.
 func File(r io.Reader, name string, opts Options, out Output) error {

@@ -36,6 +36,8 @@ type Reader struct {
 	MaxRowBytes int
 	// Hold is told the size that the buffer is about to take, and may refuse it.
 	Hold func(bytes int) error
+	// Shrunk is told when the buffers that a long row needed are given up.
+	Shrunk func()
 
 	buffer     []byte
 	start      int // of the next row in buffer
@@ -147,6 +149,11 @@ func (r *Reader) skipLine() {
 func (r *Reader) has(offset int) bool { return r.start+offset < len(r.buffer) || r.fill(offset) }
 
 func (r *Reader) fill(offset int) bool {
+	if r.start == len(r.buffer) && cap(r.buffer) > readBytes {
+		r.buffer, r.start, r.cleaned, r.parser = nil, 0, nil, nil
+		r.source.Reset(nil)
+		r.Shrunk()
+	}
 	for r.err == nil && r.start+offset >= len(r.buffer) {
 		if len(r.buffer) == cap(r.buffer) {
 			rest, room := r.buffer[r.start:], r.buffer[:0]

@@ -114,8 +114,21 @@ func isNumber(text string) bool {
 	return err == nil
 }
 
+// StringBytes is how much [AppendString] adds.
+func StringBytes(text []byte) int {
+	size := len(text) + len(`""`)
+	for _, c := range text {
+		if c == '"' || c == '\\' || c == '\n' {
+			size++
+		} else if c < ' ' {
+			size += len(`u0000`)
+		}
+	}
+	return size
+}
+
 // AppendString adds text, which is valid UTF-8, as a JSON string.
-func AppendString(record []byte, text string) []byte {
+func AppendString[T string | []byte](record []byte, text T) []byte {
 	record = append(record, '"')
 	for i := range len(text) {
 		switch c := text[i]; {

@@ -1,0 +1,120 @@
+package decode
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"errors"
+	"io"
+	"unicode/utf8"
+
+	"github.com/tidegate/tidegate/gateway/decode/internal/table"
+)
+
+const messagePrefix, messageSuffix = `{"message":`, "}\n"
+
+var errUnfinishedLine = errors.New("input broke off inside a line; send it again")
+
+// linesDecoder wraps each line of plain text in a record.
+type linesDecoder struct {
+	opts   Options
+	out    Output
+	source io.Reader
+	err    error
+
+	line         int
+	held         buffer // a line that is longer than one read
+	block        buffer
+	blockRecords int
+}
+
+func readLines(r io.Reader, opts Options, out Output) error {
+	d := &linesDecoder{opts: opts.withDefaults(), out: out, source: r}
+	text := bufio.NewReader(d)
+	first, err := text.Peek(1)
+	// Looking for a mark takes three bytes, and a shorter first line must not wait for them.
+	if err == nil && first[0] >= byteOrderMark[0] {
+		text = bufio.NewReader(asUTF8(text))
+	}
+	for err == nil && d.err == nil {
+		err = d.takeLine(text)
+	}
+	if d.flush(); errors.Is(err, io.EOF) {
+		return d.err
+	}
+	return cmp.Or(d.err, err)
+}
+
+// Read gives out what is ready before it waits for input.
+func (d *linesDecoder) Read(p []byte) (int, error) {
+	if d.flush(); d.err != nil {
+		return 0, d.err
+	}
+	return d.source.Read(p)
+}
+
+func (d *linesDecoder) takeLine(text *bufio.Reader) error {
+	defer d.held.free(d.opts.Memory)
+	d.line++
+	for size := 0; ; {
+		piece, err := text.ReadSlice('\n')
+		more := errors.Is(err, bufio.ErrBufferFull)
+		if size += len(piece); size > d.opts.MaxRecordBytes {
+			d.held.free(d.opts.Memory)
+		} else if more || size > len(piece) {
+			if !d.held.grow(size, 0, d.opts.Memory) {
+				return ErrMemory
+			}
+			d.held.bytes = append(d.held.bytes, piece...)
+			piece = d.held.bytes
+		}
+		switch {
+		case more:
+			continue
+		case size > d.opts.MaxRecordBytes:
+			d.report(tooLarge(d.opts.MaxRecordBytes))
+		case err == nil || errors.Is(err, io.EOF):
+			d.wrap(bytes.TrimRight(piece, "\r\n"))
+		case size > 0:
+			d.report(errUnfinishedLine)
+		}
+		return err
+	}
+}
+
+func (d *linesDecoder) wrap(line []byte) {
+	if len(bytes.TrimSpace(line)) == 0 {
+		return
+	}
+	if !utf8.Valid(line) {
+		line = bytes.ToValidUTF8(line, []byte("\uFFFD"))
+	}
+	size := len(messagePrefix) + table.StringBytes(line) + len(messageSuffix)
+	if size-len("\n") > d.opts.MaxRecordBytes {
+		d.report(tooLarge(d.opts.MaxRecordBytes))
+		return
+	}
+	if len(d.block.bytes)+size > smallBlockBytes {
+		d.flush()
+	}
+	if !d.block.grow(max(size, smallBlockBytes), smallBlockBytes, d.opts.Memory) {
+		d.err = cmp.Or(d.err, ErrMemory)
+		return
+	}
+	d.block.bytes = append(table.AppendString(append(d.block.bytes, messagePrefix...), line), messageSuffix...)
+	d.blockRecords++
+}
+
+func (d *linesDecoder) report(cause error) {
+	if d.flush(); d.err == nil {
+		d.out.Invalid(d.line, cause)
+	}
+}
+
+func (d *linesDecoder) flush() {
+	if d.blockRecords > 0 && d.err == nil {
+		d.err = d.out.Records(d.block.bytes, d.blockRecords)
+	}
+	d.block.free(d.opts.Memory)
+	d.blockRecords = 0
+}
