@@ -10,6 +10,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/valyala/fasthttp"
 	common "go.opentelemetry.io/proto/otlp/common/v1"
 	logs "go.opentelemetry.io/proto/otlp/logs/v1"
 	resource "go.opentelemetry.io/proto/otlp/resource/v1"
@@ -18,6 +19,7 @@ import (
 	"github.com/tidegate/tidegate/gateway/decode"
 	"github.com/tidegate/tidegate/gateway/internal/otlp"
 	"github.com/tidegate/tidegate/gateway/internal/telegraf"
+	"github.com/tidegate/tidegate/gateway/internal/web"
 )
 
 const (
@@ -100,6 +102,20 @@ func TestProtocols(t *testing.T) {
 				t.Errorf("%d invalid and %.600s\nwant %d and %.600s", g.Stats().Invalid, got, c.invalid, c.records)
 			}
 		})
+	}
+}
+
+func TestOTLPAsksForARetry(t *testing.T) {
+	for status, want := range map[int]int{408: 503, 429: 429, 500: 503, 503: 503} {
+		var ctx fasthttp.RequestCtx
+		if status == want {
+			ctx.Response.Header.Set("Retry-After", "1")
+		}
+		web.Refuse(&ctx, status, "later")
+		restateAsOTLP(&ctx, otlp.Protobuf{})
+		if r := &ctx.Response; r.StatusCode() != want || string(r.Header.Peek("Retry-After")) != "1" || !bytes.HasSuffix(r.Body(), []byte("\x12\x05later")) {
+			t.Errorf("%d became %q", status, r)
+		}
 	}
 }
 
