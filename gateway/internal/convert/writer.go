@@ -138,8 +138,9 @@ func (w *Writer) Text(text string) {
 			return
 		}
 		start := len(w.record)
-		quoted := gjson.AppendJSONString(w.record, text[:size])
-		w.record, text = append(quoted[:start], quoted[start+1:len(quoted)-1]...), text[size:]
+		w.record = gjson.AppendJSONString(w.record, text[:size])
+		w.record = append(w.record[:start], w.record[start+1:len(w.record)-1]...) // without its quotes
+		text = text[size:]
 	}
 	w.record = append(w.record, '"')
 }
