@@ -28,7 +28,7 @@ func splitWords(command string, escapes bool) ([]string, error) {
 			if command[i] == '\n' {
 				continue
 			}
-			if quote == '"' && !strings.Contains("\"\\$`", command[i:i+1]) {
+			if quote == '"' && strings.IndexByte("\"\\$`", command[i]) < 0 {
 				word = append(word, char)
 			}
 			word, inWord = append(word, command[i]), true

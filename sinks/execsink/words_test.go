@@ -25,6 +25,12 @@ func TestWords(t *testing.T) {
 	}
 }
 
+func TestWindowsPathsKeepBackslashes(t *testing.T) {
+	if got, err := splitWords(`C:\job.exe "D:\my files\"`, false); err != nil || !slices.Equal(got, []string{`C:\job.exe`, `D:\my files\`}) {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
 func FuzzWords(f *testing.F) {
 	f.Add(`a 'b' \ "c" |`)
 	f.Fuzz(func(t *testing.T, text string) {
