@@ -34,14 +34,26 @@ func (g *Gateway) commit(runs []ringbuf.Run, done func(*ringbuf.Run)) error {
 
 // arrivalTime is coarse, so that records which arrive within a moment share one entry in the ring.
 func (g *Gateway) arrivalTime() time.Duration {
-	return g.clock.now().Truncate(min(g.config.Deadline/1024, time.Millisecond))
+	g.lastArrival = max(g.lastArrival, g.clock.now().Truncate(g.grain))
+	return g.lastArrival
+}
+
+func (g *Gateway) setGrain() {
+	g.grain = time.Millisecond
+	for _, l := range g.lanes {
+		g.grain = min(g.grain, l.currentDeadline()/1024)
+	}
 }
 
 func (g *Gateway) deliver(l *lane, run ringbuf.Run) {
-	for run = l.offer(run); run.Count > 0; run = l.offer(run) {
+	for pieces := l.offer(l.screen.Split(run)); len(pieces) > 0; pieces = l.offer(pieces) {
 		if !g.budget.Reclaim() {
-			l.drop(run, ratecontrol.ShedMemory)
-			return
+			l.drop(pieces[0].Run, ratecontrol.ShedMemory)
+			pieces = pieces[1:]
 		}
+	}
+	if l.screen.Cause != nil {
+		l.log.undated.Warn().Err(l.screen.Cause).Uint64("records", l.screen.Undated).Msg("--max-age lets records pass whose --time field cannot be read")
+		l.screen.Cause = nil
 	}
 }

@@ -4,11 +4,16 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"net"
+	"slices"
+	"strconv"
 	"time"
 
 	"github.com/rs/zerolog"
 
 	"github.com/tidegate/tidegate/gateway/decode"
+	"github.com/tidegate/tidegate/gateway/internal/access"
+	"github.com/tidegate/tidegate/gateway/internal/screen"
 	"github.com/tidegate/tidegate/gateway/internal/units"
 	"github.com/tidegate/tidegate/ratecontrol"
 	"github.com/tidegate/tidegate/sinks"
@@ -23,6 +28,8 @@ type Config struct {
 	HTTPAddr string // empty for no listener
 	TCPAddr  string // likewise
 
+	Access Access
+
 	Deadline       time.Duration
 	Policy         ratecontrol.Policy
 	MaxMemoryBytes int
@@ -31,6 +38,10 @@ type Config struct {
 	MaxInFlight    int           // calls at once to a concurrent processor; 0 lets the lane find out
 	SinkTimeout    time.Duration // when a call is given up; never less than twice the deadline
 	ShutdownDelay  time.Duration // how long intake goes on after Close has made /readyz fail
+
+	TimeField string        // holds the event time
+	TimeUnit  string        // of Unix times in it: "s" if empty, "ms", "us" or "ns"
+	MaxAge    time.Duration // records older than this on arrival are shed as stale; 0 for no limit
 
 	Format   decode.Format // of TCP, and of requests that name no other
 	NoHeader bool          // tables have no header
@@ -48,6 +59,12 @@ type Config struct {
 type Lane struct {
 	Name      string
 	Processor sinks.Processor
+
+	// These replace the gateway's settings for this lane, unless they are zero.
+	Deadline    time.Duration
+	Policy      ratecontrol.Policy
+	MaxInFlight int
+	MaxAge      time.Duration
 }
 
 // Defaults are the settings that apply where a Config has none.
@@ -73,7 +90,17 @@ func (c Config) withDefaults() Config {
 	c.MaxDepth = cmp.Or(c.MaxDepth, d.MaxDepth)
 	c.MaxConnections = cmp.Or(c.MaxConnections, d.MaxConnections)
 	c.RequestTimeout = cmp.Or(c.RequestTimeout, d.RequestTimeout)
+	c.Lanes = slices.Clone(c.Lanes)
+	for i := range c.Lanes {
+		l := &c.Lanes[i]
+		l.Deadline, l.Policy = cmp.Or(l.Deadline, c.Deadline), cmp.Or(l.Policy, c.Policy)
+		l.MaxInFlight, l.MaxAge = cmp.Or(l.MaxInFlight, c.MaxInFlight), cmp.Or(l.MaxAge, c.MaxAge)
+	}
 	return c
+}
+
+func (c Config) screenRules(l Lane) screen.Rules {
+	return screen.Rules{TimeField: c.TimeField, TimeUnit: c.TimeUnit, MaxAge: l.MaxAge}
 }
 
 // Validate reports what [Start] would refuse, naming each setting by its flag.
@@ -83,11 +110,7 @@ func (c Config) Validate() error {
 	switch {
 	case len(c.Lanes) == 0:
 		return errors.New("there is no lane: give at least one processor")
-	case c.Deadline < time.Millisecond || c.Deadline > 30*24*time.Hour:
-		return fmt.Errorf("--deadline is %v; it must be from 1ms to 720h", c.Deadline)
-	case c.Policy != ratecontrol.Adaptive && c.Policy != ratecontrol.Paper:
-		return fmt.Errorf("--policy is %q; use adaptive or paper", c.Policy)
-	case min(c.RingWindow, c.RingStep, c.MaxInFlight, c.MaxRecordBytes, c.MaxRequestBytes, c.MaxDepth, c.MaxConnections) < 0,
+	case min(c.RingWindow, c.RingStep, c.MaxRecordBytes, c.MaxRequestBytes, c.MaxDepth, c.MaxConnections) < 0,
 		min(c.SinkTimeout, c.ShutdownDelay, c.RequestTimeout) < 0:
 		return errors.New("sizes, limits and times cannot be negative")
 	case c.MaxMemoryBytes < neededBytes:
@@ -100,6 +123,36 @@ func (c Config) Validate() error {
 			return fmt.Errorf("lane %q needs a processor and a name of its own", lane.Name)
 		}
 		names[lane.Name] = true
+		if err := c.validateLane(lane); err != nil {
+			return err
+		}
 	}
-	return nil
+	for flag, addr := range map[string]string{"--http": c.HTTPAddr, "--tcp": c.TCPAddr} {
+		if _, port, _ := net.SplitHostPort(addr); addr != "" && !isPort(port) {
+			return fmt.Errorf("%s is %q; give HOST:PORT, as in 127.0.0.1:7070 or [::1]:7070", flag, addr)
+		}
+	}
+	if format, err := decode.ParseFormat(string(c.Format)); err != nil || format != c.Format {
+		return fmt.Errorf("--format is %q; use %s", c.Format, decode.Formats)
+	}
+	_, err := access.Load(access.Files(c.Access))
+	return err
+}
+
+func isPort(text string) bool {
+	_, err := strconv.ParseUint(text, 10, 16)
+	return err == nil
+}
+
+func (c Config) validateLane(l Lane) error {
+	switch {
+	case l.Deadline < time.Millisecond || l.Deadline > 30*24*time.Hour:
+		return fmt.Errorf("--deadline is %v; it must be from 1ms to 720h", l.Deadline)
+	case l.Policy != ratecontrol.Adaptive && l.Policy != ratecontrol.Paper:
+		return fmt.Errorf("--policy is %q; use adaptive or paper", l.Policy)
+	case l.MaxInFlight < 0 || l.MaxAge < 0:
+		return errors.New("--max-in-flight and --max-age cannot be negative")
+	}
+	_, err := screen.New(c.screenRules(l))
+	return err
 }

@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"sync"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/tidegate/tidegate/gateway/internal/access"
 	"github.com/tidegate/tidegate/gateway/internal/conns"
 	"github.com/tidegate/tidegate/gateway/internal/memory"
 	"github.com/tidegate/tidegate/gateway/internal/web"
@@ -28,6 +30,7 @@ type Gateway struct {
 	budget *memory.Budget
 	intake *memory.Quota // for input that is not committed yet
 	limit  *conns.Limit
+	guard  *access.Guard
 	http   *web.Server
 	tcp    *tcpServer
 
@@ -35,9 +38,11 @@ type Gateway struct {
 	invalid    atomic.Uint64
 	invalidLog zerolog.Logger
 
-	commitMu sync.Mutex // gives all lanes the same order
-	received atomic.Uint64
-	sealed   bool
+	commitMu    sync.Mutex // gives all lanes the same order
+	received    atomic.Uint64
+	sealed      bool
+	grain       time.Duration // of arrival times
+	lastArrival time.Duration
 
 	closing        atomic.Bool
 	stopBackground context.CancelFunc
@@ -45,12 +50,15 @@ type Gateway struct {
 }
 
 // Start opens the listeners and starts the lanes.
-func Start(config Config) (*Gateway, error) {
+func Start(config Config) (_ *Gateway, err error) {
 	if err := config.Validate(); err != nil {
 		return nil, err
 	}
 	config = config.withDefaults()
 	g := &Gateway{config: config, clock: newClock(), invalidLog: web.Occasional(config.Log)}
+	if g.guard, err = access.NewGuard(access.Files(config.Access)); err != nil {
+		return nil, err
+	}
 	g.budget = &memory.Budget{Pool: ringbuf.NewPool(config.MaxMemoryBytes)}
 	g.intake = memory.NewQuota(intakeBytes(config))
 	refusalLog := web.Occasional(config.Log)
@@ -67,6 +75,7 @@ func Start(config Config) (*Gateway, error) {
 			user.UseMemory(&memory.Account{Budget: g.budget, Quota: stateQuota})
 		}
 	}
+	g.setGrain()
 	if err := g.listen(); err != nil {
 		return nil, err
 	}
@@ -75,7 +84,7 @@ func Start(config Config) (*Gateway, error) {
 	running, g.stopBackground = context.WithCancel(context.Background())
 	go g.budget.Sweep(running, func() uint64 { return g.received.Load() + g.invalid.Load() })
 	for _, l := range g.lanes {
-		if ticker, ok := l.Processor.(sinks.Ticker); ok {
+		if ticker, ok := l.processor.(sinks.Ticker); ok {
 			l.calls.Go(func() { g.tick(l, ticker) })
 		}
 	}
@@ -93,19 +102,22 @@ func intakeBytes(c Config) int {
 func (g *Gateway) listen() (err error) {
 	if addr := g.config.HTTPAddr; addr != "" {
 		g.http, err = web.Listen(web.Options{
-			Addr: addr, Routes: g.routes(), Limit: g.limit, RequestTimeout: g.config.RequestTimeout, Log: g.config.Log,
+			Addr: addr, Routes: g.scopedRoutes(), Limit: g.limit, Guard: g.guard, RequestTimeout: g.config.RequestTimeout, Log: g.config.Log,
 		})
 		if err != nil {
 			return fmt.Errorf("%w; give another address with --http", err)
 		}
 	}
 	if addr := g.config.TCPAddr; addr != "" {
-		if g.tcp, err = listenTCP(g, addr); err != nil {
+		if g.tcp, err = listenTCP(g, addr, g.guard.TLS(tls.RequireAndVerifyClientCert)); err != nil {
 			if g.http != nil {
 				g.http.Stop(context.Background())
 			}
 			return fmt.Errorf("%w; give another address with --tcp, or --tcp off", err)
 		}
+	}
+	if g.guard.Exposed(g.TCPAddr(), false) {
+		g.config.Log.Warn().Str("tcp", g.TCPAddr()).Msg("anyone who can reach this address can send records; set --tls-client-ca, since TCP has no tokens")
 	}
 	if g.http != nil {
 		g.http.Start()

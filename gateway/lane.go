@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"io"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"github.com/tidegate/tidegate/gateway/internal/screen"
 	"github.com/tidegate/tidegate/ratecontrol"
 	"github.com/tidegate/tidegate/ringbuf"
 	"github.com/tidegate/tidegate/sinks"
@@ -17,12 +19,15 @@ const cancelGrace = 500 * time.Millisecond
 
 // lane gives a dispatcher what it lacks: a lock, a clock, a timer and goroutines for its calls.
 type lane struct {
-	Lane
-	config Config
-	clock  clock
-	ctx    context.Context
-	cancel context.CancelFunc
-	calls  sync.WaitGroup
+	name      string
+	processor sinks.Processor
+	deadline  atomic.Int64
+	screen    *screen.Screen // under the gateway's commit lock
+	config    Config
+	clock     clock
+	ctx       context.Context
+	cancel    context.CancelFunc
+	calls     sync.WaitGroup
 
 	mu         sync.Mutex
 	dispatcher *ratecontrol.Dispatcher
@@ -35,18 +40,26 @@ type lane struct {
 }
 
 func newLane(spec Lane, config Config, pool *ringbuf.Pool, clock clock) *lane {
-	l := &lane{Lane: spec, config: config, clock: clock, wakeAt: ratecontrol.Never, log: newLaneLog(config.Log, spec.Name)}
+	l := &lane{name: spec.Name, processor: spec.Processor, config: config, clock: clock, wakeAt: ratecontrol.Never, log: newLaneLog(config.Log, spec.Name)}
 	l.ctx, l.cancel = context.WithCancel(context.Background())
 	l.timer = time.AfterFunc(ratecontrol.Never, l.wake)
+	l.deadline.Store(int64(spec.Deadline))
+	l.screen, _ = screen.New(config.screenRules(spec)) // Validate has passed them
+	var maxBatchRecords int
+	if limiter, ok := spec.Processor.(sinks.BatchLimiter); ok {
+		maxBatchRecords = limiter.MaxBatchRecords()
+	}
 	shareBytes := config.MaxMemoryBytes / len(config.Lanes)
 	l.dispatcher = ratecontrol.NewDispatcher(ratecontrol.Config{
-		Deadline: config.Deadline, Policy: config.Policy,
-		MaxInFlight: maxInFlight(spec.Processor, config.MaxInFlight), MaxInFlightBytes: shareBytes / 8,
+		Deadline: spec.Deadline, Policy: spec.Policy, MaxBatchRecords: maxBatchRecords,
+		MaxInFlight: maxInFlight(spec.Processor, spec.MaxInFlight), MaxInFlightBytes: shareBytes / 8,
 		Window:  ringbuf.WindowLimit{Records: config.RingWindow, Bytes: shareBytes / 4},
 		Settled: l.settled,
 	}, pool, clock.now())
 	return l
 }
+
+func (l *lane) currentDeadline() time.Duration { return time.Duration(l.deadline.Load()) }
 
 func maxInFlight(processor sinks.Processor, limit int) int {
 	_, readsWindow := processor.(sinks.WindowReader)
@@ -62,19 +75,25 @@ func (l *lane) settled(run ringbuf.Run, outcome ratecontrol.Outcome, now time.Du
 		return
 	}
 	l.log.lastReason = outcome
-	if listener, ok := l.Processor.(sinks.LossListener); ok {
+	if listener, ok := l.processor.(sinks.LossListener); ok {
 		listener.Missed(run)
 	}
 }
 
-// offer returns the records that there was no memory for.
-func (l *lane) offer(run ringbuf.Run) (rest ringbuf.Run) {
+// offer returns the pieces that there was no memory for.
+func (l *lane) offer(pieces []screen.Piece) (rest []screen.Piece) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	now := l.clock.now()
-	rest = l.dispatcher.Offer(now, run)
+	for ; len(pieces) > 0; pieces = pieces[1:] {
+		if piece := &pieces[0]; piece.Stale {
+			l.dispatcher.Drop(now, piece.Run, ratecontrol.ShedStale)
+		} else if piece.Run = l.dispatcher.Offer(now, piece.Run); piece.Count > 0 {
+			break
+		}
+	}
 	l.pump(now)
-	return rest
+	return pieces
 }
 
 func (l *lane) drop(run ringbuf.Run, reason ratecontrol.Outcome) {
@@ -104,7 +123,7 @@ func (l *lane) pump(now time.Duration) {
 		l.wakeAt = wake
 		l.timer.Reset(wake - now)
 	}
-	l.log.noteChanges(l.dispatcher, l.config.Deadline)
+	l.log.noteChanges(l.dispatcher, l.currentDeadline())
 	if l.drained != nil && l.dispatcher.Ledger().Pending == 0 {
 		close(l.drained)
 		l.drained = nil
@@ -176,7 +195,7 @@ func (l *lane) close() error {
 	l.drained = drained
 	l.pump(l.clock.now())
 	l.mu.Unlock()
-	waitFor(drained, l.config.Deadline)
+	waitFor(drained, l.currentDeadline())
 
 	l.mu.Lock()
 	l.closed = true
@@ -190,12 +209,12 @@ func (l *lane) close() error {
 		l.calls.Wait()
 		close(returned)
 	}()
-	closer, ok := l.Processor.(io.Closer)
+	closer, ok := l.processor.(io.Closer)
 	if !waitFor(returned, cancelGrace) || !ok {
 		return nil // closing a processor in the middle of a call would not be safe
 	}
 	if err := closer.Close(); err != nil {
-		return fmt.Errorf("closing %s: %w", l.Name, err)
+		return fmt.Errorf("closing %s: %w", l.name, err)
 	}
 	return nil
 }

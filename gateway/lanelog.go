@@ -12,8 +12,8 @@ import (
 
 // laneLog writes a line when a lane's state changes, never one for each record or call.
 type laneLog struct {
-	log                        zerolog.Logger
-	failures, refusals, stalls zerolog.Logger
+	log                                 zerolog.Logger
+	failures, refusals, stalls, undated zerolog.Logger
 
 	shedding   bool
 	shedBefore uint64
@@ -24,7 +24,7 @@ type laneLog struct {
 
 func newLaneLog(log zerolog.Logger, name string) laneLog {
 	log = log.With().Str("lane", name).Logger()
-	return laneLog{log: log, failures: web.Occasional(log), refusals: web.Occasional(log), stalls: web.Occasional(log), health: ratecontrol.Healthy}
+	return laneLog{log: log, failures: web.Occasional(log), refusals: web.Occasional(log), stalls: web.Occasional(log), undated: web.Occasional(log), health: ratecontrol.Healthy}
 }
 
 func (l *laneLog) noteResult(call *ratecontrol.Call, result ratecontrol.Result, err error) {

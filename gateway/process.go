@@ -20,17 +20,17 @@ const probeDeadlines = 16
 func (l *lane) process(call *ratecontrol.Call) (ratecontrol.Result, error) {
 	timeout := l.config.SinkTimeout
 	if call.Probe {
-		timeout = min(timeout, probeDeadlines*l.config.Deadline)
+		timeout = min(timeout, probeDeadlines*l.currentDeadline())
 	}
-	ctx, cancel := context.WithTimeout(l.ctx, max(timeout, 2*l.config.Deadline))
+	ctx, cancel := context.WithTimeout(l.ctx, max(timeout, 2*l.currentDeadline()))
 	defer cancel()
 	err := guarded(func() error {
-		if reader, ok := l.Processor.(sinks.WindowReader); ok {
+		if reader, ok := l.processor.(sinks.WindowReader); ok {
 			window, unpin := l.pinWindow()
 			defer unpin()
 			reader.SeeWindow(sinks.Window{Records: window, Size: l.config.RingWindow, Step: l.config.RingStep})
 		}
-		return l.Processor.Process(ctx, &call.Batch)
+		return l.processor.Process(ctx, &call.Batch)
 	})
 	return resultOf(ctx, err), err
 }

@@ -65,7 +65,7 @@ func (g *Gateway) Stats() Stats {
 	}
 	g.commitMu.Unlock()
 	for i, l := range g.lanes {
-		if processor, ok := l.Processor.(*skyline.Processor); ok {
+		if processor, ok := l.processor.(*skyline.Processor); ok {
 			stats.Lanes[i].Skyline = new(processor.Stats())
 		}
 	}
@@ -81,9 +81,9 @@ func (l *lane) stats() LaneStats {
 		state = "shedding"
 	}
 	return LaneStats{
-		Name: l.Name, Received: s.Received, Processed: s.Count(ratecontrol.Processed), Late: s.Late,
+		Name: l.name, Received: s.Received, Processed: s.Count(ratecontrol.Processed), Late: s.Late,
 		Shed: s.ShedByReason(), Pending: s.Pending, P: s.P(), MeanP: s.MeanP,
-		State: state, Job: s.Health, DeadlineSeconds: l.config.Deadline.Seconds(), Zones: s.Zones,
+		State: state, Job: s.Health, DeadlineSeconds: l.currentDeadline().Seconds(), Zones: s.Zones,
 		ArrivalRate: s.ArrivalRate, PredictedRate: s.PredictedRate, ProcessingRate: s.ProcessingRate, CapacityRate: s.CapacityRate,
 		BatchRecords: s.BatchRecords, Concurrency: s.Concurrency, RoundTripSeconds: s.RoundTrip.Seconds(),
 		RingBytes: s.HeldBytes, HighWaterBytes: s.HighWaterBytes, KeyTimePoints: s.KeyTimePoints, Grows: s.Grows, Shrinks: s.Shrinks,

@@ -26,6 +26,8 @@ func (a *adaptivePlanner) period() time.Duration {
 	return min(max(a.deadline, minPeriod), maxAdaptivePeriod)
 }
 
+func (a *adaptivePlanner) setDeadline(deadline time.Duration) { a.deadline = deadline }
+
 func (a *adaptivePlanner) plan(o observation) plan {
 	predicted := o.arrivalRate // an early key time point has just proved the forecast too low
 	if !o.early {

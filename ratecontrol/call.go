@@ -22,7 +22,7 @@ type Call struct {
 	overlapped       bool // it started right behind another call
 	backlogged       bool // it left records waiting
 	saturated        bool // it filled what the pace allowed
-	bytesBound       bool
+	sizeBound        bool
 	overdue          bool // out for longer than T, and no longer counted as load
 }
 

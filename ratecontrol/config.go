@@ -23,6 +23,7 @@ type Config struct {
 
 	MaxInFlight      int // calls at once; 0 leaves it to the dispatcher
 	MaxInFlightBytes int // 0 for no limit
+	MaxBatchRecords  int // likewise
 	Window           ringbuf.WindowLimit
 
 	// Settled hears of every outcome. The run's bytes are valid only during the call.

@@ -36,7 +36,7 @@ func NewDispatcher(config Config, pool *ringbuf.Pool, now time.Duration) *Dispat
 	d := &Dispatcher{
 		config: config, now: now, lastLaunch: now - config.Deadline,
 		ring:    ringbuf.New(pool, config.Window),
-		pace:    newPace(config.Deadline, config.MaxInFlight),
+		pace:    newPace(config),
 		planner: &adaptivePlanner{deadline: config.Deadline, predictor: new(panel)},
 		plan:    plan{input: minInputRecords, keep: unlimited},
 		gauges:  Gauges{MeanP: 1},
@@ -48,6 +48,14 @@ func NewDispatcher(config Config, pool *ringbuf.Pool, now time.Duration) *Dispat
 	}
 	d.tally = tally{start: now, plannedAt: now, end: now + d.planner.period()}
 	return d
+}
+
+// SetDeadline changes T, for the waiting records too.
+func (d *Dispatcher) SetDeadline(now, deadline time.Duration) {
+	d.advance(now)
+	d.config.Deadline, d.pace.deadline, d.plan.keep = deadline, deadline, unlimited
+	d.planner.setDeadline(deadline)
+	d.tally.end = min(d.tally.end, now+d.planner.period())
 }
 
 // Offer receives records, and returns those that the memory budget had no room
@@ -98,9 +106,9 @@ func (d *Dispatcher) Next(now time.Duration) *Call {
 	call.Probe, call.start, call.expected = probe, now, expected
 	waiting, _ = d.ring.Waiting()
 	call.backlogged = waiting > 0
-	call.bytesBound = call.backlogged && call.records < records
+	call.sizeBound = call.backlogged && (call.records < records || call.records == d.pace.maxRecords)
 	call.saturated = call.backlogged && !probe && !d.pace.needsBase && !d.hasRoom() &&
-		(call.bytesBound || 4*call.load >= 3*min(d.pace.window(), d.pace.batchRecords()*d.pace.shape.calls))
+		(call.sizeBound || 4*call.load >= 3*min(d.pace.window(), d.pace.batchRecords()*d.pace.shape.calls))
 	call.overlapped = d.flight.active() > 1 && now-d.lastLaunch < d.pace.base/2
 	d.lastLaunch = now
 	return call

@@ -1,6 +1,7 @@
 package ratecontrol
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -17,9 +18,10 @@ const (
 // is the round trip of a single record plus a little slack. While the job has
 // room, calls come back sooner than target, so the window probes upward by itself.
 type pace struct {
-	deadline time.Duration
-	shape    shape
-	maxCalls int
+	deadline   time.Duration
+	shape      shape
+	maxCalls   int
+	maxRecords int // in a batch
 
 	rate      meter
 	usualRate float64 // the rate, smoothed over about a second
@@ -63,10 +65,10 @@ func (m meter) perSecond() float64 {
 	return m.records / m.seconds
 }
 
-func newPace(deadline time.Duration, maxInFlight int) pace {
-	p := pace{deadline: deadline, maxCalls: maxCalls, batchBytes: maxBatchBytes}
-	if maxInFlight > 0 {
-		p.maxCalls = min(maxInFlight, maxCalls)
+func newPace(config Config) pace {
+	p := pace{deadline: config.Deadline, maxCalls: maxCalls, maxRecords: cmp.Or(config.MaxBatchRecords, unlimited), batchBytes: maxBatchBytes}
+	if config.MaxInFlight > 0 {
+		p.maxCalls = min(config.MaxInFlight, maxCalls)
 	}
 	p.shape = shape{calls: min(2, p.maxCalls), stretch: 1}
 	p.restart()
@@ -126,9 +128,9 @@ func (p *pace) window() int {
 func (p *pace) batchRecords() int {
 	records := (p.window() + p.shape.calls - 1) / p.shape.calls
 	if !p.ramp.over { // single records say nothing about larger batches
-		return max(records, min(p.window(), 4))
+		records = max(records, min(p.window(), 4))
 	}
-	return records
+	return min(records, p.maxRecords)
 }
 
 // expected is how long a call of this many records is likely to take behind the active ones.

@@ -88,3 +88,12 @@ func TestAQuietStreamDoesNotLookLikeASlowJob(t *testing.T) {
 		}
 	}
 }
+
+func TestAJobThatTakesSingleRecordsGetsManyAtOnce(t *testing.T) {
+	r := newRig(t, Config{Deadline: time.Second, MaxBatchRecords: 1}, job{capacity: 3000, workers: 30})
+	r.run(3*time.Second, 2000)
+	wantNear(t, "records on time", r.run(5*time.Second, 5000), 15_000, 0.05)
+	if r.calls < int(r.onTime()) {
+		t.Errorf("%v records went in %d calls", r.onTime(), r.calls)
+	}
+}

@@ -15,6 +15,8 @@ type paperPlanner struct {
 
 func (p *paperPlanner) period() time.Duration { return max(p.deadline, minPeriod) }
 
+func (p *paperPlanner) setDeadline(deadline time.Duration) { p.deadline = deadline }
+
 func (p *paperPlanner) plan(o observation) plan {
 	p.highestRate = max(p.highestRate, o.processingRate)
 	r, c, t := o.arrivalRate, p.highestRate, p.deadline.Seconds()

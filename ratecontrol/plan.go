@@ -16,6 +16,7 @@ const (
 type planner interface {
 	period() time.Duration
 	plan(observation) plan
+	setDeadline(time.Duration)
 }
 
 // observation is what has happened in the current period.

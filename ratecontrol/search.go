@@ -47,7 +47,7 @@ func (h *search) observe(p *pace, s sample) {
 		h.observeLightLoad(p, s)
 		return
 	}
-	if !h.onTrial && !s.bytesBound && s.latency < p.base+p.slack()*2/3 {
+	if !h.onTrial && !s.sizeBound && s.latency < p.base+p.slack()*2/3 {
 		h.measureFrom(s.now) // the window is still opening, so any move would look good
 		return
 	}
@@ -174,7 +174,7 @@ func (p *pace) moved(m move) (next shape, ok bool) {
 		return next, next.calls >= p.leastCalls() && (next.calls > 1 || !slackLeft)
 	case moreSlack:
 		next.stretch *= 2
-		return next, slackLeft
+		return next, slackLeft && p.batchRecords() < p.maxRecords
 	default:
 		next.stretch /= 2
 		return next, next.stretch >= 1

@@ -2,7 +2,7 @@
 // packages below it are the processors that Tidegate comes with.
 //
 // A processor is one method. It may also implement [Concurrent],
-// [WindowReader], [Ticker], [LossListener], [MemoryUser] and [io.Closer].
+// [BatchLimiter], [WindowReader], [Ticker], [LossListener], [MemoryUser] and [io.Closer].
 package sinks
 
 import (
@@ -62,4 +62,9 @@ type Ticker interface {
 // for Missed, so it must be quick and must not wait for Process, which it may overlap. The run is valid only during the call.
 type LossListener interface {
 	Missed(run ringbuf.Run)
+}
+
+// BatchLimiter is a processor that takes only so many records in one call. 0 means any number.
+type BatchLimiter interface {
+	MaxBatchRecords() int
 }

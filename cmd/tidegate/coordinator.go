@@ -6,14 +6,21 @@ import (
 	"github.com/tidegate/tidegate/gateway/coordinator"
 )
 
-func coordinatorCommand() *cli.Command {
-	config := coordinator.Config{HTTPAddr: "127.0.0.1:7080", SiteTimeout: coordinator.DefaultSiteTimeout, MaxMemoryBytes: defaultMemoryBytes()}
-	var settings skylineSettings
+type coordinatorSettings struct {
+	coordinator.Config
+	skyline skylineSettings
+}
+
+func coordinatorCommand() *cli.Command { return new(coordinatorSettings).command() }
+
+func (s *coordinatorSettings) command() *cli.Command {
+	s.HTTPAddr, s.SiteTimeout, s.MaxMemoryBytes = "127.0.0.1:7080", coordinator.DefaultSiteTimeout, defaultMemoryBytes()
 	var f flagSet
-	f.text(&config.HTTPAddr, "http", "listen on `HOST:PORT`")
-	settings.declareSpec(&f, "skyline")
-	f.duration(&config.SiteTimeout, "site-timeout", "wait up to `TIME` for a site that lags or is silent")
-	f.size(&config.MaxMemoryBytes, "max-memory", "cap the skyline, connections and messages together at `SIZE`")
+	f.text(&s.HTTPAddr, "http", "listen on `HOST:PORT`")
+	s.skyline.declareSpec(&f, "skyline")
+	f.duration(&s.SiteTimeout, "site-timeout", "wait up to `TIME` for a site that lags or is silent")
+	f.size(&s.MaxMemoryBytes, "max-memory", "cap the skyline, connections and messages together at `SIZE`")
+	declareAccess(&f, &s.Access)
 	return &cli.Command{
 		Name:  "coordinator",
 		Usage: "merge the skylines of many gateways",
@@ -21,22 +28,28 @@ func coordinatorCommand() *cli.Command {
   tidegate coordinator --http 127.0.0.1:7080 --skyline 'price min, days min' --window 60s
   tidegate serve --skyline 'price min, days min' --window 60s --upstream http://127.0.0.1:7080 --site east
   curl http://127.0.0.1:7080/v1/skyline`,
-		Flags: f.flags,
-		Action: func(c *cli.Context) error {
-			if err := settings.parseSpec("skyline"); err != nil {
-				return err
-			}
-			config.Spec, config.Log = settings.Spec, newLog()
-			if err := config.Validate(); err != nil {
-				return usageError{err}
-			}
-			limitHeap(config.MaxMemoryBytes)
-			running, err := coordinator.Start(config)
-			if err != nil {
-				return err
-			}
-			<-c.Done()
-			return running.Close()
-		},
+		Flags:  f.flags,
+		Action: s.run,
 	}
+}
+
+func (s *coordinatorSettings) run(c *cli.Context) error {
+	if err := s.skyline.parseSpec("skyline"); err != nil {
+		return err
+	}
+	s.Spec, s.Log = s.skyline.Spec, newLog()
+	if err := s.Validate(); err != nil {
+		return usageError{err}
+	}
+	limitHeap(s.MaxMemoryBytes)
+	signals := hangups()
+	running, err := coordinator.Start(s.Config)
+	if err != nil {
+		return err
+	}
+	reloadUntilDone(c.Context, signals, s.Log, func() error {
+		fresh := new(coordinatorSettings)
+		return reparse(c, fresh.command(), s.Log, func(*cli.Context) error { return running.Reload(fresh.Access) })
+	})
+	return running.Close()
 }

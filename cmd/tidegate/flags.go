@@ -16,30 +16,53 @@ import (
 type flagSet struct {
 	flags    []cli.Flag
 	category string
+	setters  map[string]func(values []string) error
 }
+
+func (s *flagSet) add(flag cli.Flag, set func(values []string) error) {
+	if s.setters == nil {
+		s.setters = map[string]func([]string) error{}
+	}
+	s.flags, s.setters[flag.Names()[0]] = append(s.flags, flag), set
+}
+
+// set writes to a flag's target directly, for settings that never pass through a command line.
+func (s *flagSet) set(name string, values []string) error { return s.setters[name](values) }
 
 func envVars(name string) []string {
 	return []string{"TIDEGATE_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))}
 }
 
 func (s *flagSet) text(target *string, name, usage string) {
-	s.flags = append(s.flags, &cli.StringFlag{
-		Name: name, Usage: usage, Value: *target, Destination: target, EnvVars: envVars(name), Category: s.category,
+	flag := &cli.StringFlag{Name: name, Usage: usage, Value: *target, Destination: target, EnvVars: envVars(name), Category: s.category}
+	s.add(flag, func(values []string) error {
+		*target = values[0]
+		return nil
 	})
 }
 
 func (s *flagSet) list(target *[]string, name, usage string) {
-	s.flags = append(s.flags, &cli.StringSliceFlag{
-		Name: name, Usage: usage, EnvVars: envVars(name), Category: s.category,
-		Action: func(_ *cli.Context, values []string) error {
-			*target = values
-			return nil
-		},
+	set := func(values []string) error {
+		*target = values
+		return nil
+	}
+	s.add(&cli.StringSliceFlag{
+		Name: name, Usage: usage, EnvVars: envVars(name), Category: s.category, KeepSpace: true,
+		Action: func(_ *cli.Context, values []string) error { return set(values) },
+	}, set)
+}
+
+func (s *flagSet) toggle(target *bool, name, usage string) {
+	flag := &cli.BoolFlag{Name: name, Usage: usage, Destination: target, EnvVars: envVars(name), Category: s.category, DisableDefaultText: true}
+	s.add(flag, func(values []string) (err error) {
+		*target, err = strconv.ParseBool(values[0])
+		return err
 	})
 }
 
 func (s *flagSet) value(value cli.Generic, name, usage string) {
-	s.flags = append(s.flags, &cli.GenericFlag{Name: name, Usage: usage, Value: value, EnvVars: envVars(name), Category: s.category})
+	flag := &cli.GenericFlag{Name: name, Usage: usage, Value: value, EnvVars: envVars(name), Category: s.category}
+	s.add(flag, func(values []string) error { return value.Set(values[0]) })
 }
 
 // count is a whole number, which must be positive unless its default is 0.
@@ -85,17 +108,13 @@ func (q *quantity[T]) Set(text string) error {
 	return errors.New("it must be above zero")
 }
 
+func (q *quantity[T]) Get() any { return *q.target }
+
 func (q *quantity[T]) String() string {
 	if q.target == nil || *q.target == 0 {
 		return ""
 	}
 	return q.format(*q.target)
-}
-
-func (s *flagSet) toggle(target *bool, name, usage string) {
-	s.flags = append(s.flags, &cli.BoolFlag{
-		Name: name, Usage: usage, Destination: target, EnvVars: envVars(name), Category: s.category, DisableDefaultText: true,
-	})
 }
 
 func (s *flagSet) number(target *float64, name, usage string) {

@@ -20,7 +20,8 @@ const (
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
-	if err := newApp().RunContext(ctx, os.Args); err != nil {
+	commands := []*cli.Command{serveCommand(), demoCommand(), loadgenCommand(), skylineCommand(), coordinatorCommand(), checkCommand()}
+	if err := newApp(commands...).RunContext(ctx, os.Args); err != nil {
 		fmt.Fprintln(os.Stderr, "tidegate:", err)
 		if _, ok := errors.AsType[failure](err); ok {
 			os.Exit(exitFailed)
@@ -29,11 +30,11 @@ func main() {
 	}
 }
 
-func newApp() *cli.App {
+func newApp(commands ...*cli.Command) *cli.App {
 	app := &cli.App{
 		Name:                      "tidegate",
 		Usage:                     "process each record within a deadline, or account for it",
-		Commands:                  []*cli.Command{serveCommand(), demoCommand(), loadgenCommand(), skylineCommand(), coordinatorCommand()},
+		Commands:                  commands,
 		Action:                    listCommands,
 		OnUsageError:              onUsageError,
 		ExitErrHandler:            func(*cli.Context, error) {},

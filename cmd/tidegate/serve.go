@@ -7,9 +7,13 @@ import (
 	"syscall"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
+	"github.com/rs/zerolog"
 	"github.com/urfave/cli/v2"
 
 	"github.com/tidegate/tidegate/gateway"
+	"github.com/tidegate/tidegate/gateway/decode"
+	"github.com/tidegate/tidegate/sinks/execsink"
+	"github.com/tidegate/tidegate/sinks/filesink"
 )
 
 // runtimeAllowanceBytes is what the Go runtime and garbage may take beyond --max-memory.
@@ -17,12 +21,14 @@ const runtimeAllowanceBytes = 16 << 20
 
 type serveSettings struct {
 	gateway.Config
-	sinks   sinkSettings
-	skyline skylineSettings
+	addresses []string
+	sinks     sinkSettings
+	skyline   skylineSettings
 }
 
-func serveCommand() *cli.Command {
-	settings := newServeSettings()
+func serveCommand() *cli.Command { return newServeSettings().command() }
+
+func (s *serveSettings) command() *cli.Command {
 	return &cli.Command{
 		Name:  "serve",
 		Usage: "run the gateway",
@@ -34,13 +40,14 @@ Examples:
   tidegate serve --sink file:events.ndjson --sink mean:latency_ms --ring-step 100
   tidegate serve --skyline 'price min, rating max' --window 60s
   curl --data '{"level":"info"}' http://127.0.0.1:7070/v1/ingest`,
-		Flags:  settings.flags(),
-		Action: settings.serve,
+		Flags:  s.flags(),
+		Action: s.serve,
 	}
 }
 
 func newServeSettings() *serveSettings {
 	s := &serveSettings{Config: gateway.Defaults()}
+	s.sinks.Deadline, s.sinks.Policy = s.Deadline, s.Policy
 	s.HTTPAddr, s.TCPAddr = "127.0.0.1:7070", "127.0.0.1:7071"
 	s.MaxMemoryBytes = defaultMemoryBytes()
 	return s
@@ -48,21 +55,17 @@ func newServeSettings() *serveSettings {
 
 func (s *serveSettings) flags() []cli.Flag {
 	var f flagSet
-	f.duration(&s.Deadline, "deadline", "each record is processed within `T` of its arrival, or shed")
-	f.list(&s.sinks.specs, "sink", "deliver to `SINK`: "+sinkForms+" (default: stdout, unless there is a skyline)")
+	f.list(&s.addresses, "sink", "deliver to `SINK`: "+sinkForms+" (default: stdout, unless there is a skyline)")
 	f.text(&s.HTTPAddr, "http", "listen for HTTP on `HOST:PORT`, or off")
 	f.text(&s.TCPAddr, "tcp", "listen for records over TCP on `HOST:PORT`, or off")
-
-	f.category = "Delivery"
-	f.list(&s.sinks.headers, "sink-header", "add `'NAME: VALUE'` to the requests of HTTP sinks")
-	f.count(&s.MaxInFlight, "max-in-flight", "make at most `N` calls at once to a remote job; 1 keeps records in order (default: found by measurement)")
+	declareFormat(&f, &s.Format, &s.NoHeader, "by Content-Type, or json")
+	s.sinks.declare(&f)
 	f.duration(&s.SinkTimeout, "sink-timeout", "give a call up as unconfirmed after `TIME`, or twice the deadline if that is longer")
 	f.duration(&s.ShutdownDelay, "shutdown-delay", "after SIGTERM, fail /readyz but take records for `TIME`")
-
 	s.skyline.declareForServe(&f)
+	declareAccess(&f, &s.Access)
 
 	f.category = "Ring"
-	f.text((*string)(&s.Policy), "policy", "`NAME` of the rate control: adaptive, or paper for RCSW as published")
 	f.count(&s.RingWindow, "ring-window", "keep the last `N` processed records in the window zone")
 	f.count(&s.RingStep, "ring-step", "move the window by `N` records at a time")
 
@@ -76,41 +79,85 @@ func (s *serveSettings) flags() []cli.Flag {
 	return f.flags
 }
 
-func (s *serveSettings) serve(c *cli.Context) (err error) {
-	config := s.Config
-	config.Log = newLog()
+// config checks the settings and builds the lanes. Unless live, it leaves no trace on the system.
+func (s *serveSettings) config(c *cli.Context, log zerolog.Logger, live bool) (config gateway.Config, err error) {
+	config = s.Config
+	config.Log, config.Deadline, config.Policy = log, s.sinks.Deadline, s.sinks.Policy
 	config.HTTPAddr, config.TCPAddr = unlessOff(s.HTTPAddr), unlessOff(s.TCPAddr)
+	config.TimeField, config.TimeUnit = s.skyline.TimeField, s.skyline.TimeUnit
 	if config.HTTPAddr == "" && config.TCPAddr == "" {
-		return usagef("--http and --tcp are both off, so no record could come in")
+		return config, usagef("--http and --tcp are both off, so no record could come in")
 	}
-	sky, err := s.skyline.open(c, config.Log)
+	if config.Format, err = decode.ParseFormat(string(s.Format)); err != nil {
+		return config, usagef("--format: %v", err)
+	}
+	if err := s.skyline.open(c, s.sinks.client, log); err != nil {
+		return config, err
+	}
+	if s.skyline.processor == nil && len(s.addresses) == 0 {
+		s.addresses = []string{"stdout"}
+	}
+	if config.Lanes, err = s.sinks.lanes(c, s.addresses, log, live); err != nil {
+		return config, err
+	}
+	if s.skyline.processor != nil {
+		lane := s.sinks.Lane
+		lane.Name, lane.Processor = "skyline", s.skyline.processor
+		config.Lanes = append(config.Lanes, lane)
+	}
+	return asUsage(config, config.Validate())
+}
+
+func (s *serveSettings) serve(c *cli.Context) error {
+	log := newLog()
+	config, err := s.config(c, log, true)
 	if err != nil {
 		return err
 	}
-	if sky == nil && len(s.sinks.specs) == 0 {
-		s.sinks.specs = []string{"stdout"}
-	}
-	if config.Lanes, err = s.sinks.open(); err != nil {
-		return err
-	}
-	if sky != nil {
-		config.Lanes = append(config.Lanes, gateway.Lane{Name: "skyline", Processor: sky})
-	}
-	if err := config.Validate(); err != nil {
-		return usageError{err}
-	}
-
 	limitHeap(config.MaxMemoryBytes)
 	signal.Ignore(syscall.SIGPIPE) // a closed standard output fails its own lane only
+	signals := hangups()
 	g, err := gateway.Start(config)
 	if err != nil {
 		return err
 	}
-	if s.skyline.link != nil {
-		defer s.skyline.link.Forward(sky)()
+	for _, lane := range config.Lanes {
+		if child, ok := lane.Processor.(*execsink.Sink); ok {
+			child.Start()
+		}
 	}
-	<-c.Done()
+	if s.skyline.link != nil {
+		defer s.skyline.link.Forward(s.skyline.processor)()
+	}
+	reloadUntilDone(c.Context, signals, log, func() error {
+		reopenFiles(config.Lanes, log)
+		return s.reload(c, g, log)
+	})
 	return g.Close()
+}
+
+func reopenFiles(lanes []gateway.Lane, log zerolog.Logger) {
+	for _, lane := range lanes {
+		if file, ok := lane.Processor.(*filesink.Sink); ok {
+			if err := file.Reopen(); err != nil {
+				log.Error().Err(err).Str("lane", lane.Name).Msg("the file was not reopened; writing goes on in the old one")
+			}
+		}
+	}
+}
+
+func (s *serveSettings) reload(running *cli.Context, g *gateway.Gateway, log zerolog.Logger) error {
+	fresh := newServeSettings()
+	return reparse(running, fresh.command(), log, func(c *cli.Context) error {
+		config, err := fresh.config(c, log, false)
+		if err == nil {
+			err = g.Reload(config)
+		}
+		if err == nil && s.skyline.link != nil {
+			s.skyline.link.SetToken(fresh.skyline.token)
+		}
+		return err
+	})
 }
 
 func limitHeap(maxMemoryBytes int) {

@@ -6,73 +6,123 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"path/filepath"
 	"strings"
+
+	"github.com/rs/zerolog"
+	"github.com/urfave/cli/v2"
 
 	"github.com/tidegate/tidegate/gateway"
 	"github.com/tidegate/tidegate/ringbuf"
 	"github.com/tidegate/tidegate/sinks"
+	"github.com/tidegate/tidegate/sinks/execsink"
 	"github.com/tidegate/tidegate/sinks/filesink"
 	"github.com/tidegate/tidegate/sinks/httpsink"
 	"github.com/tidegate/tidegate/sinks/mean"
 )
 
-const sinkForms = "stdout, null, mean:FIELD, file:PATH or an http(s):// URL"
+const sinkForms = "stdout, null, mean:FIELD, file:PATH, exec:COMMAND or an http(s):// URL"
 
+var discard = sinks.Func(func(context.Context, *ringbuf.Batch) error { return nil })
+
+// sinkSettings are the settings that each sink can have for itself in a --config file.
 type sinkSettings struct {
-	specs, headers []string
+	gateway.Lane
+	address string
+	headers []string
+	http    httpsink.Options
+	exec    execsink.Options
+	client  clientSettings
 }
 
-func (s *sinkSettings) open() (lanes []gateway.Lane, err error) {
-	uses := map[string]int{}
-	for _, spec := range s.specs {
-		lane := gateway.Lane{Name: laneName(spec)}
-		if uses[lane.Name]++; uses[lane.Name] > 1 {
-			lane.Name = fmt.Sprintf("%s-%d", lane.Name, uses[lane.Name])
+func (s *sinkSettings) declare(f *flagSet) {
+	f.duration(&s.Deadline, "deadline", "each record is processed within `T` of its arrival, or shed")
+
+	f.category = "Shedding"
+	f.text((*string)(&s.Policy), "policy", "`NAME` of the rate control: adaptive, or paper for RCSW as published")
+	f.duration(&s.MaxAge, "max-age", "shed records whose --time is over `AGE` old when they arrive")
+
+	f.category = "Delivery"
+	f.list(&s.headers, "sink-header", "add `'NAME: VALUE'` to the requests of HTTP sinks")
+	f.text(&s.http.Format, "sink-format", "HTTP sinks send `FORM`: ndjson, array, or single for one record to a request (default: ndjson)")
+	f.toggle(&s.http.Gzip, "sink-gzip", "HTTP sinks compress their requests")
+	f.toggle(&s.exec.Ack, "exec-ack", "exec sinks confirm each record with a line on their standard output")
+	f.count(&s.MaxInFlight, "max-in-flight", "make at most `N` calls at once to a remote job; 1 keeps records in order (default: found by measurement)")
+	s.client.declare(f)
+}
+
+// lanes makes a lane for each address, from these settings and its own. Unless live, it leaves no trace on the system.
+func (s sinkSettings) lanes(c *cli.Context, addresses []string, log zerolog.Logger, live bool) (lanes []gateway.Lane, err error) {
+	uses, file := map[string]int{}, configOf(c)
+	for i, address := range addresses {
+		own := s
+		own.address, own.Name = address, laneName(address)
+		if uses[own.Name]++; uses[own.Name] > 1 {
+			own.Name = fmt.Sprintf("%s-%d", own.Name, uses[own.Name])
 		}
-		if lane.Processor, err = s.processor(spec); err != nil {
-			return nil, fmt.Errorf("--sink %s: %w", lane.Name, err)
+		if i < len(file.sinks) && file.sinks[i] != nil {
+			var f flagSet
+			own.declare(&f)
+			f.text(&own.address, "to", "")
+			f.text(&own.Name, "name", "")
+			if err := file.apply(file.sinks[i], f.flags, f.set); err != nil {
+				return nil, err
+			}
 		}
-		lanes = append(lanes, lane)
+		if own.Processor, err = own.processor(log.With().Str("lane", own.Name).Logger(), live); err != nil {
+			return nil, fmt.Errorf("--sink %s: %w", own.Name, err)
+		}
+		lanes = append(lanes, own.Lane)
 	}
 	return lanes, nil
 }
 
-func (s *sinkSettings) processor(spec string) (sinks.Processor, error) {
-	switch kind, argument, _ := strings.Cut(spec, ":"); {
-	case spec == "stdout":
+func (s sinkSettings) processor(log zerolog.Logger, live bool) (_ sinks.Processor, err error) {
+	switch kind, argument, _ := strings.Cut(s.address, ":"); {
+	case s.address == "stdout":
 		return filesink.New(os.Stdout), nil
-	case spec == "null":
-		return sinks.Func(func(context.Context, *ringbuf.Batch) error { return nil }), nil
-	case kind == "file" && argument != "":
+	case s.address == "null":
+		return discard, nil
+	case kind == "file" && argument != "" && live:
 		return filesink.Open(argument)
+	case kind == "file" && argument != "":
+		_, err := os.Stat(filepath.Dir(argument))
+		return discard, err
 	case kind == "mean":
-		return asUsage(mean.New(argument, os.Stdout))
+		sink, err := asUsage(mean.New(argument, os.Stdout))
+		if err == nil {
+			sink.OnMissingField(func(err error) { log.Error().Msg(err.Error()) })
+		}
+		return sink, err
+	case kind == "exec":
+		s.exec.Log = log
+		return asUsage(execsink.New(argument, s.exec))
 	case strings.EqualFold(kind, "http") || strings.EqualFold(kind, "https"):
-		header, err := parseHeaders(s.headers)
-		if err != nil {
+		if s.http.Header, err = parseHeaders(s.headers); err != nil {
 			return nil, err
 		}
-		return asUsage(httpsink.New(spec, httpsink.Options{Header: header}))
+		if s.http.TLS, err = s.client.tls(); err != nil {
+			return nil, err
+		}
+		return asUsage(httpsink.New(s.address, s.http))
 	}
 	return nil, usagef("unknown kind of sink; use %s", sinkForms)
 }
 
-func asUsage[T any](value T, err error) (T, error) {
-	if err != nil {
-		err = usageError{err}
+// laneName leaves out what can hold secrets: a command's arguments, and a URL's credentials, path and query.
+func laneName(address string) string {
+	if command, ok := strings.CutPrefix(address, "exec:"); ok {
+		program, _, _ := strings.Cut(strings.TrimSpace(command), " ")
+		program, _, _ = strings.Cut(program, "=")
+		return "exec:" + program
 	}
-	return value, err
-}
-
-// laneName leaves out the parts of a URL that can hold secrets: credentials, path and query.
-func laneName(spec string) string {
-	if !strings.Contains(spec, "://") {
-		return spec
+	if strings.HasPrefix(address, "file:") || strings.HasPrefix(address, "mean:") {
+		return address
 	}
-	if u, err := url.Parse(spec); err == nil {
+	if u, err := url.Parse(address); err == nil && u.Host != "" {
 		return u.Scheme + "://" + u.Host
 	}
-	return withoutSecrets(spec)
+	return withoutSecrets(address)
 }
 
 func parseHeaders(lines []string) (http.Header, error) {

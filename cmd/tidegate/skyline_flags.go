@@ -16,7 +16,9 @@ import (
 type skylineSettings struct {
 	skyline.Options
 	dimensions, window, upstream string
+	tokenFile, token             string
 	link                         *coordinator.Link
+	processor                    *skyline.Processor
 }
 
 func (s *skylineSettings) declareSpec(f *flagSet, name string) {
@@ -39,6 +41,7 @@ func (s *skylineSettings) declareForServe(f *flagSet) {
 	s.declareTime(f)
 	f.duration(&s.MaxSkew, "max-skew", "skip records dated more than `TIME` ahead of the clock (default: half the window, from 2s to 1m)")
 	f.text(&s.upstream, "upstream", "send the skyline's changes to the coordinator at `URL`")
+	f.text(&s.tokenFile, "upstream-token-file", "show the coordinator the token in `FILE`")
 	f.text(&s.Site, "site", "this gateway's `NAME` at the coordinator (default: the host name)")
 	f.text((*string)(&s.Protocol), "protocol", "`NAME` of what goes upstream: bocs, or bots or bods to compare")
 }
@@ -63,16 +66,16 @@ func (s *skylineSettings) parseSpec(flag string) (err error) {
 	return nil
 }
 
-// open returns the gateway's skyline, or nil if it has none.
-func (s *skylineSettings) open(c *cli.Context, log zerolog.Logger) (_ *skyline.Processor, err error) {
+// open makes the gateway's skyline, if it has one.
+func (s *skylineSettings) open(c *cli.Context, client clientSettings, log zerolog.Logger) (err error) {
 	if s.dimensions == "" {
-		return nil, needs(c, "skyline", "window", "step", "lateness", "upstream", "site", "protocol")
+		return needs(c, "skyline", "window", "step", "lateness", "upstream", "site", "protocol")
 	}
 	if err := s.parseSpec("skyline"); err != nil {
-		return nil, err
+		return err
 	}
 	if s.window == "" {
-		return nil, usagef("--skyline needs --window: a time such as 60s, or a number of records")
+		return usagef("--skyline needs --window: a time such as 60s, or a number of records")
 	}
 	if s.MaxSkew == 0 {
 		s.MaxSkew = min(max(s.Window/2, 2*time.Second), time.Minute)
@@ -80,17 +83,31 @@ func (s *skylineSettings) open(c *cli.Context, log zerolog.Logger) (_ *skyline.P
 	s.Warn = func(err error) {
 		log.Warn().Str("lane", "skyline").Msg(err.Error() + "; /v1/stats counts all such records")
 	}
+	if err := s.openLink(c, client, log); err != nil {
+		return err
+	}
+	s.processor, err = asUsage(skyline.NewProcessor(s.Options))
+	return err
+}
+
+func (s *skylineSettings) openLink(c *cli.Context, client clientSettings, log zerolog.Logger) error {
 	if s.upstream == "" {
-		err = needs(c, "upstream", "site", "protocol")
-	} else if s.link, err = coordinator.NewLink(s.upstream, log); err != nil {
-		err = usagef("--upstream: %v", err)
-	} else if s.Site == "" {
+		return needs(c, "upstream", "site", "protocol", "upstream-token-file")
+	}
+	secure, err := client.tls()
+	if err != nil {
+		return err
+	}
+	if s.link, err = coordinator.NewLink(s.upstream, secure, log); err != nil {
+		return usagef("--upstream: %v", err)
+	}
+	if s.token, err = readToken(s.tokenFile); err != nil {
+		return usagef("--upstream-token-file: %v", err)
+	}
+	if s.link.SetToken(s.token); s.Site == "" {
 		s.Site, err = os.Hostname()
 	}
-	if err != nil {
-		return nil, err
-	}
-	return asUsage(skyline.NewProcessor(s.Options))
+	return err
 }
 
 // needs refuses flags that would do nothing without the missing one.

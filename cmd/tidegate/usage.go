@@ -16,7 +16,7 @@ type failure struct{ error }
 
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
-// prepare gives all commands the same treatment of arguments and errors.
+// prepare gives all commands the same treatment of arguments, errors and --config.
 func prepare(commands []*cli.Command) {
 	for _, command := range commands {
 		command.OnUsageError, command.HideHelpCommand = onUsageError, true
@@ -24,6 +24,9 @@ func prepare(commands []*cli.Command) {
 			command.Action = listCommands
 			continue
 		}
+		var f flagSet
+		f.text(new(string), "config", "read flags from the YAML `FILE`; the command line and the environment come first")
+		command.Flags, command.Before = append(command.Flags, f.flags...), loadConfig
 		action := command.Action
 		command.Action = func(c *cli.Context) error {
 			if err := checkArguments(c); err != nil {
@@ -72,4 +75,11 @@ func withoutSecrets(arg string) string {
 		return before + ":…"
 	}
 	return arg
+}
+
+func asUsage[T any](value T, err error) (T, error) {
+	if err != nil {
+		err = usageError{err}
+	}
+	return value, err
 }

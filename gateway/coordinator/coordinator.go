@@ -6,6 +6,7 @@ package coordinator
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -13,6 +14,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/tidegate/tidegate/gateway"
+	"github.com/tidegate/tidegate/gateway/internal/access"
 	"github.com/tidegate/tidegate/gateway/internal/conns"
 	"github.com/tidegate/tidegate/gateway/internal/memory"
 	"github.com/tidegate/tidegate/gateway/internal/web"
@@ -31,6 +33,7 @@ const (
 // Config sets up a coordinator.
 type Config struct {
 	HTTPAddr       string
+	Access         gateway.Access
 	Spec           skyline.Spec
 	SiteTimeout    time.Duration // how long a step waits for a site that lags or is silent
 	MaxMemoryBytes int           // a gateway's default if 0
@@ -40,11 +43,11 @@ type Config struct {
 // Coordinator is a running coordinator.
 type Coordinator struct {
 	merger     *skyline.Merger
+	guard      *access.Guard
 	http       *web.Server
 	started    time.Time
 	intake     *memory.Quota
 	budget     *memory.Budget
-	log        zerolog.Logger
 	refusalLog zerolog.Logger
 	stop       context.CancelFunc
 	running    sync.WaitGroup
@@ -52,8 +55,9 @@ type Coordinator struct {
 
 // Validate reports what [Start] would refuse.
 func (c Config) Validate() error {
-	_, err := skyline.NewMerger(c.Spec, 0, 0)
-	return err
+	_, specErr := skyline.NewMerger(c.Spec, 0, 0)
+	_, accessErr := access.Load(access.Files(c.Access))
+	return errors.Join(specErr, accessErr)
 }
 
 // Start opens the listener.
@@ -61,16 +65,19 @@ func Start(config Config) (c *Coordinator, err error) {
 	defaults := gateway.Defaults()
 	memoryBytes := cmp.Or(config.MaxMemoryBytes, defaults.MaxMemoryBytes)
 	c = &Coordinator{
-		started: time.Now(), log: config.Log, refusalLog: web.Occasional(config.Log),
+		started: time.Now(), refusalLog: web.Occasional(config.Log),
 		intake: memory.NewQuota(memoryBytes / 4), budget: &memory.Budget{Pool: ringbuf.NewPool(memoryBytes)},
 	}
 	if c.merger, err = skyline.NewMerger(config.Spec, cmp.Or(config.SiteTimeout, DefaultSiteTimeout), 0); err != nil {
 		return nil, err
 	}
+	if c.guard, err = access.NewGuard(access.Files(config.Access)); err != nil {
+		return nil, err
+	}
 	c.merger.UseMemory(&memory.Account{Budget: c.budget, Quota: memory.NewQuota(memoryBytes / 2)})
 	limit := &conns.Limit{MaxOpen: defaults.MaxConnections, Budget: c.budget, Refused: func(err error) { c.refusalLog.Warn().Msg(err.Error()) }}
 	c.http, err = web.Listen(web.Options{
-		Addr: config.HTTPAddr, Routes: c.routes(), Limit: limit, RequestTimeout: defaults.RequestTimeout, Log: config.Log,
+		Addr: config.HTTPAddr, Routes: c.routes(), Limit: limit, Guard: c.guard, RequestTimeout: defaults.RequestTimeout, Log: config.Log,
 	})
 	if err != nil {
 		return nil, fmt.Errorf("%w; give another address with --http", err)
@@ -85,6 +92,9 @@ func Start(config Config) (c *Coordinator, err error) {
 
 // HTTPAddr is the address of the listener.
 func (c *Coordinator) HTTPAddr() string { return c.http.Addr() }
+
+// Reload reads tokens and certificates again. After an error, the old ones stay.
+func (c *Coordinator) Reload(files gateway.Access) error { return c.guard.Reload(access.Files(files)) }
 
 func (c *Coordinator) now() time.Duration { return time.Since(c.started) }
 

@@ -3,12 +3,14 @@ package coordinator
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/url"
+	"sync/atomic"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -28,17 +30,22 @@ type Link struct {
 	url    string
 	client *http.Client
 	log    zerolog.Logger
+	token  atomic.Pointer[string]
 }
 
-// NewLink checks the coordinator's URL, and connects to nothing yet.
-func NewLink(address string, log zerolog.Logger) (*Link, error) {
+// NewLink checks the coordinator's URL, and connects to nothing yet. secure may be nil.
+func NewLink(address string, secure *tls.Config, log zerolog.Logger) (*Link, error) {
 	to, err := url.Parse(address)
 	if err != nil || to.Host == "" || to.Scheme != "http" && to.Scheme != "https" {
 		return nil, errors.New("give the coordinator's address as http://HOST:PORT")
 	}
 	client := &http.Client{Timeout: messageTimeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
-	return &Link{to.JoinPath(deltasPath).String(), client, log.With().Str("upstream", to.Host).Logger()}, nil
+	client.Transport = &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: secure, IdleConnTimeout: time.Minute}
+	return &Link{url: to.JoinPath(deltasPath).String(), client: client, log: log.With().Str("upstream", to.Host).Logger()}, nil
 }
+
+// SetToken sets the bearer token for each further message; empty for none.
+func (l *Link) SetToken(token string) { l.token.Store(&token) }
 
 // Forward sends the processor's deltas in the background. Call finish after
 // closing the processor: it waits a moment for the last step to be delivered.
@@ -71,6 +78,9 @@ func (l *Link) send(ctx context.Context, message []byte) ([]byte, error) {
 		return nil, err
 	}
 	request.Header.Set("Content-Type", "application/json")
+	if token := l.token.Load(); token != nil && *token != "" {
+		request.Header.Set("Authorization", "Bearer "+*token)
+	}
 	response, err := l.client.Do(request)
 	if err != nil {
 		return nil, errors.Unwrap(err) // without the URL, which may hold secrets

@@ -7,6 +7,7 @@ import (
 
 	"github.com/valyala/fasthttp"
 
+	"github.com/tidegate/tidegate/gateway/internal/access"
 	"github.com/tidegate/tidegate/gateway/internal/prom"
 	"github.com/tidegate/tidegate/gateway/internal/skyroutes"
 	"github.com/tidegate/tidegate/gateway/internal/web"
@@ -24,9 +25,9 @@ type sitesAnswer struct {
 }
 
 func (c *Coordinator) routes() map[string]web.Route {
-	ok := web.Route{Get: func(ctx *fasthttp.RequestCtx) { ctx.SetBodyString("ok\n") }}
+	ok := web.Route{Scope: access.Probe, Get: func(ctx *fasthttp.RequestCtx) { ctx.SetBodyString("ok\n") }}
 	routes := map[string]web.Route{
-		deltasPath:  {Post: c.handleDeltas},
+		deltasPath:  {Post: c.handleDeltas, Scope: access.Ingest},
 		"/v1/sites": {Get: func(ctx *fasthttp.RequestCtx) { web.JSON(ctx, fasthttp.StatusOK, sitesAnswer{c.merger.Sites(c.now())}) }},
 		"/metrics":  {Get: c.handleMetrics},
 		"/healthz":  ok,

@@ -2,6 +2,7 @@
 package conns
 
 import (
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -52,19 +53,23 @@ type Listener struct {
 	// Refuse, if set, tells a client why it is about to be hung up on.
 	Refuse func(conn net.Conn, err error)
 
+	tls       *tls.Config
 	limit     *Limit
 	costBytes int
 	mu        sync.Mutex
 	open      map[*Conn]struct{}
 }
 
-// Listen listens on addr, over IPv4 or IPv6. Each connection is charged costBytes.
-func (l *Limit) Listen(addr string, costBytes int) (*Listener, error) {
+// Listen listens on addr, over IPv4 or IPv6. Each connection is charged costBytes. secure may be nil.
+func (l *Limit) Listen(addr string, costBytes int, secure *tls.Config) (*Listener, error) {
 	inner, err := net.Listen("tcp", addr)
 	if err != nil {
 		return nil, err
 	}
-	return &Listener{Listener: inner, limit: l, costBytes: costBytes, open: map[*Conn]struct{}{}}, nil
+	if secure != nil {
+		costBytes += tlsBytes
+	}
+	return &Listener{Listener: inner, tls: secure, limit: l, costBytes: costBytes, open: map[*Conn]struct{}{}}, nil
 }
 
 // Accept returns the next connection that fits. It fails only once the listener is closed.
@@ -81,7 +86,7 @@ func (l *Listener) Accept() (net.Conn, error) {
 		}
 		if err := l.limit.admit(l.costBytes); err != nil {
 			l.limit.Refused(err)
-			if l.Refuse != nil {
+			if l.Refuse != nil && l.tls == nil {
 				l.Refuse(inner, err)
 			}
 			_ = inner.Close()
@@ -91,6 +96,9 @@ func (l *Listener) Accept() (net.Conn, error) {
 		l.mu.Lock()
 		l.open[conn] = struct{}{}
 		l.mu.Unlock()
+		if l.tls != nil {
+			return &secureConn{Conn: tls.Server(conn, l.tls)}, nil
+		}
 		return conn, nil
 	}
 }
@@ -122,10 +130,6 @@ type Conn struct {
 	linger   atomic.Bool
 	closed   atomic.Bool
 }
-
-// Linger has Close first read what the client is still sending. Closing on
-// unread bytes resets the connection, and the client would never see its answer.
-func (c *Conn) Linger() { c.linger.Store(true) }
 
 // Close closes the connection and frees its place.
 func (c *Conn) Close() error {

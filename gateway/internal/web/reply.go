@@ -34,8 +34,8 @@ func Refuse(ctx *fasthttp.RequestCtx, status int, message string) {
 
 // AbandonBody lets the answer reach a client that is still sending.
 func AbandonBody(ctx *fasthttp.RequestCtx) {
-	if conn, ok := ctx.Conn().(*conns.Conn); ok && ctx.Request.Header.ContentLength() != 0 && !ctx.IsGet() && !ctx.IsHead() {
-		conn.Linger()
+	if ctx.Request.Header.ContentLength() != 0 && !ctx.IsGet() && !ctx.IsHead() {
+		conns.Linger(ctx.Conn())
 		ctx.SetConnectionClose()
 	}
 }

@@ -3,6 +3,7 @@ package web
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"maps"
@@ -15,6 +16,7 @@ import (
 	"github.com/rs/zerolog"
 	"github.com/valyala/fasthttp"
 
+	"github.com/tidegate/tidegate/gateway/internal/access"
 	"github.com/tidegate/tidegate/gateway/internal/conns"
 )
 
@@ -28,6 +30,7 @@ const (
 // Route is what a path answers. Get also answers HEAD.
 type Route struct {
 	Get, Post fasthttp.RequestHandler
+	Scope     access.Scope
 }
 
 // Options set up a [Server].
@@ -35,6 +38,7 @@ type Options struct {
 	Addr           string
 	Routes         map[string]Route
 	Limit          *conns.Limit
+	Guard          *access.Guard
 	RequestTimeout time.Duration
 	Log            zerolog.Logger
 }
@@ -44,17 +48,21 @@ type Server struct {
 	options  Options
 	listener *conns.Listener
 	inner    *fasthttp.Server
+	refusals zerolog.Logger
 	served   chan struct{}
 }
 
 // Listen opens the address, and serves nothing yet.
 func Listen(options Options) (*Server, error) {
-	listener, err := options.Limit.Listen(options.Addr, connectionBytes)
+	listener, err := options.Limit.Listen(options.Addr, connectionBytes, options.Guard.TLS(tls.VerifyClientCertIfGiven)) // probes have none
 	if err != nil {
 		return nil, err
 	}
 	listener.Refuse = refuseConnection
-	s := &Server{options: options, listener: listener}
+	s := &Server{options: options, listener: listener, refusals: Occasional(options.Log)}
+	if options.Guard.Exposed(s.Addr(), true) {
+		options.Log.Warn().Str("http", s.Addr()).Msg("anyone who can reach this address can send and read records; set --token-file or --tls-client-ca")
+	}
 	s.inner = &fasthttp.Server{
 		Handler: s.handle, ErrorHandler: s.handleBadRequest, Logger: silent{},
 		StreamRequestBody: true, DisablePreParseMultipartForm: true,
@@ -102,7 +110,10 @@ func (s *Server) handle(ctx *fasthttp.RequestCtx) {
 		}
 	}()
 	route, found := s.options.Routes[string(ctx.Path())]
-	switch {
+	switch status, message := s.options.Guard.Check(ctx, route.Scope); {
+	case status != 0:
+		s.refusals.Warn().Str("cause", message).Stringer("sender", ctx.RemoteAddr()).Msg("a request was denied")
+		Refuse(ctx, status, message)
 	case !found:
 		paths := slices.Sorted(maps.Keys(s.options.Routes))
 		Refuse(ctx, fasthttp.StatusNotFound, "no such route; there are "+strings.Join(paths, ", "))

@@ -1,0 +1,164 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/urfave/cli/v2"
+	"github.com/xrash/smetrics"
+	"go.yaml.in/yaml/v3"
+)
+
+// configFile is a --config file, for what its sinks say beyond their address.
+type configFile struct {
+	path  string
+	sinks []*yaml.Node // a mapping, or nil, for each value of --sink
+}
+
+type configKey struct{}
+
+func configOf(c *cli.Context) *configFile {
+	if file, ok := c.Context.Value(configKey{}).(*configFile); ok {
+		return file
+	}
+	return new(configFile)
+}
+
+// loadConfig gives the values of the --config file to the flags that neither the command line nor the environment has set.
+func loadConfig(c *cli.Context) error {
+	file := &configFile{path: c.String("config")}
+	if file.path == "" {
+		return nil
+	}
+	c.Context = context.WithValue(c.Context, configKey{}, file)
+	root, err := readYAML(file.path)
+	if err != nil || root == nil {
+		return err
+	}
+	flags := slices.DeleteFunc(slices.Clone(c.Command.Flags), func(f cli.Flag) bool { return f.Names()[0] == "config" || f == cli.HelpFlag })
+	return file.apply(root, flags, func(name string, values []string) error {
+		if c.IsSet(name) {
+			if name == "sink" {
+				file.sinks = nil
+			}
+			return nil
+		}
+		for _, value := range values {
+			if err := c.Set(name, value); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func readYAML(path string) (*yaml.Node, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, usagef("--config: %v", err)
+	}
+	defer file.Close()
+	var document, second yaml.Node
+	decoder := yaml.NewDecoder(file)
+	if err := decoder.Decode(&document); errors.Is(err, io.EOF) || err == nil && document.Content[0].Tag == "!!null" {
+		return nil, nil
+	} else if err != nil {
+		return nil, usagef("%s: %v", path, strings.TrimPrefix(err.Error(), "yaml: "))
+	}
+	if err := decoder.Decode(&second); err == nil && second.Content[0].Tag != "!!null" {
+		return nil, usagef("%s, line %d: a second document begins; keep to one", path, second.Line)
+	}
+	return document.Content[0], nil
+}
+
+func (f *configFile) errorAt(node *yaml.Node, format string, args ...any) error {
+	return usagef("%s, line %d: %s", f.path, node.Line, fmt.Sprintf(format, args...))
+}
+
+// apply passes each key of a mapping, which must name one of flags, to set.
+func (f *configFile) apply(mapping *yaml.Node, flags []cli.Flag, set func(name string, values []string) error) error {
+	if mapping.Kind != yaml.MappingNode {
+		return f.errorAt(mapping, "write each setting as 'key: value'")
+	}
+	seen := map[string]bool{}
+	for pair := range slices.Chunk(mapping.Content, 2) {
+		key, name := pair[0], strings.ReplaceAll(strings.ToLower(pair[0].Value), "_", "-")
+		distance := func(flag cli.Flag) int { return smetrics.WagnerFischer(name, flag.Names()[0], 1, 1, 2) }
+		flag := slices.MinFunc(flags, func(a, b cli.Flag) int { return distance(a) - distance(b) })
+		if distance(flag) > 0 {
+			return f.errorAt(key, "unknown key %q; the nearest is %q", withoutSecrets(key.Value), flag.Names()[0])
+		}
+		if seen[name] {
+			return f.errorAt(key, "%s is given twice; for several values, write a list", name)
+		}
+		seen[name] = true
+		values, err := f.values(flag, resolved(pair[1]))
+		if err == nil {
+			err = set(name, values)
+		}
+		if err != nil {
+			return f.errorAt(key, "%s: %v", name, err)
+		}
+	}
+	return nil
+}
+
+func resolved(node *yaml.Node) *yaml.Node {
+	if node.Kind == yaml.AliasNode {
+		return node.Alias
+	}
+	return node
+}
+
+// values are what a node would be on the command line.
+func (f *configFile) values(flag cli.Flag, node *yaml.Node) (values []string, err error) {
+	items := []*yaml.Node{node}
+	_, repeats := flag.(*cli.StringSliceFlag)
+	if repeats && node.Kind == yaml.SequenceNode {
+		items = node.Content
+	}
+	for _, item := range items {
+		_, isToggle := flag.(*cli.BoolFlag)
+		switch item = resolved(item); {
+		case flag.Names()[0] == "sink":
+			address, settings, err := splitSink(item)
+			if err != nil {
+				return nil, err
+			}
+			values, f.sinks = append(values, address), append(f.sinks, settings)
+		case item.Kind == yaml.MappingNode && strings.HasSuffix(flag.Names()[0], "header") && repeats:
+			for pair := range slices.Chunk(item.Content, 2) {
+				values = append(values, pair[0].Value+": "+resolved(pair[1]).Value)
+			}
+		case item.Kind != yaml.ScalarNode || item.Value == "":
+			return nil, errors.New("it takes a single value")
+		case isToggle:
+			var on bool
+			if item.Decode(&on) != nil {
+				return nil, errors.New("write true or false")
+			}
+			values = append(values, fmt.Sprint(on))
+		default:
+			values = append(values, item.Value)
+		}
+	}
+	return values, nil
+}
+
+// splitSink reads a sink that is an address, or a mapping with the address under "to".
+func splitSink(node *yaml.Node) (address string, settings *yaml.Node, err error) {
+	if node.Kind == yaml.ScalarNode {
+		return node.Value, nil, nil
+	}
+	for pair := range slices.Chunk(node.Content, 2) {
+		if node.Kind == yaml.MappingNode && strings.EqualFold(pair[0].Value, "to") {
+			return resolved(pair[1]).Value, node, nil
+		}
+	}
+	return "", nil, fmt.Errorf("the sink on line %d needs its address, as 'to: ADDRESS'", node.Line)
+}

@@ -1,0 +1,107 @@
+// Package access decides who may connect and what they may do.
+package access
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"sync/atomic"
+)
+
+// Files say where the rules are. Each may be empty.
+type Files struct {
+	TokenFile    string
+	CertFile     string
+	KeyFile      string
+	ClientCAFile string
+	AllowedHosts []string
+}
+
+// Rules are the contents of Files at one time.
+type Rules struct {
+	tokens       []token
+	certificate  *tls.Certificate
+	clientCAs    *x509.CertPool
+	allowedHosts []string
+}
+
+// Load reads the files. Its errors hold nothing of their contents.
+func Load(files Files) (rules *Rules, err error) {
+	rules = &Rules{allowedHosts: files.AllowedHosts}
+	switch {
+	case (files.CertFile == "") != (files.KeyFile == ""):
+		return nil, errors.New("--tls-cert and --tls-key go together")
+	case files.ClientCAFile != "" && files.CertFile == "":
+		return nil, errors.New("--tls-client-ca needs --tls-cert and --tls-key")
+	}
+	if files.TokenFile != "" {
+		if rules.tokens, err = readTokens(files.TokenFile); err != nil {
+			return nil, fmt.Errorf("--token-file: %w", err)
+		}
+	}
+	if files.CertFile != "" {
+		certificate, err := tls.LoadX509KeyPair(files.CertFile, files.KeyFile)
+		if err != nil {
+			return nil, fmt.Errorf("--tls-cert and --tls-key must be a matching pair of PEM files: %w", err)
+		}
+		rules.certificate = &certificate
+	}
+	if files.ClientCAFile != "" {
+		text, err := os.ReadFile(files.ClientCAFile)
+		if rules.clientCAs = x509.NewCertPool(); !rules.clientCAs.AppendCertsFromPEM(text) {
+			return nil, errors.Join(fmt.Errorf("--tls-client-ca %s holds no PEM certificate", files.ClientCAFile), err)
+		}
+	}
+	return rules, nil
+}
+
+// Guard holds the rules in force.
+type Guard struct{ rules atomic.Pointer[Rules] }
+
+// NewGuard loads the first rules.
+func NewGuard(files Files) (*Guard, error) {
+	rules, err := Load(files)
+	g := new(Guard)
+	g.rules.Store(rules)
+	return g, err
+}
+
+// Reload applies new rules to each further request and handshake. After an error, the old ones stay.
+func (g *Guard) Reload(files Files) error {
+	rules, err := Load(files)
+	if err != nil {
+		return err
+	}
+	// A slip in a file must not open a running gateway.
+	old := g.rules.Load()
+	if (rules.certificate == nil) != (old.certificate == nil) || old.tokens != nil && rules.tokens == nil || old.clientCAs != nil && rules.clientCAs == nil {
+		return errors.New("turning TLS on or off, or tokens or client certificates off, needs a restart")
+	}
+	g.rules.Store(rules)
+	return nil
+}
+
+// TLS is the settings for a listener, or nil without a certificate. clientAuth applies if there is a client CA.
+func (g *Guard) TLS(clientAuth tls.ClientAuthType) *tls.Config {
+	if g.rules.Load().certificate == nil {
+		return nil
+	}
+	return &tls.Config{GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) {
+		rules := g.rules.Load()
+		config := &tls.Config{Certificates: []tls.Certificate{*rules.certificate}}
+		if rules.clientCAs != nil {
+			config.ClientCAs, config.ClientAuth = rules.clientCAs, clientAuth
+		}
+		return config, nil
+	}}
+}
+
+// Exposed reports whether other machines can use a listener freely. Tokens guard only HTTP.
+func (g *Guard) Exposed(addr string, isHTTP bool) bool {
+	host, _, err := net.SplitHostPort(addr)
+	rules := g.rules.Load()
+	return err == nil && !net.ParseIP(host).IsLoopback() && rules.clientCAs == nil && (!isHTTP || rules.tokens == nil)
+}
