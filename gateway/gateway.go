@@ -2,7 +2,6 @@ package gateway
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"sync"
@@ -109,7 +108,7 @@ func (g *Gateway) listen() (err error) {
 		}
 	}
 	if addr := g.config.TCPAddr; addr != "" {
-		if g.tcp, err = listenTCP(g, addr, g.guard.TLS(tls.RequireAndVerifyClientCert)); err != nil {
+		if g.tcp, err = listenTCP(g, addr); err != nil {
 			if g.http != nil {
 				g.http.Stop(context.Background())
 			}
