@@ -35,7 +35,7 @@ func listenTCP(g *Gateway, addr string) (*tcpServer, error) {
 	if !isJSON(g.config.Format) {
 		costBytes += formatStateBytes
 	}
-	listener, err := g.limit.Listen(addr, costBytes)
+	listener, err := g.limit.Listen(addr, costBytes, g.guard.TLS(tls.RequireAndVerifyClientCert))
 	if err != nil {
 		return nil, err
 	}

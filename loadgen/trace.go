@@ -107,6 +107,7 @@ func (t *traceTable) Invalid(line int, err error) {
 
 func decodeTraceTable(text []byte, csv decode.CSVOptions) (*traceTable, error) {
 	t := &traceTable{commaColumns: map[int]bool{}}
+	csv.KeepTotals = true // dropLabelRows sees to them
 	csv.OnRecord = func(line int) { t.lines = append(t.lines, line) }
 	err := decode.CSV(bytes.NewReader(text), decode.Options{}, csv, t)
 	return t, cmp.Or(err, t.err)

@@ -37,6 +37,8 @@ type CSVOptions struct {
 	Separator rune
 	// NoHeader makes every row a record, with the columns c1, c2 and so on.
 	NoHeader bool
+	// KeepTotals makes a row of totals a record, where it would be reported as invalid.
+	KeepTotals bool
 	// OnRecord, if set, is given the line of each record before Output is given the record.
 	OnRecord func(line int)
 }
@@ -82,6 +84,7 @@ type csvDecoder struct {
 	text   io.Reader
 	rows   table.Reader
 	values table.Values
+	totals table.Totals
 
 	begun, inBody bool
 	leading       []table.Row // held until the header is known
@@ -268,12 +271,17 @@ func (d *csvDecoder) encode(row table.Row) error {
 		if i < used {
 			cell = cells[i]
 		}
+		valueAt := len(d.record) + len(d.keys[i])
 		if d.record, err = d.values.Append(append(d.record, d.keys[i]...), cell, separator, row.Line); err != nil {
 			return err
 		}
+		d.totals.Cell(i, d.record[valueAt:])
 		if len(d.record) >= d.opts.MaxRecordBytes {
 			return tooLarge(d.opts.MaxRecordBytes)
 		}
+	}
+	if d.totals.Found() && !d.csv.KeepTotals {
+		return table.ErrTotal
 	}
 	d.record = append(d.record, '}', '\n')
 	return nil

@@ -10,6 +10,8 @@ import (
 var (
 	decimalCommaPattern = regexp.MustCompile(`^[-+]?(0|[1-9]\d*|[1-9]\d{0,2}(\.\d{3})+),\d+([eE][-+]?\d+)?$`)
 	groupedPattern      = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}(,\d{3})+\.\d+$`)
+	// A plain space needs a fraction after it, since 555 123 456 may be a telephone number.
+	spacedPattern = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}(([ \x{A0}\x{202F}]\d{3})+[.,]\d+|([\x{A0}\x{202F}]\d{3})+)$`)
 )
 
 // Values turns cells into JSON, and follows which decimal mark the input uses.
@@ -25,6 +27,9 @@ func (v *Values) Append(record []byte, cell string, separator rune, line int) ([
 	text := strings.TrimSpace(cell)
 	if text == "" {
 		return append(record, "null"...), nil
+	}
+	if text[0] <= '9' && strings.ContainsAny(text, " \u00A0\u202F") && spacedPattern.MatchString(text) {
+		text = strings.Join(strings.Fields(text), "")
 	}
 	switch {
 	case !strings.Contains(text, ","):
