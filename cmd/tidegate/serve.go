@@ -1,6 +1,8 @@
 package main
 
 import (
+	"errors"
+	"fmt"
 	"os"
 	"os/signal"
 	"runtime/debug"
@@ -123,7 +125,9 @@ func (s *serveSettings) serve(c *cli.Context) error {
 	}
 	for _, lane := range config.Lanes {
 		if child, ok := lane.Processor.(*execsink.Sink); ok {
-			child.Start()
+			if err := child.Start(); err != nil {
+				return errors.Join(fmt.Errorf("--sink %s: %w", lane.Name, err), g.Close())
+			}
 		}
 	}
 	if s.skyline.link != nil {
