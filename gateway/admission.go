@@ -51,7 +51,10 @@ func (g *Gateway) admit(body requestBody, read reader) (Receipt, error) {
 	if err := a.stage(body, read); err != nil {
 		return Receipt{}, err
 	}
-	if err := g.commit(a.staged, a.unstage); err != nil {
+	if err := g.commit(a.staged, false, a.unstage); err != nil {
+		if errors.Is(err, ErrRejected) {
+			g.rejected.Add(uint64(a.receipt.Accepted))
+		}
 		return Receipt{}, err
 	}
 	g.invalid.Add(uint64(a.receipt.Invalid))

@@ -12,11 +12,16 @@ var errClosed = errors.New("the gateway is shutting down")
 
 // commit is the second phase of admission: every lane receives all the runs, or
 // none does. done, if set, is told as soon as a run's bytes are no longer needed.
-func (g *Gateway) commit(runs []ringbuf.Run, done func(*ringbuf.Run)) error {
+func (g *Gateway) commit(runs []ringbuf.Run, neverReject bool, done func(*ringbuf.Run)) error {
 	g.commitMu.Lock()
 	defer g.commitMu.Unlock()
 	if g.sealed {
 		return errClosed
+	}
+	if g.config.Overflow == OverflowReject && !neverReject && len(runs) > 0 {
+		if err := g.checkRoom(runs); err != nil {
+			return err
+		}
 	}
 	arrival := g.arrivalTime()
 	for i := range runs {
@@ -51,6 +56,9 @@ func (g *Gateway) deliver(l *lane, run ringbuf.Run) {
 			l.drop(pieces[0].Run, ratecontrol.ShedMemory)
 			pieces = pieces[1:]
 		}
+	}
+	if err := l.screen.Unmatched(); err != nil {
+		l.log.log.Warn().Err(err).Msg("a shedding rule has no effect")
 	}
 	if l.screen.Cause != nil {
 		l.log.undated.Warn().Err(l.screen.Cause).Uint64("records", l.screen.Undated).Msg("--max-age lets records pass whose --time field cannot be read")

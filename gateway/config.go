@@ -2,24 +2,16 @@ package gateway
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
-	"net"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/rs/zerolog"
 
 	"github.com/tidegate/tidegate/gateway/decode"
-	"github.com/tidegate/tidegate/gateway/internal/access"
 	"github.com/tidegate/tidegate/gateway/internal/screen"
-	"github.com/tidegate/tidegate/gateway/internal/units"
 	"github.com/tidegate/tidegate/ratecontrol"
 	"github.com/tidegate/tidegate/sinks"
 )
-
-const minMemoryBytesPerLane = 4 << 20
 
 // Config sets up a gateway. Only Lanes is required: a zero setting takes its value from [Defaults].
 type Config struct {
@@ -39,6 +31,12 @@ type Config struct {
 	SinkTimeout    time.Duration // when a call is given up; never less than twice the deadline
 	ShutdownDelay  time.Duration // how long intake goes on after Close has made /readyz fail
 
+	Priorities []string // conditions such as "level=error", the most important first
+	FairBy     string   // a field: the largest senders are shed first
+	Shed       Shed
+	Overflow   Overflow
+	DryRun     bool // shed only for memory, and report what would have been shed
+
 	TimeField string        // holds the event time
 	TimeUnit  string        // of Unix times in it: "s" if empty, "ms", "us" or "ns"
 	MaxAge    time.Duration // records older than this on arrival are shed as stale; 0 for no limit
@@ -49,6 +47,7 @@ type Config struct {
 	MaxRecordBytes  int
 	MaxRequestBytes int // after decompression
 	MaxDepth        int
+	MaxKeys         int // fairness keys that are told apart at one time
 	MaxConnections  int
 	RequestTimeout  time.Duration
 
@@ -65,7 +64,22 @@ type Lane struct {
 	Policy      ratecontrol.Policy
 	MaxInFlight int
 	MaxAge      time.Duration
+	Priorities  []string
+	FairBy      string
+	Shed        Shed
+
+	// ShedTo, if set, gets the records that the lane sheds, as far as it keeps up. The gateway closes it too.
+	ShedTo sinks.Processor
 }
+
+// Shed is which records go, among those of one priority and key.
+type Shed string
+
+// The ways to shed.
+const (
+	ShedOldest Shed = "oldest"
+	ShedSample Shed = "sample" // thin at random, and add "_weight" to the survivors
+)
 
 // Defaults are the settings that apply where a Config has none.
 func Defaults() Config {
@@ -73,7 +87,7 @@ func Defaults() Config {
 		Deadline: time.Second, Policy: ratecontrol.Adaptive, MaxMemoryBytes: 256 << 20,
 		RingWindow: 1000, RingStep: 1, SinkTimeout: 30 * time.Second,
 		MaxRecordBytes: 1 << 20, MaxRequestBytes: 32 << 20, MaxDepth: 128, MaxConnections: 10_000,
-		RequestTimeout: 30 * time.Second,
+		RequestTimeout: 30 * time.Second, Shed: ShedOldest, Overflow: OverflowShed, MaxKeys: ratecontrol.DefaultMaxKeys,
 	}
 }
 
@@ -90,69 +104,24 @@ func (c Config) withDefaults() Config {
 	c.MaxDepth = cmp.Or(c.MaxDepth, d.MaxDepth)
 	c.MaxConnections = cmp.Or(c.MaxConnections, d.MaxConnections)
 	c.RequestTimeout = cmp.Or(c.RequestTimeout, d.RequestTimeout)
+	c.Shed, c.Overflow, c.MaxKeys = cmp.Or(c.Shed, d.Shed), cmp.Or(c.Overflow, d.Overflow), cmp.Or(c.MaxKeys, d.MaxKeys)
 	c.Lanes = slices.Clone(c.Lanes)
 	for i := range c.Lanes {
 		l := &c.Lanes[i]
 		l.Deadline, l.Policy = cmp.Or(l.Deadline, c.Deadline), cmp.Or(l.Policy, c.Policy)
 		l.MaxInFlight, l.MaxAge = cmp.Or(l.MaxInFlight, c.MaxInFlight), cmp.Or(l.MaxAge, c.MaxAge)
+		l.FairBy, l.Shed = cmp.Or(l.FairBy, c.FairBy), cmp.Or(l.Shed, c.Shed)
+		if l.Priorities == nil {
+			l.Priorities = c.Priorities
+		}
 	}
 	return c
 }
 
 func (c Config) screenRules(l Lane) screen.Rules {
-	return screen.Rules{TimeField: c.TimeField, TimeUnit: c.TimeUnit, MaxAge: l.MaxAge}
+	return screen.Rules{TimeField: c.TimeField, TimeUnit: c.TimeUnit, MaxAge: l.MaxAge, Priorities: l.Priorities, FairBy: l.FairBy}
 }
 
-// Validate reports what [Start] would refuse, naming each setting by its flag.
-func (c Config) Validate() error {
-	c = c.withDefaults()
-	neededBytes := max(len(c.Lanes)*minMemoryBytesPerLane, 8*c.MaxRecordBytes)
-	switch {
-	case len(c.Lanes) == 0:
-		return errors.New("there is no lane: give at least one processor")
-	case min(c.RingWindow, c.RingStep, c.MaxRecordBytes, c.MaxRequestBytes, c.MaxDepth, c.MaxConnections) < 0,
-		min(c.SinkTimeout, c.ShutdownDelay, c.RequestTimeout) < 0:
-		return errors.New("sizes, limits and times cannot be negative")
-	case c.MaxMemoryBytes < neededBytes:
-		return fmt.Errorf("--max-memory is %s; give at least %s (4 MiB for each sink, and 8 times --max-record)",
-			units.Bytes(c.MaxMemoryBytes), units.Bytes(neededBytes))
-	}
-	names := map[string]bool{}
-	for _, lane := range c.Lanes {
-		if lane.Name == "" || lane.Processor == nil || names[lane.Name] {
-			return fmt.Errorf("lane %q needs a processor and a name of its own", lane.Name)
-		}
-		names[lane.Name] = true
-		if err := c.validateLane(lane); err != nil {
-			return err
-		}
-	}
-	for flag, addr := range map[string]string{"--http": c.HTTPAddr, "--tcp": c.TCPAddr} {
-		if _, port, _ := net.SplitHostPort(addr); addr != "" && !isPort(port) {
-			return fmt.Errorf("%s is %q; give HOST:PORT, as in 127.0.0.1:7070 or [::1]:7070", flag, addr)
-		}
-	}
-	if format, err := decode.ParseFormat(string(c.Format)); err != nil || format != c.Format {
-		return fmt.Errorf("--format is %q; use %s", c.Format, decode.Formats)
-	}
-	_, err := access.Load(access.Files(c.Access))
-	return err
-}
-
-func isPort(text string) bool {
-	_, err := strconv.ParseUint(text, 10, 16)
-	return err == nil
-}
-
-func (c Config) validateLane(l Lane) error {
-	switch {
-	case l.Deadline < time.Millisecond || l.Deadline > 30*24*time.Hour:
-		return fmt.Errorf("--deadline is %v; it must be from 1ms to 720h", l.Deadline)
-	case l.Policy != ratecontrol.Adaptive && l.Policy != ratecontrol.Paper:
-		return fmt.Errorf("--policy is %q; use adaptive or paper", l.Policy)
-	case l.MaxInFlight < 0 || l.MaxAge < 0:
-		return errors.New("--max-in-flight and --max-age cannot be negative")
-	}
-	_, err := screen.New(c.screenRules(l))
-	return err
+func (c Config) shedRules(l Lane) ratecontrol.Rules {
+	return ratecontrol.Rules{Ranked: len(l.Priorities) > 0, Fair: l.FairBy != "", Sample: l.Shed == ShedSample, MaxKeys: c.MaxKeys}
 }

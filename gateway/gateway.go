@@ -23,18 +23,20 @@ const maxIntakeGrace = 2 * time.Second
 
 // Gateway is a running gateway.
 type Gateway struct {
-	config Config
-	clock  clock
-	lanes  []*lane
-	budget *memory.Budget
-	intake *memory.Quota // for input that is not committed yet
-	limit  *conns.Limit
-	guard  *access.Guard
-	http   *web.Server
-	tcp    *tcpServer
+	config     Config
+	clock      clock
+	lanes      []*lane
+	budget     *memory.Budget
+	intake     *memory.Quota // for input that is not committed yet
+	stateQuota *memory.Quota // for processors
+	limit      *conns.Limit
+	guard      *access.Guard
+	http       *web.Server
+	tcp        *tcpServer
 
 	admissions sync.Pool
 	invalid    atomic.Uint64
+	rejected   atomic.Uint64
 	invalidLog zerolog.Logger
 
 	commitMu    sync.Mutex // gives all lanes the same order
@@ -58,7 +60,7 @@ func Start(config Config) (_ *Gateway, err error) {
 	if g.guard, err = access.NewGuard(access.Files(config.Access)); err != nil {
 		return nil, err
 	}
-	g.budget = &memory.Budget{Pool: ringbuf.NewPool(config.MaxMemoryBytes)}
+	g.budget = &memory.Budget{Pool: ringbuf.NewPool(config.MaxMemoryBytes), KeepsRecords: config.Overflow == OverflowReject}
 	g.intake = memory.NewQuota(intakeBytes(config))
 	refusalLog := web.Occasional(config.Log)
 	g.limit = &conns.Limit{MaxOpen: config.MaxConnections, Budget: g.budget, Refused: func(err error) {
@@ -66,12 +68,12 @@ func Start(config Config) (_ *Gateway, err error) {
 	}}
 	g.admissions.New = func() any { return newAdmission(g) }
 	g.close = sync.OnceValue(g.shutDown)
-	stateQuota := memory.NewQuota(config.MaxMemoryBytes / 2)
+	g.stateQuota = memory.NewQuota(config.MaxMemoryBytes / 2)
 	for _, spec := range config.Lanes {
-		l := newLane(spec, config, g.budget.Pool, g.clock)
+		l := newLane(spec, config, g.budget, g.clock)
 		g.lanes, g.budget.Holders = append(g.lanes, l), append(g.budget.Holders, l)
 		if user, ok := spec.Processor.(sinks.MemoryUser); ok {
-			user.UseMemory(&memory.Account{Budget: g.budget, Quota: stateQuota})
+			user.UseMemory(&memory.Account{Budget: g.budget, Quota: g.stateQuota})
 		}
 	}
 	g.setGrain()

@@ -74,7 +74,10 @@ func (b *wholeBody) Read(p []byte) (int, error) {
 }
 
 func (g *Gateway) refuse(ctx *fasthttp.RequestCtx, err error) {
-	switch {
+	switch rejected, isRejection := errors.AsType[*rejection](err); {
+	case isRejection: // its body has been read, so the connection can stay
+		ctx.Response.Header.Set("Retry-After", strconv.Itoa(rejected.waitSeconds()))
+		web.Problem(ctx, fasthttp.StatusTooManyRequests, err.Error())
 	case errors.Is(err, errBusy), errors.Is(err, errClosed):
 		ctx.Response.Header.Set("Retry-After", "1")
 		web.Refuse(ctx, fasthttp.StatusServiceUnavailable, err.Error())

@@ -2,20 +2,19 @@ package gateway
 
 import (
 	"context"
-	"fmt"
-	"io"
+	"math/rand/v2"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/tidegate/tidegate/gateway/internal/keeper"
+	"github.com/tidegate/tidegate/gateway/internal/memory"
 	"github.com/tidegate/tidegate/gateway/internal/screen"
+	"github.com/tidegate/tidegate/gateway/internal/web"
 	"github.com/tidegate/tidegate/ratecontrol"
 	"github.com/tidegate/tidegate/ringbuf"
 	"github.com/tidegate/tidegate/sinks"
 )
-
-// cancelGrace is how long a processor has to return once its context has ended at shutdown.
-const cancelGrace = 500 * time.Millisecond
 
 // lane gives a dispatcher what it lacks: a lock, a clock, a timer and goroutines for its calls.
 type lane struct {
@@ -25,26 +24,28 @@ type lane struct {
 	screen    *screen.Screen // under the gateway's commit lock
 	config    Config
 	clock     clock
+	budget    *memory.Budget
+	keeper    *keeper.Keeper
 	ctx       context.Context
 	cancel    context.CancelFunc
 	calls     sync.WaitGroup
 
-	mu         sync.Mutex
-	dispatcher *ratecontrol.Dispatcher
-	timer      *time.Timer
-	wakeAt     time.Duration
-	ages       ageHistogram
-	log        laneLog
-	drained    chan struct{} // set while close waits
-	closed     bool
+	mu                  sync.Mutex
+	dispatcher          *ratecontrol.Dispatcher
+	timer               *time.Timer
+	wakeAt              time.Duration
+	ages                ageHistogram
+	keys                screen.Keys
+	countsKeys, samples bool
+	log                 laneLog
+	drained             chan struct{} // set while close waits
+	closed              bool
 }
 
-func newLane(spec Lane, config Config, pool *ringbuf.Pool, clock clock) *lane {
-	l := &lane{name: spec.Name, processor: spec.Processor, config: config, clock: clock, wakeAt: ratecontrol.Never, log: newLaneLog(config.Log, spec.Name)}
+func newLane(spec Lane, config Config, budget *memory.Budget, clock clock) *lane {
+	l := &lane{name: spec.Name, processor: spec.Processor, config: config, budget: budget, clock: clock, wakeAt: ratecontrol.Never, log: newLaneLog(config.Log, spec.Name)}
 	l.ctx, l.cancel = context.WithCancel(context.Background())
 	l.timer = time.AfterFunc(ratecontrol.Never, l.wake)
-	l.deadline.Store(int64(spec.Deadline))
-	l.screen, _ = screen.New(config.screenRules(spec)) // Validate has passed them
 	var maxBatchRecords int
 	if limiter, ok := spec.Processor.(sinks.BatchLimiter); ok {
 		maxBatchRecords = limiter.MaxBatchRecords()
@@ -54,8 +55,13 @@ func newLane(spec Lane, config Config, pool *ringbuf.Pool, clock clock) *lane {
 		Deadline: spec.Deadline, Policy: spec.Policy, MaxBatchRecords: maxBatchRecords,
 		MaxInFlight: maxInFlight(spec.Processor, spec.MaxInFlight), MaxInFlightBytes: shareBytes / 8,
 		Window:  ringbuf.WindowLimit{Records: config.RingWindow, Bytes: shareBytes / 4},
-		Settled: l.settled,
-	}, pool, clock.now())
+		Settled: l.settled, KeepLate: config.Overflow == OverflowReject, DryRun: config.DryRun, Seed: rand.Uint64(),
+	}, budget.Pool, clock.now())
+	l.retune(spec, config)
+	if queueBytes := shareBytes / 8; spec.ShedTo != nil && budget.Reserve(queueBytes) {
+		failures := web.Occasional(l.log.log)
+		l.keeper = keeper.Start(spec.ShedTo, queueBytes, func(err error) { failures.Warn().Err(err).Msg("--shed-to failed; retrying") })
+	}
 	return l
 }
 
@@ -70,11 +76,16 @@ func maxInFlight(processor sinks.Processor, limit int) int {
 }
 
 func (l *lane) settled(run ringbuf.Run, outcome ratecontrol.Outcome, now time.Duration) {
+	if l.countsKeys {
+		l.keys.Settle(run, outcome == ratecontrol.Processed)
+	}
 	if outcome == ratecontrol.Processed {
 		l.ages.add(now-run.Arrival, run.Count)
 		return
 	}
-	l.log.lastReason = outcome
+	if l.log.lastReason = outcome; l.keeper != nil {
+		l.keeper.Keep(run)
+	}
 	if listener, ok := l.processor.(sinks.LossListener); ok {
 		listener.Missed(run)
 	}
@@ -86,7 +97,11 @@ func (l *lane) offer(pieces []screen.Piece) (rest []screen.Piece) {
 	defer l.mu.Unlock()
 	now := l.clock.now()
 	for ; len(pieces) > 0; pieces = pieces[1:] {
-		if piece := &pieces[0]; piece.Stale {
+		piece := &pieces[0]
+		if l.countsKeys {
+			l.keys.Receive(piece, l.dispatcher.Received())
+		}
+		if piece.Stale {
 			l.dispatcher.Drop(now, piece.Run, ratecontrol.ShedStale)
 		} else if piece.Run = l.dispatcher.Offer(now, piece.Run); piece.Count > 0 {
 			break
@@ -186,44 +201,4 @@ func (l *lane) Relieve() bool {
 	relieved := l.dispatcher.Relieve(now)
 	l.pump(now)
 	return relieved
-}
-
-// close waits up to the deadline for what is pending, settles the rest and closes the processor.
-func (l *lane) close() error {
-	drained := make(chan struct{})
-	l.mu.Lock()
-	l.drained = drained
-	l.pump(l.clock.now())
-	l.mu.Unlock()
-	waitFor(drained, l.currentDeadline())
-
-	l.mu.Lock()
-	l.closed = true
-	l.timer.Stop()
-	l.dispatcher.Close(l.clock.now())
-	l.mu.Unlock()
-
-	l.cancel()
-	returned := make(chan struct{})
-	go func() {
-		l.calls.Wait()
-		close(returned)
-	}()
-	closer, ok := l.processor.(io.Closer)
-	if !waitFor(returned, cancelGrace) || !ok {
-		return nil // closing a processor in the middle of a call would not be safe
-	}
-	if err := closer.Close(); err != nil {
-		return fmt.Errorf("closing %s: %w", l.name, err)
-	}
-	return nil
-}
-
-func waitFor(done <-chan struct{}, patience time.Duration) bool {
-	select {
-	case <-done:
-		return true
-	case <-time.After(patience):
-		return false
-	}
 }

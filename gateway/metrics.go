@@ -24,7 +24,7 @@ type splitMetric struct {
 }
 
 func (s LaneStats) metrics() []metric {
-	return []metric{
+	return append(s.RuleStats.metrics(), []metric{
 		{"lane_received_total", "Records that the lane received.", float64(s.Received)},
 		{"lane_processed_total", "Records that the processor confirmed.", float64(s.Processed)},
 		{"lane_late_total", "Processed records that took longer than the deadline.", float64(s.Late)},
@@ -44,7 +44,7 @@ func (s LaneStats) metrics() []metric {
 		{"lane_ring_bytes", "Memory that the ring holds.", float64(s.RingBytes)},
 		{"lane_ring_high_water_bytes", "The most memory that the ring has held.", float64(s.HighWaterBytes)},
 		{"lane_key_time_points_total", "Times that the zones were redrawn.", float64(s.KeyTimePoints)},
-	}
+	}...)
 }
 
 func (s LaneStats) splitMetrics() []splitMetric {
@@ -71,6 +71,7 @@ func (g *Gateway) handleMetrics(ctx *fasthttp.RequestCtx) {
 	page.Single("goroutines", "Goroutines in the process.", float64(runtime.NumGoroutine()))
 	writeLaneMetrics(page, stats.Lanes)
 	writeAges(page, stats.Lanes)
+	writeRuleMetrics(page, stats.Lanes)
 	writeSkyline(page, stats.Lanes)
 	page.Process()
 }

@@ -30,7 +30,9 @@ func (l *lane) process(call *ratecontrol.Call) (ratecontrol.Result, error) {
 			defer unpin()
 			reader.SeeWindow(sinks.Window{Records: window, Size: l.config.RingWindow, Step: l.config.RingStep})
 		}
-		return l.processor.Process(ctx, &call.Batch)
+		batch, release := l.weighed(&call.Batch)
+		defer release()
+		return l.processor.Process(ctx, batch)
 	})
 	return resultOf(ctx, err), err
 }

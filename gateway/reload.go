@@ -10,6 +10,7 @@ import (
 // Reload applies config's deadlines, shedding rules, tokens and certificates
 // while the gateway runs, and ignores the rest. Lanes are matched by name. After an error, nothing has changed.
 func (g *Gateway) Reload(config Config) error {
+	config.Overflow, config.DryRun = g.config.Overflow, g.config.DryRun // the rules must suit these as they are
 	if err := config.Validate(); err != nil {
 		return err
 	}
@@ -28,11 +29,13 @@ func (g *Gateway) Reload(config Config) error {
 	return nil
 }
 
-// retune is called with the commit lock held.
+// retune is called with the commit lock held, or before the lane is in use.
 func (l *lane) retune(spec Lane, config Config) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.screen, _ = screen.New(config.screenRules(spec)) // Validate has passed them
+	l.countsKeys, l.samples = spec.FairBy != "", spec.Shed == ShedSample
+	l.dispatcher.SetRules(config.shedRules(spec))
 	l.deadline.Store(int64(spec.Deadline))
 	now := l.clock.now()
 	l.dispatcher.SetDeadline(now, spec.Deadline)

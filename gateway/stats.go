@@ -46,6 +46,7 @@ type LaneStats struct {
 	Grows          uint64 `json:"grows"`
 	Shrinks        uint64 `json:"shrinks"`
 
+	RuleStats
 	Skyline *skyline.Stats `json:"skyline,omitempty"`
 
 	ages ageHistogram
@@ -54,7 +55,7 @@ type LaneStats struct {
 // Stats reads the gateway's accounts.
 func (g *Gateway) Stats() Stats {
 	stats := Stats{
-		Invalid: g.invalid.Load(), Connections: g.limit.Open(),
+		Invalid: g.invalid.Load(), Rejected: g.rejected.Load(), Connections: g.limit.Open(),
 		MemoryBytes: g.budget.Pool.UsedBytes(), MaxMemoryBytes: g.config.MaxMemoryBytes,
 	}
 	// Between commits, every lane has received the same.
@@ -74,7 +75,7 @@ func (g *Gateway) Stats() Stats {
 
 func (l *lane) stats() LaneStats {
 	l.mu.Lock()
-	s, ages := l.dispatcher.Status(), l.ages
+	s, ages, rules := l.dispatcher.Status(), l.ages, l.ruleStats()
 	l.mu.Unlock()
 	state := "normal"
 	if s.Shedding {
@@ -87,6 +88,6 @@ func (l *lane) stats() LaneStats {
 		ArrivalRate: s.ArrivalRate, PredictedRate: s.PredictedRate, ProcessingRate: s.ProcessingRate, CapacityRate: s.CapacityRate,
 		BatchRecords: s.BatchRecords, Concurrency: s.Concurrency, RoundTripSeconds: s.RoundTrip.Seconds(),
 		RingBytes: s.HeldBytes, HighWaterBytes: s.HighWaterBytes, KeyTimePoints: s.KeyTimePoints, Grows: s.Grows, Shrinks: s.Shrinks,
-		ages: ages,
+		RuleStats: rules, ages: ages,
 	}
 }

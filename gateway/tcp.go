@@ -202,9 +202,20 @@ func (t *tcpSender) returnBuffer() {
 	_ = t.conn.SetReadDeadline(next)
 }
 
-// Records commits what the decoder found.
+// Records commits what the decoder found. While that is rejected, the connection is not read.
 func (t *tcpSender) Records(lines []byte, count int) error {
-	return t.g.commit([]ringbuf.Run{{Lines: lines, Count: count}}, nil)
+	for {
+		// At shutdown, what has been read is taken anyway: its sender cannot be told.
+		err := t.g.commit([]ringbuf.Run{{Lines: lines, Count: count}}, t.server.stopping.Load(), nil)
+		if err == nil {
+			return nil
+		}
+		rejected, ok := errors.AsType[*rejection](err)
+		if !ok {
+			return err
+		}
+		time.Sleep(min(max(rejected.wait/4, time.Millisecond), 50*time.Millisecond))
+	}
 }
 
 // Invalid counts input that is no record. TCP has no reply, so the log tells.

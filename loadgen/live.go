@@ -26,6 +26,10 @@ func Live(ctx context.Context, s Scenario, watch func(Moment)) (Result, error) {
 	if !s.Policy.RunsLive() {
 		return Result{}, fmt.Errorf("the policy %s can only be simulated", s.Policy)
 	}
+	marks := newMarks(s)
+	if marks.rules.Reject {
+		return Result{}, errors.New("--overflow reject can only be simulated, since TCP would hold the load back instead of refusing it")
+	}
 	start := time.Now()
 	job := httptest.NewServer(&liveJob{workers: newWorkers(s), start: start})
 	defer job.Close()
@@ -33,10 +37,10 @@ func Live(ctx context.Context, s Scenario, watch func(Moment)) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	ages := &agedSink{Sink: sink}
+	ages := &agedSink{Sink: sink, marks: marks}
 	g, err := gateway.Start(gateway.Config{
 		TCPAddr: "127.0.0.1:0", Deadline: s.Deadline, Policy: ratecontrol.Policy(s.Policy), MaxInFlight: s.MaxInFlight,
-		Lanes: []gateway.Lane{{Name: "job", Processor: ages}},
+		Lanes: []gateway.Lane{marks.rules.forLane(gateway.Lane{Name: "job", Processor: ages})},
 	})
 	if err != nil {
 		return Result{}, err
@@ -53,13 +57,14 @@ func Live(ctx context.Context, s Scenario, watch func(Moment)) (Result, error) {
 			}
 		}
 	})
-	_, err = Send(ctx, Sending{To: "tcp://" + g.TCPAddr(), Load: s.Load, Payload: Synthetic(1)})
+	_, err = Send(ctx, Sending{To: "tcp://" + g.TCPAddr(), Load: s.Load, Payload: marks.payload()})
 	stopWatching()
 	watcher.Wait()
 	err = errors.Join(err, g.Close())
 
 	lane := g.Stats().Lanes[0]
 	result := s.result(int(lane.Received), int(lane.Processed), int(lane.Late))
+	marks.fill(&result, 0)
 	result.Live, result.timeline = true, moments
 	return result, err
 }
@@ -91,11 +96,12 @@ func (j *liveJob) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-// agedSink notes the age of the oldest record that it has delivered.
+// agedSink notes the ages and weights of the records that it has delivered.
 type agedSink struct {
 	*httpsink.Sink
 	mu     sync.Mutex
 	oldest time.Duration
+	marks  *marks
 }
 
 func (a *agedSink) Process(ctx context.Context, batch *ringbuf.Batch) error {
@@ -104,7 +110,12 @@ func (a *agedSink) Process(ctx context.Context, batch *ringbuf.Batch) error {
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.oldest = max(a.oldest, time.Since(time.Unix(0, int64(batch.Runs[0].Arrival))))
+	for _, run := range batch.Runs {
+		age, important := time.Since(time.Unix(0, int64(run.Arrival))), bytes.Count(run.Lines, []byte(importantMark))
+		a.oldest = max(a.oldest, age)
+		a.marks.processed(true, important, run.Weight, age)
+		a.marks.processed(false, run.Count-important, run.Weight, age)
+	}
 	return nil
 }
 

@@ -55,7 +55,9 @@ func (s Sweep) pChart() chart.Chart {
 	c := chart.Chart{Title: "Share processed within the deadline: " + s[0].Load, XTitle: "deadline T", YTitle: "P"}
 	for _, r := range s {
 		c.AddX(seconds(r.DeadlineSeconds).String())
-		c.Add(string(r.Policy), r.P)
+		if c.Add(string(r.Policy), r.P); r.ImportantP != nil {
+			c.Add("important", *r.ImportantP)
+		}
 	}
 	return c
 }

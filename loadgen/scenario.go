@@ -36,8 +36,9 @@ type Scenario struct {
 	Job         Job
 	Deadline    time.Duration
 	Policy      Policy
-	MaxInFlight int // as in the gateway
-	RingRecords int // the size of DropOldest; if 0, what the job does in T
+	MaxInFlight int   // as in the gateway
+	Rules       Rules // for Adaptive; the other policies have none
+	RingRecords int   // the size of DropOldest; if 0, what the job does in T
 }
 
 // Validate reports why the scenario cannot be run.
@@ -45,6 +46,10 @@ func (s Scenario) Validate() error {
 	switch records := s.Load.Records(); {
 	case !slices.Contains(Policies(), s.Policy):
 		return fmt.Errorf("no policy %q; there are %v", s.Policy, Policies())
+	case s.Rules.Sample && s.Rules.Reject:
+		return errors.New("rejecting sheds nothing, so there is nothing to sample; choose one")
+	case s.Rules.ImportantShare < 0 || s.Rules.ImportantShare > 1:
+		return errors.New("the share of important records must be from 0 to 1")
 	case s.Deadline < time.Millisecond || s.Deadline > 24*time.Hour:
 		return fmt.Errorf("a deadline of %v is outside 1ms to 24h", s.Deadline)
 	case len(s.Job.Capacity) == 0 || slices.Min(s.Job.Capacity) < 0 || !(s.Job.Capacity[len(s.Job.Capacity)-1] > 0):
@@ -72,6 +77,7 @@ type Result struct {
 	Late            int     `json:"late"`
 	Shed            int     `json:"shed"`
 	Live            bool    `json:"live"`
+	RuleResult
 
 	length   time.Duration // until the last record was processed
 	timeline []Moment

@@ -30,9 +30,10 @@ func Simulate(s Scenario) (Result, error) {
 		return simulateBaseline(s), nil
 	}
 	defaults := gateway.Defaults()
-	sim := &simulation{workers: newWorkers(s), momentEvery: max(s.Load.Length()/timelineMoments, tick)}
+	sim := &simulation{workers: newWorkers(s), marks: newMarks(s), momentEvery: max(s.Load.Length()/timelineMoments, tick)}
 	sim.lane = ratecontrol.NewDispatcher(ratecontrol.Config{
 		Deadline: s.Deadline, Policy: ratecontrol.Policy(s.Policy), MaxInFlight: s.MaxInFlight, Settled: sim.settled,
+		Rules: sim.marks.rules.forDispatcher(), KeepLate: sim.marks.rules.Reject,
 		Window: ringbuf.WindowLimit{Records: defaults.RingWindow, Bytes: defaults.MaxMemoryBytes},
 	}, ringbuf.NewPool(defaults.MaxMemoryBytes), 0)
 
@@ -44,7 +45,8 @@ func Simulate(s Scenario) (Result, error) {
 		sim.runUntil(sim.nextEvent())
 	}
 	ledger := sim.lane.Ledger()
-	result := s.result(int(ledger.Received), int(ledger.Count(ratecontrol.Processed)), int(ledger.Late))
+	result := s.result(int(ledger.Received)+sim.rejected, int(ledger.Count(ratecontrol.Processed)), int(ledger.Late))
+	sim.marks.fill(&result, sim.rejected)
 	result.length, result.timeline = sim.lastProcessed, sim.timeline
 	return result, nil
 }
@@ -57,10 +59,12 @@ type answer struct {
 
 // simulation is a clock and a job around the real dispatcher.
 type simulation struct {
-	lane    *ratecontrol.Dispatcher
-	workers *workers
-	now     time.Duration
-	answers []answer // soonest first
+	lane     *ratecontrol.Dispatcher
+	workers  *workers
+	marks    *marks
+	rejected int
+	now      time.Duration
+	answers  []answer // soonest first
 
 	timeline      timeline
 	momentEvery   time.Duration
@@ -71,13 +75,18 @@ type simulation struct {
 func (s *simulation) settled(run ringbuf.Run, outcome ratecontrol.Outcome, now time.Duration) {
 	if outcome == ratecontrol.Processed {
 		s.oldestAge, s.lastProcessed = max(s.oldestAge, now-run.Arrival), now
+		s.marks.processed(run.Class.Rank > 0, run.Count, run.Weight, now-run.Arrival)
 	}
 }
 
 func (s *simulation) offer(count int) {
-	for ; count > 0; count -= offerRecords {
-		n := min(count, offerRecords)
-		run := ringbuf.Run{Lines: simulatedLines[:n*simulatedRecordBytes], Count: n, Arrival: s.now}
+	for n := 0; count > 0; count -= n {
+		var class ringbuf.Class
+		if n, class = s.marks.next(min(count, offerRecords)); s.rejects(n, class) {
+			s.rejected += n
+			continue
+		}
+		run := ringbuf.Run{Lines: simulatedLines[:n*simulatedRecordBytes], Count: n, Arrival: s.now, Class: class}
 		for run = s.lane.Offer(s.now, run); run.Count > 0; run = s.lane.Offer(s.now, run) {
 			if !s.lane.Relieve(s.now) {
 				s.lane.Drop(s.now, run, ratecontrol.ShedMemory)
@@ -86,6 +95,19 @@ func (s *simulation) offer(count int) {
 		}
 	}
 	s.pump()
+}
+
+// rejects plays a sender that does not try again.
+func (s *simulation) rejects(records int, class ringbuf.Class) bool {
+	rules, standing := s.marks.rules, 1.0
+	if !rules.Reject {
+		return false
+	}
+	if (rules.Priority || rules.Fair) && class.Rank == 0 {
+		standing = ratecontrol.LeastStanding
+	}
+	ok, _ := s.lane.Admits(s.now, records, standing)
+	return !ok
 }
 
 func (s *simulation) nextMoment() time.Duration {
@@ -134,7 +156,7 @@ func (s *simulation) noteMoment() {
 	status := s.lane.Status()
 	s.timeline.add(Moment{
 		At: s.now, PredictedRate: status.PredictedRate, Zones: status.Zones, OldestAge: s.oldestAge,
-		Received: status.Received, Processed: status.Count(ratecontrol.Processed), Late: status.Late, Shed: status.Shed(),
+		Received: status.Received + uint64(s.rejected), Processed: status.Count(ratecontrol.Processed), Late: status.Late, Shed: status.Shed(),
 	})
 	s.oldestAge = 0
 }

@@ -142,3 +142,19 @@ func TestAReportKeepsANameAsText(t *testing.T) {
 		}
 	}
 }
+
+func TestRulesShowInTheResult(t *testing.T) {
+	play := func(rules Rules) Result {
+		s := testScenario(testWave.Square().Scaled(10_000, 0), Adaptive)
+		s.Rules, s.Rules.ImportantShare = rules, 0.05
+		return simulate(t, s)
+	}
+	for _, rules := range []Rules{{Priority: true}, {Fair: true}, {Priority: true, Reject: true}} {
+		if r := play(rules); *r.ImportantP < 0.99 || r.P > 0.6 || rules.Reject != (r.Shed == 0) {
+			t.Errorf("%+v: %+v, important P %.3f", rules, r, *r.ImportantP)
+		}
+	}
+	if r := play(Rules{Sample: true}); math.Abs(r.WeightRatio-1) > 0.02 || math.Abs(*r.ImportantP-r.P) > 0.05 {
+		t.Errorf("sampling: %+v", r)
+	}
+}

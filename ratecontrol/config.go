@@ -26,6 +26,13 @@ type Config struct {
 	MaxBatchRecords  int // likewise
 	Window           ringbuf.WindowLimit
 
+	Rules Rules
+	// KeepLate delivers records late and never sheds them for their deadline. It is for callers that ask Admits first.
+	KeepLate bool
+	// DryRun is KeepLate that also works out what would have been shed; see [Dispatcher.Rehearsed].
+	DryRun bool
+	Seed   uint64 // for sampling
+
 	// Settled hears of every outcome. The run's bytes are valid only during the call.
 	Settled func(run ringbuf.Run, outcome Outcome, now time.Duration)
 }

@@ -2,6 +2,7 @@ package ratecontrol
 
 import (
 	"math"
+	"math/rand/v2"
 	"time"
 
 	"github.com/tidegate/tidegate/ringbuf"
@@ -12,21 +13,26 @@ const Never = time.Duration(math.MaxInt64)
 
 // Dispatcher runs one lane: it takes records in, hands out calls and settles each record.
 type Dispatcher struct {
-	config  Config
-	ring    *ringbuf.Ring
-	planner planner
-	pace    pace
-	monitor monitor
-	flight  flight
-	ledger  Ledger
-	plan    plan
-	tally   tally
-	gauges  Gauges
+	config    Config
+	ring      *ringbuf.Ring
+	planner   planner
+	pace      pace
+	monitor   monitor
+	flight    flight
+	ledger    Ledger
+	plan      plan
+	tally     tally
+	gauges    Gauges
+	ranks     []RankLedger
+	random    *rand.Rand
+	rehearsal *Dispatcher // in a dry run
 
 	now                 time.Duration
 	lastLaunch          time.Duration
 	sheddingUntil       time.Duration
 	meanRecordBytes     float64
+	thinnedAt           time.Duration
+	poolBytes           int
 	heldBytes           int
 	periodsWithArrivals int
 }
@@ -40,7 +46,12 @@ func NewDispatcher(config Config, pool *ringbuf.Pool, now time.Duration) *Dispat
 		planner: &adaptivePlanner{deadline: config.Deadline, predictor: new(panel)},
 		plan:    plan{input: minInputRecords, keep: unlimited},
 		gauges:  Gauges{MeanP: 1},
+		random:  rand.New(rand.NewPCG(config.Seed, 0)), poolBytes: pool.LimitBytes(),
 	}
+	if config.DryRun {
+		d.config.KeepLate, d.rehearsal = true, NewDispatcher(Config{Deadline: config.Deadline, Seed: config.Seed}, pool, now)
+	}
+	d.SetRules(config.Rules)
 	if config.Policy == Paper {
 		capacity := paperFirstBuffer + config.Window.Records
 		d.planner = &paperPlanner{deadline: config.Deadline, window: config.Window.Records, capacity: capacity}
@@ -56,13 +67,18 @@ func (d *Dispatcher) SetDeadline(now, deadline time.Duration) {
 	d.config.Deadline, d.pace.deadline, d.plan.keep = deadline, deadline, unlimited
 	d.planner.setDeadline(deadline)
 	d.tally.end = min(d.tally.end, now+d.planner.period())
+	if d.rehearsal != nil {
+		d.rehearsal.SetDeadline(now, deadline)
+	}
 }
 
 // Offer receives records, and returns those that the memory budget had no room
 // for. They are not in the ledger: offer them again after making room, or Drop them.
 // Arrival times must not go back.
 func (d *Dispatcher) Offer(now time.Duration, run ringbuf.Run) (rest ringbuf.Run) {
-	d.advance(now)
+	if now != d.now { // many runs come at one time
+		d.advance(now)
+	}
 	if run.Count == 0 {
 		return run
 	}
@@ -71,7 +87,10 @@ func (d *Dispatcher) Offer(now time.Duration, run ringbuf.Run) (rest ringbuf.Run
 
 	run.Seq = d.ledger.Received
 	rest = d.ring.Append(run)
-	d.ledger.Received += uint64(run.Count - rest.Count)
+	run.Count -= rest.Count
+	if d.receive(run); d.rehearsal != nil {
+		d.rehearseArrival(run)
+	}
 	d.tally.peakPending = max(d.tally.peakPending, d.pending())
 	d.noteSize()
 	return rest
@@ -81,20 +100,34 @@ func (d *Dispatcher) Offer(now time.Duration, run ringbuf.Run) (rest ringbuf.Run
 func (d *Dispatcher) Drop(now time.Duration, run ringbuf.Run, reason Outcome) {
 	d.advance(now)
 	run.Seq = d.ledger.Received
-	d.ledger.Received += uint64(run.Count)
+	d.receive(run)
 	d.settle(run, reason)
+}
+
+func (d *Dispatcher) receive(run ringbuf.Run) {
+	for int(run.Class.Rank) >= len(d.ranks) {
+		d.ranks = append(d.ranks, RankLedger{})
+	}
+	d.ledger.Received += uint64(run.Count)
+	d.ranks[run.Class.Rank].Received += uint64(run.Count)
 }
 
 // Next returns a call to make now, or nil.
 func (d *Dispatcher) Next(now time.Duration) *Call {
 	d.advance(now)
+	if d.rehearsal != nil {
+		d.rehearse(0)
+	}
+	if now >= d.thinningDue() {
+		d.thinBacklog()
+	}
 	if now < d.nextLaunch() {
 		return nil
 	}
 	probe, records := d.monitor.health() != Healthy, d.nextBatchRecords()
 	waiting, _ := d.ring.Waiting()
 	expected := d.pace.expected(now, min(records, waiting), d.flight.calls[d.flight.overdue:])
-	d.expire(d.pace.allowance(now, expected))
+	d.shedDoomed(d.pace.allowance(now, expected), records/4)
 	waiting, _ = d.ring.Waiting()
 	if waiting == 0 {
 		return nil
@@ -120,7 +153,7 @@ func (d *Dispatcher) nextBatchRecords() int {
 	}
 	records := d.pace.batchRecords()
 	// At the end of a backlog, a smaller batch can save records that a full one would make late.
-	if waiting, _ := d.ring.Waiting(); waiting < 2*records && d.config.Policy != Paper {
+	if waiting, _ := d.ring.Waiting(); waiting < 2*records && d.shedsForDeadline() {
 		oldest, _ := d.ring.Oldest()
 		if fitting := d.pace.fitting(d.now, oldest+d.config.Deadline-d.now, d.flight.load); 4*fitting >= records {
 			return min(records, fitting)
@@ -151,7 +184,10 @@ func (d *Dispatcher) Complete(now time.Duration, call *Call, result Result) {
 		d.learn(call)
 		d.shedBatch(&call.Batch, ShedRefused)
 	case Unanswered:
-		d.shedBatch(&call.Batch, ShedUnconfirmed)
+		if !d.config.KeepLate {
+			d.shedBatch(&call.Batch, ShedUnconfirmed)
+		}
+		d.ring.Requeue(&call.Batch)
 	}
 }
 
@@ -160,14 +196,14 @@ func (d *Dispatcher) Wake() time.Duration {
 	if d.atRest() {
 		return Never
 	}
-	wake := min(d.tally.end, d.nextLaunch())
+	wake := min(d.tally.end, d.nextLaunch(), d.thinningDue())
 	if d.inputZoneFull() {
 		wake = min(wake, d.earliestKeyTimePoint())
 	}
 	if call := d.flight.oldestActive(); call != nil {
 		wake = min(wake, call.start+d.config.Deadline+1)
 	}
-	if oldest, ok := d.ring.Oldest(); ok && d.config.Policy != Paper {
+	if oldest, ok := d.ring.Oldest(); ok && d.shedsForDeadline() && !d.thinsByRules() {
 		wake = min(wake, max(oldest+d.config.Deadline+1, d.now+d.config.Deadline/16))
 	}
 	return max(wake, d.now+1)
@@ -189,19 +225,24 @@ func (d *Dispatcher) advance(now time.Duration) {
 			d.pace.restart()
 		}
 	}
-	d.expire(0)
+	if !d.thinsByRules() {
+		d.expire(0)
+	}
 	if d.keyTimePointDue(now) {
 		d.keyTimePoint(now)
 	}
-	if waiting, _ := d.ring.Waiting(); waiting > d.plan.keep {
+	if waiting, _ := d.ring.Waiting(); waiting > d.plan.keep && d.shedsForDeadline() && !d.config.Rules.any() {
 		d.ring.ShedOldest(waiting-d.plan.keep, d.shedAs(ShedDeadline))
 	}
 }
 
+// shedsForDeadline is false under the paper's policy too, which sheds only at key time points.
+func (d *Dispatcher) shedsForDeadline() bool { return d.config.Policy != Paper && !d.config.KeepLate }
+
 // expire sheds the waiting records that have less than allowance left.
 func (d *Dispatcher) expire(allowance time.Duration) {
 	cutoff := d.now + allowance - d.config.Deadline
-	if oldest, ok := d.ring.Oldest(); ok && oldest < cutoff && d.config.Policy != Paper {
+	if oldest, ok := d.ring.Oldest(); ok && oldest < cutoff && d.shedsForDeadline() {
 		d.ring.ShedBefore(cutoff, d.shedAs(ShedDeadline))
 	}
 }
@@ -249,6 +290,9 @@ func (d *Dispatcher) pending() int {
 func (d *Dispatcher) learn(call *Call) {
 	d.flight.delivered += uint64(call.records)
 	d.monitor.answer(call)
+	if d.rehearsal != nil {
+		d.rehearse(call.records)
+	}
 	if !call.overdue {
 		delivered := min(int(d.flight.delivered-call.deliveredAtStart), call.load)
 		d.pace.observe(sample{Call: call, now: d.now, latency: max(d.now-call.start, time.Microsecond), delivered: float64(delivered)})

@@ -26,8 +26,13 @@ type Ledger struct {
 	Received uint64
 	Late     uint64 // processed, but after the deadline
 	Pending  uint64 // counted in the ring, independently of the other figures
-	settled  [outcomes]uint64
+	// LostWeight is how many records were shed with no survivor's weight to stand for them, counting those that they stood for.
+	LostWeight float64
+	settled    [outcomes]uint64
 }
+
+// RankLedger is the account of one rank.
+type RankLedger struct{ Received, Processed, Shed uint64 }
 
 // Count is the number of records with the given outcome.
 func (l Ledger) Count(outcome Outcome) uint64 { return l.settled[outcome] }

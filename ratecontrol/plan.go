@@ -103,7 +103,9 @@ func (d *Dispatcher) keyTimePoint(now time.Duration) {
 }
 
 func (d *Dispatcher) apply(p plan) {
-	d.ring.Discard(p.discard)
+	if !d.config.KeepLate {
+		d.ring.Discard(p.discard)
+	}
 	if p.shedDiscard {
 		d.ring.ShedDiscard(d.shedAs(ShedDeadline))
 	}

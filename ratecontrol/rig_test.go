@@ -47,6 +47,9 @@ type rig struct {
 	owed      float64
 	lines     []byte
 	calls     int
+	classOf   func(seq uint64) ringbuf.Class // nil gives all the same
+	rejects   bool
+	rejected  int
 }
 
 func newRig(t *testing.T, config Config, j job) *rig {
@@ -72,7 +75,25 @@ func (r *rig) offer(count int) {
 	for len(r.lines) < count*len(testRecord) {
 		r.lines = append(r.lines, testRecord...)
 	}
-	r.Offer(r.clock, ringbuf.Run{Lines: r.lines[:count*len(testRecord)], Count: count, Arrival: r.clock})
+	run := ringbuf.Run{Lines: r.lines[:count*len(testRecord)], Count: count, Arrival: r.clock}
+	if r.rejects {
+		if ok, _ := r.Admits(r.clock, count, 1); !ok {
+			r.rejected += count
+			return
+		}
+	}
+	for run.Count > 0 {
+		var piece ringbuf.Run
+		if piece, run = run.Cut(count); r.classOf != nil {
+			piece, run = piece.Cut(1)
+			piece.Class = r.classOf(r.ledger.Received)
+		}
+		for piece = r.Offer(r.clock, piece); piece.Count > 0; piece = r.Offer(r.clock, piece) {
+			if !r.Relieve(r.clock) {
+				r.t.Fatal("there is no memory to be had")
+			}
+		}
+	}
 	r.pump()
 }
 

@@ -9,10 +9,16 @@ import (
 // settle is the one step that every outcome passes through.
 func (d *Dispatcher) settle(run ringbuf.Run, outcome Outcome) {
 	d.ledger.settled[outcome] += uint64(run.Count)
-	if outcome != Processed {
+	rank := &d.ranks[run.Class.Rank]
+	if outcome == Processed {
+		if rank.Processed += uint64(run.Count); d.now-run.Arrival > d.config.Deadline {
+			d.ledger.Late += uint64(run.Count)
+		}
+	} else {
 		d.sheddingUntil = d.now + max(d.planner.period(), time.Second)
-	} else if d.now-run.Arrival > d.config.Deadline {
-		d.ledger.Late += uint64(run.Count)
+		if rank.Shed += uint64(run.Count); outcome != ShedSampled {
+			d.ledger.LostWeight += max(run.Weight, 1) * float64(run.Count)
+		}
 	}
 	if d.config.Settled != nil {
 		d.config.Settled(run, outcome, d.now)
@@ -49,7 +55,8 @@ func (d *Dispatcher) ReleaseSpare() bool {
 }
 
 // Relieve gives memory back under pressure: wasted space and the window zone
-// first, then the oldest records. It reports whether it had anything to give.
+// first, then the oldest records or those that the rules choose. It reports whether it had anything to give.
+// With KeepLate, but for a dry run, it gives no records.
 func (d *Dispatcher) Relieve(now time.Duration) bool {
 	d.advance(now)
 	usage := d.ring.Usage()
@@ -58,6 +65,11 @@ func (d *Dispatcher) Relieve(now time.Duration) bool {
 		d.ring.ClearWindow()
 	case usage.Discard > 0:
 		d.ring.ShedDiscard(d.shedAs(ShedMemory))
+	case d.config.KeepLate && !d.config.DryRun:
+		return false
+	case d.config.Rules.any() && !d.config.DryRun && usage.WaitingBytes > 8*ringbuf.SegmentBytes:
+		d.thin(usage.Waiting, usage.Waiting*7/8, ShedMemory)
+		d.ring.Squeeze()
 	case usage.Waiting > 0:
 		d.ring.ShedOldest(max(usage.Waiting*ringbuf.SegmentBytes/usage.WaitingBytes, 1), d.shedAs(ShedMemory))
 	default:
@@ -80,6 +92,9 @@ func (d *Dispatcher) Close(now time.Duration) {
 		}
 	}
 	d.flight = flight{}
+	if d.rehearsal != nil {
+		d.rehearsal.Close(now)
+	}
 	d.ring.Close()
 	d.ring = ringbuf.New(ringbuf.NewPool(0), d.config.Window)
 }

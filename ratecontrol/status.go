@@ -1,6 +1,7 @@
 package ratecontrol
 
 import (
+	"slices"
 	"time"
 
 	"github.com/tidegate/tidegate/ringbuf"
@@ -68,6 +69,12 @@ func (d *Dispatcher) Ledger() Ledger {
 	return ledger
 }
 
+// Received is the number of records so far, and so the sequence number of the next.
+func (d *Dispatcher) Received() uint64 { return d.ledger.Received }
+
+// Ranks is the account of each rank that has come, from the lowest up.
+func (d *Dispatcher) Ranks() []RankLedger { return slices.Clone(d.ranks) }
+
 // Shedding reports whether records were shed just now, or are about to be.
 func (d *Dispatcher) Shedding() bool { return d.now < d.sheddingUntil || d.ring.Usage().Discard > 0 }
 
@@ -82,3 +89,6 @@ func (d *Dispatcher) PinWindow(batch *ringbuf.Batch) { d.ring.PinWindow(batch) }
 
 // Unpin ends a loan of PinWindow.
 func (d *Dispatcher) Unpin(batch *ringbuf.Batch) { d.ring.Unpin(batch) }
+
+// SpareBytes is the part of HeldBytes that holds no record.
+func (d *Dispatcher) SpareBytes() int { return d.ring.Usage().SpareBytes }

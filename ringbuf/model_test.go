@@ -171,7 +171,9 @@ func (m *model) thin(collect func(Run)) (shed []entry) {
 }
 
 func (m *model) resize() {
-	m.ring.Compact()
+	if m.ring.Compact(); m.random.IntN(3) == 0 {
+		m.ring.Squeeze()
+	}
 	m.ring.Grow(m.random.IntN(8 * SegmentBytes))
 	m.ring.Shrink(m.random.IntN(8 * SegmentBytes))
 	m.pool.Trim()

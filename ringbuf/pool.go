@@ -39,7 +39,7 @@ func (p *Pool) Get(size int) []byte {
 func (p *Pool) Put(buf []byte) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if cap(buf) == SegmentBytes {
+	if cap(buf) == SegmentBytes && p.usedBytes <= p.limitBytes {
 		p.free = append(p.free, buf[:0])
 		return
 	}

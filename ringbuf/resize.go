@@ -22,31 +22,44 @@ func (r *Ring) Shrink(spareBytes int) (shrank bool) {
 	return shrank
 }
 
-// Compact turns thinly used segments into spare ones by gathering their records.
-// It is the only operation that moves records, and does so only when more than half the space is wasted.
+// Compact turns thinly used segments into spare ones by gathering their records,
+// if more than half the space is wasted. It and Squeeze are the only operations that move records.
 func (r *Ring) Compact() {
 	const toleratedWasteBytes = 4 * SegmentBytes
-	zones := []*zone{&r.window, &r.discard, &r.waiting}
-	segmentBytes := r.store.heldBytes - r.store.spareBytes
-	for _, z := range zones {
+	for _, z := range r.zones() {
 		z.fit()
 	}
-	if segmentBytes <= 2*r.Usage().RecordBytes+toleratedWasteBytes {
-		return
+	if r.store.heldBytes-r.store.spareBytes > 2*r.Usage().RecordBytes+toleratedWasteBytes {
+		r.gather(SegmentBytes / 2)
 	}
+}
+
+// Squeeze is Compact for a ring that is short of memory: it goes after smaller
+// waste, and works when the budget is spent, which it may exceed by one segment.
+func (r *Ring) Squeeze() {
+	if r.store.spare == nil {
+		r.store.chargeBookkeeping(SegmentBytes)
+		r.store.link(&segment{buf: make([]byte, 0, SegmentBytes)})
+	}
+	r.gather(SegmentBytes * 7 / 8)
+}
+
+func (r *Ring) zones() [3]*zone { return [...]*zone{&r.window, &r.discard, &r.waiting} }
+
+// gather empties the segments that hold at most maxLiveBytes.
+func (r *Ring) gather(maxLiveBytes int) {
 	var target *segment
-	for _, z := range zones {
+	for _, z := range r.zones() {
 		for i := range z.length {
-			r.relocate(z.at(i), &target)
+			if run := z.at(i); run.segment != r.head && run.segment.liveBytes <= maxLiveBytes {
+				r.relocate(run, &target)
+			}
 		}
 	}
 	r.store.retire(&target)
 }
 
 func (r *Ring) relocate(run *Run, target **segment) {
-	if run.segment == r.head || run.segment.liveBytes > SegmentBytes/2 {
-		return
-	}
 	if *target != nil && cap((*target).buf)-len((*target).buf) < len(run.Lines) {
 		r.store.retire(target) // a run moves whole
 	}

@@ -1,6 +1,7 @@
 package ringbuf
 
 import (
+	"iter"
 	"math"
 	"slices"
 	"time"
@@ -62,6 +63,17 @@ func (r *Ring) Oldest() (arrival time.Duration, ok bool) {
 		return 0, false
 	}
 	return r.waiting.at(0).Arrival, true
+}
+
+// Runs yields the waiting runs, oldest first. The ring must not change meanwhile.
+func (r *Ring) Runs() iter.Seq[Run] {
+	return func(yield func(Run) bool) {
+		for i := range r.waiting.length {
+			if !yield(*r.waiting.at(i)) {
+				return
+			}
+		}
+	}
 }
 
 // Append copies run into the waiting area, and returns the part that the
@@ -168,7 +180,7 @@ func (r *Ring) Close() {
 	r.ClearWindow()
 	r.store.retire(&r.head)
 	r.Shrink(0)
-	for _, z := range []*zone{&r.waiting, &r.discard, &r.window} {
+	for _, z := range r.zones() {
 		z.resize(0)
 	}
 }

@@ -18,6 +18,7 @@ import (
 type sweepSettings struct {
 	capacity, deadlines, policies string
 	scenario                      loadgen.Scenario
+	shed, overflow                string
 	live                          bool
 	targetP                       float64
 	load                          loadSettings
@@ -37,6 +38,13 @@ func sweepCommand() *cli.Command {
 	s.output.declare(&f)
 	s.reports.declare(&f)
 	s.load.declare(&f)
+	s.shed, s.overflow, s.scenario.Rules.ImportantShare = "oldest", "shed", 0.02
+	f.category = "Rules for adaptive"
+	f.toggle(&s.scenario.Rules.Priority, "priority", "shed the important records last")
+	f.toggle(&s.scenario.Rules.Fair, "fair", "share fairly between the small sender of the important records and a large one")
+	f.number(&s.scenario.Rules.ImportantShare, "important", "this `SHARE` of the records is important")
+	f.text(&s.shed, "shed", "`WHICH` records go: oldest or sample")
+	f.text(&s.overflow, "overflow", "`WHAT` to do with the excess: shed or reject")
 	f.category = "Job"
 	f.text(&s.capacity, "capacity", "the job does `RATE` records per second; a list holds each for an equal part of the run")
 	f.count(&s.scenario.Job.Workers, "workers", "`N` workers share that capacity")
@@ -55,7 +63,11 @@ func sweepCommand() *cli.Command {
 
 // scenarios are in order of load, deadline and policy.
 func (s *sweepSettings) scenarios(c *cli.Context) (all []loadgen.Scenario, err error) {
+	if s.shed != "oldest" && s.shed != "sample" || s.overflow != "shed" && s.overflow != "reject" {
+		return nil, usagef("--shed is oldest or sample, and --overflow is shed or reject")
+	}
 	base := s.scenario
+	base.Rules.Sample, base.Rules.Reject = s.shed == "sample", s.overflow == "reject"
 	deadlines, deadlinesErr := parseList("deadlines", s.deadlines, "50ms,500ms,1s", time.ParseDuration)
 	policies, _ := parseList("policies", s.policies, "", func(name string) (loadgen.Policy, error) { return loadgen.Policy(name), nil })
 	base.Job.Capacity, err = parseList("capacity", s.capacity, "20000", parseNumber)
@@ -103,9 +115,17 @@ func (s *sweepSettings) sweep(c *cli.Context) error {
 		return s.advise(scenarios)
 	}
 	header := []string{"load", "policy", "deadline_seconds", "p", "offered", "on_time", "late", "shed", "live"}
+	withRules := scenarios[0].Rules.Any()
+	if withRules {
+		header = append(header, "important_p", "weight_ratio", "rejected")
+	}
 	return printRows(s.output, results, header, func(r loadgen.Result) []string {
-		return []string{s.output.textCell(r.Load), string(r.Policy), fmt.Sprint(r.DeadlineSeconds), fixed(r.P, 4),
+		cells := []string{s.output.textCell(r.Load), string(r.Policy), fmt.Sprint(r.DeadlineSeconds), fixed(r.P, 4),
 			fmt.Sprint(r.Offered), fmt.Sprint(r.OnTime), fmt.Sprint(r.Late), fmt.Sprint(r.Shed), fmt.Sprint(r.Live)}
+		if r.ImportantP != nil {
+			return append(cells, fixed(*r.ImportantP, 4), fixed(r.WeightRatio, 4), fmt.Sprint(r.Rejected))
+		}
+		return append(cells, make([]string, len(header)-len(cells))...)
 	})
 }
 

@@ -14,7 +14,7 @@ import (
 
 // reloadable are the flags that SIGHUP applies.
 var reloadable = []string{
-	"deadline", "max-age",
+	"deadline", "max-age", "priority", "fair-by", "shed", "max-keys",
 	"token-file", "tls-cert", "tls-key", "tls-client-ca", "allow-host", "upstream-token-file",
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/tidegate/tidegate/gateway"
 	"github.com/tidegate/tidegate/gateway/decode"
+	"github.com/tidegate/tidegate/sinks"
 	"github.com/tidegate/tidegate/sinks/execsink"
 	"github.com/tidegate/tidegate/sinks/filesink"
 )
@@ -49,7 +50,7 @@ Examples:
 
 func newServeSettings() *serveSettings {
 	s := &serveSettings{Config: gateway.Defaults()}
-	s.sinks.Deadline, s.sinks.Policy = s.Deadline, s.Policy
+	s.sinks.Deadline, s.sinks.Policy, s.sinks.Shed = s.Deadline, s.Policy, s.Shed
 	s.HTTPAddr, s.TCPAddr = "127.0.0.1:7070", "127.0.0.1:7071"
 	s.MaxMemoryBytes = defaultMemoryBytes()
 	return s
@@ -64,6 +65,9 @@ func (s *serveSettings) flags() []cli.Flag {
 	s.sinks.declare(&f)
 	f.duration(&s.SinkTimeout, "sink-timeout", "give a call up as unconfirmed after `TIME`, or twice the deadline if that is longer")
 	f.duration(&s.ShutdownDelay, "shutdown-delay", "after SIGTERM, fail /readyz but take records for `TIME`")
+	f.category = "Shedding"
+	f.text((*string)(&s.Overflow), "overflow", "`WHAT` to do with the excess: shed, or reject to answer 429 and stop reading TCP")
+	f.toggle(&s.DryRun, "dry-run", "forward all that memory allows, and report what would have been shed")
 	s.skyline.declareForServe(&f)
 	declareAccess(&f, &s.Access)
 
@@ -77,6 +81,7 @@ func (s *serveSettings) flags() []cli.Flag {
 	f.size(&s.MaxRequestBytes, "max-request", "refuse requests over `SIZE`, after decompression")
 	f.count(&s.MaxDepth, "max-depth", "count records nested deeper than `N` as invalid")
 	f.count(&s.MaxConnections, "max-connections", "refuse connections beyond `N`")
+	f.count(&s.MaxKeys, "max-keys", "tell at most `N` fairness keys apart at one time; further ones share as one")
 	f.duration(&s.RequestTimeout, "request-timeout", "give up a request that has not arrived whole after `TIME`")
 	return f.flags
 }
@@ -105,6 +110,11 @@ func (s *serveSettings) config(c *cli.Context, log zerolog.Logger, live bool) (c
 	if s.skyline.processor != nil {
 		lane := s.sinks.Lane
 		lane.Name, lane.Processor = "skyline", s.skyline.processor
+		if len(config.Lanes) == 0 { // beside a sink, only the sink's shed records can be sent again
+			if lane.ShedTo, err = s.sinks.openShedTo(map[string]int{}, live); err != nil {
+				return config, err
+			}
+		}
 		config.Lanes = append(config.Lanes, lane)
 	}
 	return asUsage(config, config.Validate())
@@ -142,9 +152,11 @@ func (s *serveSettings) serve(c *cli.Context) error {
 
 func reopenFiles(lanes []gateway.Lane, log zerolog.Logger) {
 	for _, lane := range lanes {
-		if file, ok := lane.Processor.(*filesink.Sink); ok {
-			if err := file.Reopen(); err != nil {
-				log.Error().Err(err).Str("lane", lane.Name).Msg("the file was not reopened; writing goes on in the old one")
+		for _, processor := range []sinks.Processor{lane.Processor, lane.ShedTo} {
+			if file, ok := processor.(*filesink.Sink); ok {
+				if err := file.Reopen(); err != nil {
+					log.Error().Err(err).Str("lane", lane.Name).Msg("the file was not reopened; writing goes on in the old one")
+				}
 			}
 		}
 	}

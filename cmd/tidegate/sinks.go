@@ -29,6 +29,7 @@ var discard = sinks.Func(func(context.Context, *ringbuf.Batch) error { return ni
 type sinkSettings struct {
 	gateway.Lane
 	address string
+	shedTo  string
 	headers []string
 	http    httpsink.Options
 	exec    execsink.Options
@@ -40,6 +41,10 @@ func (s *sinkSettings) declare(f *flagSet) {
 
 	f.category = "Shedding"
 	f.text((*string)(&s.Policy), "policy", "`NAME` of the rate control: adaptive, or paper for RCSW as published")
+	f.list(&s.Priorities, "priority", "shed records that meet `CONDITION` last, as in level=error or status>=500; the first ranks highest")
+	f.text(&s.FairBy, "fair-by", "shed from the largest senders first, by `FIELD`")
+	f.text((*string)(&s.Shed), "shed", "`WHICH` records go: oldest, or sample to thin at random and add _weight")
+	f.text(&s.shedTo, "shed-to", "keep shed records in `file:PATH`")
 	f.duration(&s.MaxAge, "max-age", "shed records whose --time is over `AGE` old when they arrive")
 
 	f.category = "Delivery"
@@ -53,7 +58,7 @@ func (s *sinkSettings) declare(f *flagSet) {
 
 // lanes makes a lane for each address, from these settings and its own. Unless live, it leaves no trace on the system.
 func (s sinkSettings) lanes(c *cli.Context, addresses []string, log zerolog.Logger, live bool) (lanes []gateway.Lane, err error) {
-	uses, file := map[string]int{}, configOf(c)
+	uses, shedFiles, file := map[string]int{}, map[string]int{}, configOf(c)
 	for i, address := range addresses {
 		own := s
 		own.address, own.Name = address, laneName(address)
@@ -72,6 +77,9 @@ func (s sinkSettings) lanes(c *cli.Context, addresses []string, log zerolog.Logg
 		if own.Processor, err = own.processor(log.With().Str("lane", own.Name).Logger(), live); err != nil {
 			return nil, fmt.Errorf("--sink %s: %w", own.Name, err)
 		}
+		if own.ShedTo, err = own.openShedTo(shedFiles, live); err != nil {
+			return nil, err
+		}
 		lanes = append(lanes, own.Lane)
 	}
 	return lanes, nil
@@ -83,11 +91,8 @@ func (s sinkSettings) processor(log zerolog.Logger, live bool) (_ sinks.Processo
 		return filesink.New(os.Stdout), nil
 	case s.address == "null":
 		return discard, nil
-	case kind == "file" && argument != "" && live:
-		return filesink.Open(argument)
 	case kind == "file" && argument != "":
-		_, err := os.Stat(filepath.Dir(argument))
-		return discard, err
+		return openFile(argument, live)
 	case kind == "mean":
 		sink, err := asUsage(mean.New(argument, os.Stdout))
 		if err == nil {
@@ -107,6 +112,31 @@ func (s sinkSettings) processor(log zerolog.Logger, live bool) (_ sinks.Processo
 		return asUsage(httpsink.New(s.address, s.http))
 	}
 	return nil, usagef("unknown kind of sink; use %s", sinkForms)
+}
+
+func openFile(path string, live bool) (sinks.Processor, error) {
+	if live {
+		return filesink.Open(path)
+	}
+	_, err := os.Stat(filepath.Dir(path))
+	return discard, err
+}
+
+// openShedTo gives each lane a file of its own, since one's shed records must not be sent again to another.
+func (s sinkSettings) openShedTo(uses map[string]int, live bool) (sinks.Processor, error) {
+	path, isFile := strings.CutPrefix(s.shedTo, "file:")
+	switch {
+	case s.shedTo == "":
+		return nil, nil
+	case !isFile || path == "":
+		return nil, usagef("--shed-to takes file:PATH")
+	case s.shedTo == s.address:
+		return nil, usagef("--shed-to names the sink's own file")
+	}
+	if uses[path]++; uses[path] > 1 {
+		path = fmt.Sprintf("%s-%d%s", strings.TrimSuffix(path, filepath.Ext(path)), uses[path], filepath.Ext(path))
+	}
+	return openFile(path, live)
 }
 
 // laneName leaves out what can hold secrets: a command's arguments, and a URL's credentials, path and query.

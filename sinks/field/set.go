@@ -118,7 +118,7 @@ func (s *Set) walk(record []byte, i int, parent place) int {
 			at.folded.note(s.record, start, i)
 			if at.exact != nil && at.exact.note(s.record, start, i) {
 				for _, slot := range at.exact.slots {
-					s.values[slot] = record[start:i:i]
+					s.values[slot] = record[start:i]
 				}
 				if s.missing -= len(at.exact.slots); s.missing == 0 {
 					return finished

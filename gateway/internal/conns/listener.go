@@ -28,6 +28,9 @@ type Limit struct {
 // Open is the number of connections.
 func (l *Limit) Open() int { return int(l.open.Load()) }
 
+// Bytes is what the connections are charged.
+func (l *Limit) Bytes() int { return int(l.bytes.Load()) }
+
 func (l *Limit) admit(costBytes int) error {
 	open, bytes := l.open.Add(1), l.bytes.Add(int64(costBytes))
 	var err error

@@ -5,7 +5,11 @@
 // be pushed below an even share of what intake leaves.
 package memory
 
-import "github.com/tidegate/tidegate/ringbuf"
+import (
+	"slices"
+
+	"github.com/tidegate/tidegate/ringbuf"
+)
 
 // Holder is a lane, as the budget sees it.
 type Holder interface {
@@ -20,6 +24,8 @@ type Holder interface {
 type Budget struct {
 	Pool    *ringbuf.Pool
 	Holders []Holder
+	// KeepsRecords says that Relieve costs no records, so every holder may be asked.
+	KeepsRecords bool
 }
 
 // Reclaim frees some memory, and reports whether it is worth trying again.
@@ -34,7 +40,10 @@ func (b *Budget) Reclaim() bool {
 			largest, largestBytes = holder, held
 		}
 	}
-	return largest != nil && largest.Relieve()
+	if largest != nil && largest.Relieve() {
+		return true
+	}
+	return b.KeepsRecords && slices.ContainsFunc(b.Holders, Holder.Relieve)
 }
 
 // Get is [ringbuf.Pool.Get], making room if need be.

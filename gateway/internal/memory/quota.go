@@ -21,6 +21,13 @@ func NewQuota(limitBytes int) *Quota { return &Quota{limitBytes: limitBytes} }
 // LargestClaim is the most that one user can ever hold.
 func (q *Quota) LargestClaim() int { return q.limitBytes / 4 * 3 }
 
+// UsedBytes is what has been claimed.
+func (q *Quota) UsedBytes() int {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.usedBytes
+}
+
 // Claim takes bytes, waiting up to patience for others to release theirs.
 func (q *Quota) Claim(bytes int, small bool, patience time.Duration) bool {
 	freed, ok := q.try(bytes, small)

@@ -5,6 +5,8 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"hash/maphash"
+	"math"
 	"time"
 
 	"github.com/tidegate/tidegate/ringbuf"
@@ -15,41 +17,67 @@ import (
 type Rules struct {
 	TimeField, TimeUnit string
 	MaxAge              time.Duration
+	Priorities          []string // the most important first
+	FairBy              string
 }
 
 // Piece is records that the rules treat alike.
 type Piece struct {
 	ringbuf.Run
-	Stale bool
+	Stale   bool
+	Key     field.Value // the fairness key as it stands in the first record
+	counted bool
 }
 
 // Screen applies rules. It is not safe for concurrent use.
 type Screen struct {
-	rules  Rules
-	fields *field.Set // nil if no rule looks inside
-	times  *field.TimeReader
-	pieces []Piece
+	Rules
+	fields     *field.Set // the priorities' fields, then the key's and the time's; nil if there are none
+	conditions []condition
+	times      *field.TimeReader
+	pieces     []Piece
 
 	// Undated counts the records whose age could not be told, and Cause is why the last one's could not.
 	Undated uint64
 	Cause   error
+	records int
 }
 
 // New checks the rules.
-func New(rules Rules) (*Screen, error) {
-	s := &Screen{rules: rules}
-	if rules.MaxAge == 0 {
-		return s, nil
+func New(rules Rules) (s *Screen, err error) {
+	s = &Screen{Rules: rules}
+	if len(rules.Priorities) > maxPriorities {
+		return nil, fmt.Errorf("there can be at most %d of --priority", maxPriorities)
 	}
-	if rules.TimeField == "" {
-		return nil, errors.New("--max-age needs --time FIELD")
+	var paths []field.Path
+	add := func(flag, name string) {
+		path, parseErr := field.Parse(name)
+		if paths = append(paths, path); parseErr != nil {
+			err = fmt.Errorf("%s: %w", flag, parseErr)
+		}
 	}
-	path, err := field.Parse(rules.TimeField)
-	if err != nil {
-		return nil, fmt.Errorf("--time: %w", err)
+	for _, text := range rules.Priorities {
+		c, err := parseCondition(text)
+		if err != nil {
+			return nil, err
+		}
+		s.conditions = append(s.conditions, c)
+		add("--priority", c.field)
 	}
-	s.fields = field.NewSet(path)
-	s.times, err = field.NewTimeReader(rules.TimeUnit)
+	if rules.FairBy != "" {
+		add("--fair-by", rules.FairBy)
+	}
+	if rules.MaxAge != 0 {
+		if rules.TimeField == "" {
+			return nil, errors.New("--max-age needs --time FIELD")
+		}
+		if add("--time", rules.TimeField); err == nil {
+			s.times, err = field.NewTimeReader(rules.TimeUnit)
+		}
+	}
+	if err == nil && len(paths) > 0 {
+		s.fields = field.NewSet(paths...)
+	}
 	return s, err
 }
 
@@ -60,18 +88,63 @@ func (s *Screen) Split(run ringbuf.Run) []Piece {
 		s.pieces = append(s.pieces, Piece{Run: run})
 		return s.pieces
 	}
+	var last *Piece
 	for rest := run.Lines; len(rest) > 0; {
 		size := bytes.IndexByte(rest, '\n') + 1
-		stale := s.isStale(s.fields.Find(rest[:size-1])[0], run.Arrival)
-		if last := len(s.pieces) - 1; last >= 0 && s.pieces[last].Stale == stale {
-			piece := &s.pieces[last]
-			piece.Lines, piece.Count = piece.Lines[:len(piece.Lines)+size], piece.Count+1
+		values := s.fields.Find(rest[:size-1])
+		rank, stale := s.rankOf(values), s.times != nil && s.isStale(values[len(values)-1], run.Arrival)
+		var key field.Value
+		if s.FairBy != "" {
+			key = values[len(s.conditions)]
+		}
+		if last != nil && last.Stale == stale && last.Class.Rank == rank && bytes.Equal(last.Key, key) {
+			last.Lines, last.Count = last.Lines[:len(last.Lines)+size], last.Count+1
 		} else {
-			s.pieces = append(s.pieces, Piece{ringbuf.Run{Lines: rest[:size], Count: 1, Arrival: run.Arrival}, stale})
+			class := ringbuf.Class{Rank: rank, Key: hashOf(key)}
+			s.pieces = append(s.pieces, Piece{ringbuf.Run{Lines: rest[:size], Count: 1, Arrival: run.Arrival, Class: class}, stale, key, false})
+			last = &s.pieces[len(s.pieces)-1]
 		}
 		rest = rest[size:]
 	}
+	s.records += run.Count
 	return s.pieces
+}
+
+// Unmatched reports, once and after enough records to tell, a field that has been in none of them.
+func (s *Screen) Unmatched() error {
+	const enoughRecords = 1000
+	if s.records < enoughRecords {
+		return nil
+	}
+	s.records = math.MinInt
+	return s.fields.Check()
+}
+
+func (s *Screen) rankOf(values []field.Value) uint8 {
+	for i := range s.conditions {
+		if s.conditions[i].holds(values[i]) {
+			return uint8(len(s.conditions) - i)
+		}
+	}
+	return 0
+}
+
+var keySeed = maphash.MakeSeed()
+
+// hashOf is 0 for records with no key.
+func hashOf(key field.Value) uint32 {
+	if key == nil {
+		return 0
+	}
+	return uint32(maphash.Bytes(keySeed, textOf(key)))
+}
+
+// textOf is a string's content, or any other value as it is written.
+func textOf(value field.Value) []byte {
+	if text, ok := value.Text(); ok {
+		return text
+	}
+	return value
 }
 
 func (s *Screen) isStale(value field.Value, arrival time.Duration) bool {
@@ -80,5 +153,5 @@ func (s *Screen) isStale(value field.Value, arrival time.Duration) bool {
 		s.Undated, s.Cause = s.Undated+1, err
 		return false
 	}
-	return micros < (arrival - s.rules.MaxAge).Microseconds()
+	return micros < (arrival - s.MaxAge).Microseconds()
 }

@@ -26,10 +26,15 @@ func writeJSON[T any](response *fasthttp.Response, value T) {
 	}
 }
 
-// Refuse answers {"error":message}. The request's body need not have been read.
+// Problem answers {"error":message}.
+func Problem(ctx *fasthttp.RequestCtx, status int, message string) {
+	JSON(ctx, status, problem{message})
+}
+
+// Refuse is Problem for a request whose body may not have been read.
 func Refuse(ctx *fasthttp.RequestCtx, status int, message string) {
 	AbandonBody(ctx)
-	JSON(ctx, status, problem{message})
+	Problem(ctx, status, message)
 }
 
 // AbandonBody lets the answer reach a client that is still sending.
