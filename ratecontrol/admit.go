@@ -20,8 +20,8 @@ func (d *Dispatcher) Admits(now time.Duration, records int, standing float64) (o
 	}
 
 	rate := d.pace.rate.perSecond()
-	waiting, _ := d.ring.Waiting()
-	room := rate * d.usableTime().Seconds() * standing
+	waiting := d.pending() - min(d.flight.load, d.pace.window()) // a full window is allowed for already
+	room := rate * (d.usableTime() - deadline/32).Seconds() * standing
 	// A lane that is nearly idle takes anything, or a request too large for T would never get in.
 	excess := float64(waiting) - max(room-float64(records), room/8)
 	if excess <= 0 {

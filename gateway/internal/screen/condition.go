@@ -22,6 +22,9 @@ type condition struct {
 	number             float64
 	isNumber           bool
 	below, same, above bool // how a value may compare
+
+	lastValue field.Value
+	lastHeld  bool
 }
 
 func parseCondition(text string) (c condition, err error) {

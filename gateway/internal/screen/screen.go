@@ -89,6 +89,7 @@ func (s *Screen) Split(run ringbuf.Run) []Piece {
 		return s.pieces
 	}
 	var last *Piece
+	s.forget()
 	for rest := run.Lines; len(rest) > 0; {
 		size := bytes.IndexByte(rest, '\n') + 1
 		values := s.fields.Find(rest[:size-1])
@@ -120,9 +121,20 @@ func (s *Screen) Unmatched() error {
 	return s.fields.Check()
 }
 
+// forget drops what the conditions remember, which points into the last run.
+func (s *Screen) forget() {
+	for i := range s.conditions {
+		s.conditions[i].lastValue, s.conditions[i].lastHeld = nil, false
+	}
+}
+
 func (s *Screen) rankOf(values []field.Value) uint8 {
 	for i := range s.conditions {
-		if s.conditions[i].holds(values[i]) {
+		c := &s.conditions[i]
+		if string(values[i]) != string(c.lastValue) { // neighbours are mostly alike
+			c.lastValue, c.lastHeld = values[i], c.holds(values[i])
+		}
+		if c.lastHeld {
 			return uint8(len(s.conditions) - i)
 		}
 	}
