@@ -51,6 +51,8 @@ type Config struct {
 	MaxConnections  int
 	RequestTimeout  time.Duration
 
+	WarnAt float64 // the share of the CPU, or of the memory cap, over which a warning is logged
+
 	Log zerolog.Logger
 }
 
@@ -70,6 +72,13 @@ type Lane struct {
 
 	// ShedTo, if set, gets the records that the lane sheds, as far as it keeps up. The gateway closes it too.
 	ShedTo sinks.Processor
+
+	// History keeps processed records for so long after their arrival, as memory allows, in place of RingWindow. Under
+	// pressure, those older than the processor's WidestWindow() time.Duration, if it has that method, go first.
+	History time.Duration
+	// Archive, if set, gets the records that leave the history. The gateway closes it too.
+	// With either, the lane makes one call at a time.
+	Archive sinks.Processor
 }
 
 // Shed is which records go, among those of one priority and key.
@@ -88,6 +97,7 @@ func Defaults() Config {
 		RingWindow: 1000, RingStep: 1, SinkTimeout: 30 * time.Second,
 		MaxRecordBytes: 1 << 20, MaxRequestBytes: 32 << 20, MaxDepth: 128, MaxConnections: 10_000,
 		RequestTimeout: 30 * time.Second, Shed: ShedOldest, Overflow: OverflowShed, MaxKeys: ratecontrol.DefaultMaxKeys,
+		WarnAt: 0.8,
 	}
 }
 
@@ -105,6 +115,7 @@ func (c Config) withDefaults() Config {
 	c.MaxConnections = cmp.Or(c.MaxConnections, d.MaxConnections)
 	c.RequestTimeout = cmp.Or(c.RequestTimeout, d.RequestTimeout)
 	c.Shed, c.Overflow, c.MaxKeys = cmp.Or(c.Shed, d.Shed), cmp.Or(c.Overflow, d.Overflow), cmp.Or(c.MaxKeys, d.MaxKeys)
+	c.WarnAt = cmp.Or(c.WarnAt, d.WarnAt)
 	c.Lanes = slices.Clone(c.Lanes)
 	for i := range c.Lanes {
 		l := &c.Lanes[i]

@@ -26,6 +26,8 @@ type lane struct {
 	clock     clock
 	budget    *memory.Budget
 	keeper    *keeper.Keeper
+	history   *history      // nil without history or archive
+	turn      chan struct{} // of a serial lane: full from a call's start to its confirmation
 	ctx       context.Context
 	cancel    context.CancelFunc
 	calls     sync.WaitGroup
@@ -51,9 +53,13 @@ func newLane(spec Lane, config Config, budget *memory.Budget, clock clock) *lane
 		maxBatchRecords = limiter.MaxBatchRecords()
 	}
 	shareBytes := config.MaxMemoryBytes / len(config.Lanes)
+	calls := maxInFlight(spec.Processor, spec.MaxInFlight)
+	if calls == 1 || spec.keepsHistory() {
+		calls, l.turn = 1, make(chan struct{}, 1)
+	}
 	l.dispatcher = ratecontrol.NewDispatcher(ratecontrol.Config{
 		Deadline: spec.Deadline, Policy: spec.Policy, MaxBatchRecords: maxBatchRecords,
-		MaxInFlight: maxInFlight(spec.Processor, spec.MaxInFlight), MaxInFlightBytes: shareBytes / 8,
+		MaxInFlight: calls, History: spec.keepsHistory(), MaxInFlightBytes: shareBytes / 8,
 		Window:  ringbuf.WindowLimit{Records: config.RingWindow, Bytes: shareBytes / 4},
 		Settled: l.settled, KeepLate: config.Overflow == OverflowReject, DryRun: config.DryRun, Seed: rand.Uint64(),
 	}, budget.Pool, clock.now())
@@ -61,6 +67,9 @@ func newLane(spec Lane, config Config, budget *memory.Budget, clock clock) *lane
 	if queueBytes := shareBytes / 8; spec.ShedTo != nil && budget.Reserve(queueBytes) {
 		failures := web.Occasional(l.log.log)
 		l.keeper = keeper.Start(spec.ShedTo, queueBytes, func(err error) { failures.Warn().Err(err).Msg("--shed-to failed; retrying") })
+	}
+	if spec.keepsHistory() {
+		l.openHistory(spec)
 	}
 	return l
 }
@@ -148,8 +157,22 @@ func (l *lane) pump(now time.Duration) {
 // work makes a call, and goes on with the next while there is one, which saves waking another goroutine.
 func (l *lane) work(call *ratecontrol.Call) {
 	for call != nil {
+		l.takeTurn()
 		result, err := l.process(call)
 		call = l.complete(call, result, err)
+		l.endTurn()
+	}
+}
+
+func (l *lane) takeTurn() {
+	if l.turn != nil {
+		l.turn <- struct{}{}
+	}
+}
+
+func (l *lane) endTurn() {
+	if l.turn != nil {
+		<-l.turn
 	}
 }
 
@@ -162,6 +185,9 @@ func (l *lane) complete(call *ratecontrol.Call, result ratecontrol.Result, err e
 	now := l.clock.now()
 	l.log.noteResult(call, result, err)
 	l.dispatcher.Complete(now, call, result)
+	if l.history != nil {
+		l.noteHistoryGrowth()
+	}
 	next = l.dispatcher.Next(now)
 	l.pump(now)
 	return next
@@ -186,11 +212,11 @@ func (l *lane) HeldBytes() int {
 	return l.dispatcher.HeldBytes()
 }
 
-// ReleaseSpare gives back free segments.
+// ReleaseSpare gives back free segments, or else history that no window needs.
 func (l *lane) ReleaseSpare() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.dispatcher.ReleaseSpare()
+	return l.dispatcher.ReleaseSpare() || l.yieldHistory(false)
 }
 
 // Relieve gives back memory at the cost of the window zone or the oldest records.
@@ -198,7 +224,7 @@ func (l *lane) Relieve() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	now := l.clock.now()
-	relieved := l.dispatcher.Relieve(now)
+	relieved := l.yieldHistory(true) || l.dispatcher.Relieve(now)
 	l.pump(now)
 	return relieved
 }

@@ -16,13 +16,18 @@ func (l *lane) close() error {
 	l.mu.Lock()
 	l.closed = true
 	l.timer.Stop()
+	l.mu.Unlock()
+	if l.history != nil {
+		l.flushHistory()
+	}
+	l.mu.Lock()
 	l.dispatcher.Close(l.clock.now())
 	l.mu.Unlock()
 
 	if l.keeper == nil {
-		return l.closeProcessor()
+		return errors.Join(l.closeProcessor(), l.closeArchive())
 	}
-	return errors.Join(l.closeProcessor(), l.keeper.Close())
+	return errors.Join(l.closeProcessor(), l.closeArchive(), l.keeper.Close())
 }
 
 func (l *lane) drain() {

@@ -24,7 +24,7 @@ type splitMetric struct {
 }
 
 func (s LaneStats) metrics() []metric {
-	return append(s.RuleStats.metrics(), []metric{
+	return slices.Concat(s.RuleStats.metrics(), orZero(s.History).metrics(), []metric{
 		{"lane_received_total", "Records that the lane received.", float64(s.Received)},
 		{"lane_processed_total", "Records that the processor confirmed.", float64(s.Processed)},
 		{"lane_late_total", "Processed records that took longer than the deadline.", float64(s.Late)},
@@ -44,7 +44,7 @@ func (s LaneStats) metrics() []metric {
 		{"lane_ring_bytes", "Memory that the ring holds.", float64(s.RingBytes)},
 		{"lane_ring_high_water_bytes", "The most memory that the ring has held.", float64(s.HighWaterBytes)},
 		{"lane_key_time_points_total", "Times that the zones were redrawn.", float64(s.KeyTimePoints)},
-	}...)
+	})
 }
 
 func (s LaneStats) splitMetrics() []splitMetric {
@@ -68,6 +68,8 @@ func (g *Gateway) handleMetrics(ctx *fasthttp.RequestCtx) {
 	page.Single("connections", "Open connections.", float64(stats.Connections))
 	page.Single("memory_bytes", "Memory in use under the cap.", float64(stats.MemoryBytes))
 	page.Single("max_memory_bytes", "The memory cap.", float64(stats.MaxMemoryBytes))
+	page.Single("cpu_share_ratio", "CPU use in the last second, over the cores that the process may use.", stats.CPUShare)
+	page.Single("memory_share_ratio", "Memory in real use, over the cap.", stats.MemoryShare)
 	page.Single("goroutines", "Goroutines in the process.", float64(runtime.NumGoroutine()))
 	writeLaneMetrics(page, stats.Lanes)
 	writeAges(page, stats.Lanes)

@@ -13,6 +13,7 @@ import (
 	"github.com/tidegate/tidegate/gateway/internal/screen"
 	"github.com/tidegate/tidegate/gateway/internal/units"
 	"github.com/tidegate/tidegate/ratecontrol"
+	"github.com/tidegate/tidegate/sinks"
 )
 
 const minMemoryBytesPerLane = 4 << 20
@@ -31,6 +32,8 @@ func (c Config) Validate() error {
 	case min(c.MaxKeys, c.RingWindow, c.RingStep, c.MaxRecordBytes, c.MaxRequestBytes, c.MaxDepth, c.MaxConnections) < 0,
 		min(c.SinkTimeout, c.ShutdownDelay, c.RequestTimeout) < 0:
 		return errors.New("sizes, limits and times cannot be negative")
+	case !(c.WarnAt > 0 && c.WarnAt <= 1):
+		return fmt.Errorf("--warn-at is %v; give a share from 0 to 1, such as 0.8", c.WarnAt)
 	case c.MaxMemoryBytes < neededBytes:
 		return fmt.Errorf("--max-memory is %s; give at least %s (4 MiB for each sink, and 8 times --max-record)",
 			units.Bytes(c.MaxMemoryBytes), units.Bytes(neededBytes))
@@ -63,7 +66,12 @@ func isPort(text string) bool {
 }
 
 func (c Config) validateLane(l Lane) error {
+	_, readsWindow := l.Processor.(sinks.WindowReader)
 	switch {
+	case l.History < 0:
+		return errors.New("--history cannot be negative")
+	case l.keepsHistory() && readsWindow:
+		return fmt.Errorf("lane %q needs its window zone for --ring-window; give --history and --archive to another lane", l.Name)
 	case l.Deadline < time.Millisecond || l.Deadline > 30*24*time.Hour:
 		return fmt.Errorf("--deadline is %v; it must be from 1ms to 720h", l.Deadline)
 	case l.Policy != ratecontrol.Adaptive && l.Policy != ratecontrol.Paper:

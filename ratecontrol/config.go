@@ -25,6 +25,8 @@ type Config struct {
 	MaxInFlightBytes int // 0 for no limit
 	MaxBatchRecords  int // likewise
 	Window           ringbuf.WindowLimit
+	// History keeps processed records in the window zone, whatever Window says, until [Dispatcher.TrimHistory] takes them out.
+	History bool
 
 	Rules Rules
 	// KeepLate delivers records late and never sheds them for their deadline. It is for callers that ask Admits first.

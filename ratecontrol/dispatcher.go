@@ -41,7 +41,7 @@ type Dispatcher struct {
 func NewDispatcher(config Config, pool *ringbuf.Pool, now time.Duration) *Dispatcher {
 	d := &Dispatcher{
 		config: config, now: now, lastLaunch: now - config.Deadline,
-		ring:    ringbuf.New(pool, config.Window),
+		ring:    ringbuf.New(pool, config.windowLimit()),
 		pace:    newPace(config),
 		planner: &adaptivePlanner{deadline: config.Deadline, predictor: new(panel)},
 		plan:    plan{input: minInputRecords, keep: unlimited},

@@ -56,12 +56,12 @@ func (d *Dispatcher) ReleaseSpare() bool {
 
 // Relieve gives memory back under pressure: wasted space and the window zone
 // first, then the oldest records or those that the rules choose. It reports whether it had anything to give.
-// With KeepLate, but for a dry run, it gives no records.
+// With KeepLate, but for a dry run, it gives no records. With History, it leaves the window zone alone.
 func (d *Dispatcher) Relieve(now time.Duration) bool {
 	d.advance(now)
 	usage := d.ring.Usage()
 	switch {
-	case usage.Window > 0:
+	case usage.Window > 0 && !d.config.History:
 		d.ring.ClearWindow()
 	case usage.Discard > 0:
 		d.ring.ShedDiscard(d.shedAs(ShedMemory))

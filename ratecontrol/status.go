@@ -90,5 +90,5 @@ func (d *Dispatcher) PinWindow(batch *ringbuf.Batch) { d.ring.PinWindow(batch) }
 // Unpin ends a loan of PinWindow.
 func (d *Dispatcher) Unpin(batch *ringbuf.Batch) { d.ring.Unpin(batch) }
 
-// SpareBytes is the part of HeldBytes that holds no record.
-func (d *Dispatcher) SpareBytes() int { return d.ring.Usage().SpareBytes }
+// SpareBytes is the part of HeldBytes that gives way to new records: free segments, and history.
+func (d *Dispatcher) SpareBytes() int { return d.ring.Usage().SpareBytes + d.HistoryBytes() }

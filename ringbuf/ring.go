@@ -30,6 +30,7 @@ type Usage struct {
 
 	WaitingBytes  int
 	InFlightBytes int
+	WindowBytes   int
 	RecordBytes   int // of all zones
 	SpareBytes    int // free segments that stand ready
 	HeldBytes     int // everything charged to the pool
@@ -48,6 +49,7 @@ func (r *Ring) Usage() Usage {
 		Waiting: r.waiting.records, Discard: r.discard.records, InFlight: r.inFlightRecords, Window: r.window.records,
 		WaitingBytes:  r.waiting.bytes,
 		InFlightBytes: r.inFlightBytes,
+		WindowBytes:   r.window.bytes,
 		RecordBytes:   r.waiting.bytes + r.discard.bytes + r.inFlightBytes + r.window.bytes,
 		SpareBytes:    r.store.spareBytes,
 		HeldBytes:     r.store.heldBytes,
@@ -161,6 +163,23 @@ func (r *Ring) Unpin(batch *Batch) {
 
 // ClearWindow empties the window zone.
 func (r *Ring) ClearWindow() { r.trimWindow(WindowLimit{}) }
+
+// TrimWindow drops the oldest runs of the window zone that arrived before cutoff, until wantedBytes
+// have gone. leave sees each first, and says how many of its records may go: fewer than all ends the trimming.
+func (r *Ring) TrimWindow(cutoff time.Duration, wantedBytes int, leave func(Run) (records int)) (trimmed bool) {
+	for wantedBytes > 0 && r.window.length > 0 && r.window.at(0).Arrival < cutoff {
+		first := *r.window.at(0)
+		records := leave(first)
+		if records > 0 {
+			r.store.release(r.window.popFront(records))
+			wantedBytes, trimmed = wantedBytes-len(first.Lines), true
+		}
+		if records < first.Count {
+			break
+		}
+	}
+	return trimmed
+}
 
 func (r *Ring) trimWindow(limit WindowLimit) {
 	for r.window.records > limit.Records {

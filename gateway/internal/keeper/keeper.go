@@ -1,10 +1,9 @@
-// Package keeper passes shed records to a processor of their own, without ever holding their lane up.
+// Package keeper passes records that are shed, or leave the history, to a processor of their own, without ever holding their lane up.
 package keeper
 
 import (
 	"context"
 	"io"
-	"math"
 	"sync"
 	"time"
 
@@ -13,9 +12,9 @@ import (
 )
 
 const (
-	batchBytes = 1 << 20
-	retryPause = time.Second
-	closeGrace = 2 * time.Second
+	batchBytes, batchRecords = 1 << 20, 1 << 14
+	retryPause               = time.Second
+	closeGrace               = 2 * time.Second
 )
 
 // Counts are in records.
@@ -28,6 +27,7 @@ type Keeper struct {
 	cancel    context.CancelFunc
 	wake      chan struct{}
 	done      chan struct{}
+	progress  chan struct{}
 
 	mu     sync.Mutex
 	pool   *ringbuf.Pool
@@ -40,21 +40,47 @@ type Keeper struct {
 func Start(processor sinks.Processor, queueBytes int, failed func(error)) *Keeper {
 	ctx, cancel := context.WithCancel(context.Background())
 	k := &Keeper{processor: processor, failed: failed, cancel: cancel, wake: make(chan struct{}, 1), done: make(chan struct{})}
-	k.pool = ringbuf.NewPool(queueBytes)
+	k.pool, k.progress = ringbuf.NewPool(queueBytes), make(chan struct{}, 1)
 	k.ring = ringbuf.New(k.pool, ringbuf.WindowLimit{})
 	go k.run(ctx)
 	return k
 }
 
-// Keep copies a run into the queue.
-func (k *Keeper) Keep(run ringbuf.Run) {
+// Keep copies a run's bytes into the queue.
+func (k *Keeper) Keep(run ringbuf.Run) { k.KeepWhole(ringbuf.Run{Lines: run.Lines, Count: run.Count}) }
+
+// KeepWhole is Keep with the run's arrival time and weight.
+func (k *Keeper) KeepWhole(run ringbuf.Run) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	dropped := k.ring.Append(ringbuf.Run{Lines: run.Lines, Count: run.Count, Seq: k.seq}).Count
-	k.seq += uint64(run.Count - dropped)
-	k.counts.Dropped, k.counts.Pending = k.counts.Dropped+uint64(dropped), k.counts.Pending+uint64(run.Count-dropped)
+	k.counts.Dropped += uint64(run.Count - k.enqueue(run))
+}
+
+// Offer is KeepWhole for records that can wait. It drops none, says how many
+// it took, and leaves half the queue to those that cannot.
+func (k *Keeper) Offer(run ringbuf.Run) (records int) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if usage := k.ring.Usage(); k.counts.Pending > 0 && usage.HeldBytes-usage.SpareBytes+len(run.Lines) > k.pool.LimitBytes()/2 {
+		return 0
+	}
+	return k.enqueue(run)
+}
+
+// Progress is ready when a batch has been written, so that an Offer is worth repeating.
+func (k *Keeper) Progress() <-chan struct{} { return k.progress }
+
+func (k *Keeper) enqueue(run ringbuf.Run) (records int) {
+	run.Seq = k.seq
+	records = run.Count - k.ring.Append(run).Count
+	k.seq, k.counts.Pending = k.seq+uint64(records), k.counts.Pending+uint64(records)
+	signal(k.wake)
+	return records
+}
+
+func signal(ready chan struct{}) {
 	select {
-	case k.wake <- struct{}{}:
+	case ready <- struct{}{}:
 	default:
 	}
 }
@@ -79,9 +105,10 @@ func (k *Keeper) run(ctx context.Context) {
 func (k *Keeper) take(batch *ringbuf.Batch) bool {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if k.ring.Take(batch, math.MaxInt, batchBytes); len(batch.Runs) > 0 {
+	if k.ring.Take(batch, batchRecords, batchBytes); len(batch.Runs) > 0 {
 		return true
 	}
+	k.ring.Compact()
 	k.ring.Shrink(0)
 	k.pool.Trim()
 	return false
@@ -96,6 +123,8 @@ func (k *Keeper) settle(batch *ringbuf.Batch, err error) {
 	}
 	k.counts.Written, k.counts.Pending = k.counts.Written+uint64(batch.Len()), k.counts.Pending-uint64(batch.Len())
 	k.ring.Release(batch)
+	k.ring.Shrink(0) // a large record cannot use the ring's spare segments
+	signal(k.progress)
 }
 
 // Counts reads the counts.

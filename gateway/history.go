@@ -1,0 +1,226 @@
+package gateway
+
+import (
+	"context"
+	"io"
+	"math"
+	"time"
+
+	"github.com/tidegate/tidegate/gateway/internal/keeper"
+	"github.com/tidegate/tidegate/gateway/internal/web"
+	"github.com/tidegate/tidegate/ratecontrol"
+	"github.com/tidegate/tidegate/ringbuf"
+	"github.com/tidegate/tidegate/sinks"
+)
+
+const (
+	historyInterval = time.Second
+	// Over crowdedShare of the memory cap, history that no window needs goes until roomyShare is reached.
+	crowdedShare, roomyShare = 0.8, 0.7
+	// archivePatience is how long shutdown waits for an archive that takes nothing.
+	archivePatience = 2 * time.Second
+)
+
+// windowed is a processor that needs so much history. It is asked with no lock held.
+type windowed interface {
+	WidestWindow() time.Duration
+}
+
+// history is the part of a lane that decides when records leave its window zone.
+type history struct {
+	span    time.Duration
+	archive *keeper.Keeper // nil without one
+	recheck chan struct{}
+
+	// Under the lane's lock:
+	widest  time.Duration
+	pinned  bool // giving records up would free nothing
+	evicted uint64
+}
+
+func (l Lane) keepsHistory() bool { return l.History > 0 || l.Archive != nil }
+
+func (l *lane) openHistory(spec Lane) {
+	l.history = &history{span: spec.History, widest: spec.History, recheck: make(chan struct{}, 1)}
+	if spec.Archive == nil {
+		return
+	}
+	queueBytes := max(min(l.config.MaxMemoryBytes/8, 16<<20), 2*l.config.MaxRecordBytes)
+	if !l.budget.Reserve(queueBytes) {
+		l.log.log.Warn().Msg("the queue of --archive does not fit in --max-memory, and comes on top of it")
+	}
+	failures := web.Occasional(l.log.log)
+	l.history.archive = keeper.Start(weighing{l, spec.Archive}, queueBytes, func(err error) {
+		failures.Warn().Err(err).Msg("--archive failed; retrying")
+	})
+}
+
+// weighing writes weights into the records that it passes on.
+type weighing struct {
+	lane *lane
+	next sinks.Processor
+}
+
+func (w weighing) Process(ctx context.Context, batch *ringbuf.Batch) error {
+	batch, release := w.lane.weighed(batch)
+	defer release()
+	return guarded(func() error { return w.next.Process(ctx, batch) })
+}
+
+func (w weighing) Close() error {
+	if closer, ok := w.next.(io.Closer); ok {
+		return closer.Close()
+	}
+	return nil
+}
+
+// withHistory runs use while no call of a serial lane is between Process and its confirmation,
+// so the history ends with the last record that the processor has seen. It is nil if the lane
+// keeps none. Weights are in the runs, not in the records. The processor must not call it.
+func (l *lane) withHistory(use func(history *ringbuf.Batch)) {
+	l.takeTurn()
+	defer l.endTurn()
+	h := l.history
+	if h == nil || h.span == 0 {
+		use(nil)
+		return
+	}
+	var window ringbuf.Batch
+	l.mu.Lock()
+	l.dispatcher.PinWindow(&window)
+	h.pinned = true
+	l.mu.Unlock()
+	defer func() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.dispatcher.Unpin(&window)
+		h.pinned, h.widest = false, h.span // use may have added a window
+		h.askForRecheck()
+	}()
+	use(&window)
+}
+
+func (h *history) askForRecheck() {
+	select {
+	case h.recheck <- struct{}{}:
+	default:
+	}
+}
+
+// tendHistory trims a lane's history by age and for room, as fast as the archive takes it, until the lane closes.
+func (g *Gateway) tendHistory(l *lane) {
+	ticker := time.NewTicker(historyInterval)
+	defer ticker.Stop()
+	h := l.history
+	var progress <-chan struct{} // set while the archive holds trimming up
+	for {
+		var widest time.Duration
+		if processor, ok := l.processor.(windowed); ok {
+			widest = processor.WidestWindow()
+		}
+		var excessBytes int
+		if used, limit := float64(g.usedBytes()), float64(g.config.MaxMemoryBytes); used > crowdedShare*limit {
+			excessBytes = int(used - roomyShare*limit)
+		}
+		if progress = nil; !l.trimHistory(widest, excessBytes) {
+			progress = h.archive.Progress()
+		}
+		select {
+		case <-l.ctx.Done():
+			return
+		case <-ticker.C:
+		case <-h.recheck:
+		case <-progress:
+		}
+	}
+}
+
+// trimHistory reports false if it had to wait for the archive.
+func (l *lane) trimHistory(widest time.Duration, excessBytes int) (finished bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	h, now := l.history, l.clock.now()
+	if h.widest = widest; l.closed || h.pinned {
+		return true
+	}
+	finished = l.handOver(now-h.span, math.MaxInt, nil)
+	return l.handOver(now-widest, excessBytes, &h.evicted) && finished
+}
+
+// handOver trims no more than the archive's queue takes, and reports whether that was all. The lane's lock is held.
+func (l *lane) handOver(cutoff time.Duration, wantedBytes int, count *uint64) (finished bool) {
+	finished = true
+	l.dispatcher.TrimHistory(cutoff, wantedBytes, func(run ringbuf.Run) int {
+		records := run.Count
+		if archive := l.history.archive; archive != nil {
+			records = archive.Offer(run)
+		}
+		if finished = records == run.Count; count != nil {
+			*count += uint64(records)
+		}
+		return records
+	})
+	return finished
+}
+
+// evict gives up history from before cutoff at once, even if the archive has to drop it. The lane's lock is held.
+func (l *lane) evict(cutoff time.Duration, wantedBytes int) bool {
+	h := l.history
+	return l.dispatcher.TrimHistory(cutoff, wantedBytes, func(run ringbuf.Run) int {
+		if h.evicted += uint64(run.Count); h.archive != nil {
+			h.archive.KeepWhole(run)
+		}
+		return run.Count
+	})
+}
+
+// yieldHistory gives up a piece of the history, but not of what the widest window needs unless told to. The lane's lock is held.
+func (l *lane) yieldHistory(evenNeeded bool) bool {
+	if l.history == nil || l.history.pinned {
+		return false
+	}
+	if evenNeeded {
+		return l.evict(ratecontrol.Never, ringbuf.SegmentBytes)
+	}
+	return l.evict(l.clock.now()-l.history.widest, ringbuf.SegmentBytes)
+}
+
+// noteHistoryGrowth starts trimming early, since a fast stream fills the last of the cap within a tick.
+func (l *lane) noteHistoryGrowth() {
+	pool := l.budget.Pool
+	if l.history.span == 0 && l.dispatcher.HistoryBytes() >= 4*ringbuf.SegmentBytes ||
+		float64(pool.AvailableBytes()) < (1-crowdedShare)*float64(pool.LimitBytes()) {
+		l.history.askForRecheck()
+	}
+}
+
+// flushHistory moves the history of a closed lane to the archive's queue, for as long as the archive takes any.
+func (l *lane) flushHistory() {
+	for archive := l.history.archive; archive != nil; {
+		written := archive.Counts().Written
+		l.mu.Lock()
+		finished := l.handOver(ratecontrol.Never, math.MaxInt, nil)
+		l.mu.Unlock()
+		if finished {
+			return
+		}
+		if !waitFor(archive.Progress(), archivePatience) && archive.Counts().Written == written {
+			l.mu.Lock()
+			l.evict(ratecontrol.Never, math.MaxInt)
+			l.mu.Unlock()
+			return
+		}
+	}
+}
+
+func (l *lane) closeArchive() error {
+	if l.history == nil || l.history.archive == nil {
+		return nil
+	}
+	err := l.history.archive.Close()
+	if counts := l.history.archive.Counts(); counts.Dropped+counts.Pending > 0 {
+		l.log.log.Warn().Uint64("written", counts.Written).Uint64("dropped", counts.Dropped).Uint64("pending", counts.Pending).
+			Msg("--archive did not take every record")
+	}
+	return err
+}

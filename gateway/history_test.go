@@ -1,0 +1,195 @@
+package gateway
+
+import (
+	"context"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/tidegate/tidegate/ringbuf"
+	"github.com/tidegate/tidegate/sinks"
+)
+
+// needsWindow confirms everything, and needs so much history.
+type needsWindow time.Duration
+
+func (needsWindow) Process(context.Context, *ringbuf.Batch) error { return nil }
+
+func (w needsWindow) WidestWindow() time.Duration { return time.Duration(w) }
+
+func historyText(l *lane) string {
+	var text recorder
+	l.withHistory(func(history *ringbuf.Batch) { _ = text.Process(context.Background(), history) })
+	return text.String()
+}
+
+// feedHistory sends batches of about 100 KiB, ten a second.
+func feedHistory(t *testing.T, g *Gateway, batches int) string {
+	t.Helper()
+	var sent strings.Builder
+	for i := range batches {
+		lines := numbered(i*100, 100, 1000)
+		ingest(t, g, lines)
+		sent.WriteString(lines)
+		time.Sleep(100 * time.Millisecond)
+	}
+	return sent.String()
+}
+
+func TestHistoryLeavesByAgeAndAtShutdown(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		archive, first, second := new(recorder), numbered(0, 3000, 0), numbered(3000, 5, 0)
+		g := start(t, Config{Lanes: []Lane{{Name: "h", Processor: needsWindow(0), History: time.Minute, Archive: archive}}})
+		ingest(t, g, first)
+		time.Sleep(50 * time.Second)
+		ingest(t, g, second)
+		time.Sleep(time.Second)
+		if historyText(g.lanes[0]) != first+second || archive.String() != "" {
+			t.Error("records left early")
+		}
+		time.Sleep(11 * time.Second)
+		if historyText(g.lanes[0]) != second || archive.String() != first {
+			t.Error("the old records did not move to the archive")
+		}
+		_ = g.Close()
+		if counts := *g.Stats().Lanes[0].History.Archive; archive.String() != first+second || counts != (ArchiveStats{Written: 3005}) {
+			t.Errorf("after shutdown: %+v", counts)
+		}
+	})
+}
+
+func TestHistoryIsWhatTheProcessorHasSeen(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		seen := new(recorder)
+		slow := sinks.Func(func(ctx context.Context, batch *ringbuf.Batch) error {
+			defer time.Sleep(30 * time.Millisecond)
+			return seen.Process(ctx, batch)
+		})
+		g := start(t, Config{Lanes: []Lane{{Name: "h", Processor: slow, History: time.Hour}, {Name: "plain", Processor: needsWindow(0)}}})
+		for i := range 20 {
+			ingest(t, g, numbered(i*10, 10, 0))
+			time.Sleep(10 * time.Millisecond)
+			g.lanes[0].withHistory(func(history *ringbuf.Batch) {
+				if want := strings.Count(seen.String(), "\n"); history.Len() != want {
+					t.Errorf("%d records of history, %d seen", history.Len(), want)
+				}
+			})
+		}
+		g.lanes[1].withHistory(func(history *ringbuf.Batch) {
+			if history != nil {
+				t.Error("a plain lane has history")
+			}
+		})
+	})
+}
+
+func TestHistoryGivesWayPieceByPiece(t *testing.T) {
+	const capBytes = 8 << 20
+	for name, widest := range map[string]time.Duration{"unneeded": 0, "needed": time.Hour} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				archive := new(recorder)
+				g := start(t, Config{MaxMemoryBytes: capBytes, Lanes: []Lane{{Name: "h", Processor: needsWindow(widest), History: time.Hour, Archive: archive}}})
+				sent := feedHistory(t, g, 200)
+				time.Sleep(2 * time.Second)
+				stats, kept := g.Stats(), historyText(g.lanes[0])
+				if lane := stats.Lanes[0]; totalShed(lane) > 0 || len(kept) < capBytes/3 || archive.String()+kept != sent || lane.History.Evicted == 0 {
+					t.Errorf("shed %v, history %+v, archive %+v", lane.Shed, lane.History, lane.History.Archive)
+				}
+				if (stats.MemoryShare > crowdedShare) != (widest > 0) {
+					t.Errorf("memory share %v", stats.MemoryShare)
+				}
+			})
+		})
+	}
+}
+
+func TestUnneededHistoryGoesBeforeAnyRecord(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var hangs atomic.Bool
+		job := sinks.Func(func(ctx context.Context, batch *ringbuf.Batch) error {
+			if hangs.Load() {
+				return hung(ctx, batch)
+			}
+			return nil
+		})
+		g := start(t, Config{MaxMemoryBytes: 16 << 20, Deadline: time.Minute, Lanes: []Lane{
+			{Name: "h", Processor: needsWindow(0), History: time.Hour}, {Name: "job", Processor: job},
+		}})
+		feedHistory(t, g, 100)
+		hangs.Store(true)
+		feedHistory(t, g, 120)
+		for _, lane := range g.Stats().Lanes {
+			if totalShed(lane) > 0 {
+				t.Errorf("%s shed %v", lane.Name, lane.Shed)
+			}
+		}
+	})
+}
+
+func TestSlowArchivePacesTrimming(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		archive := new(recorder)
+		slow := sinks.Func(func(ctx context.Context, batch *ringbuf.Batch) error {
+			time.Sleep(300 * time.Millisecond)
+			return archive.Process(ctx, batch)
+		})
+		g := start(t, Config{MaxMemoryBytes: 32 << 20, Lanes: []Lane{{Name: "h", Processor: needsWindow(0), History: time.Hour, Archive: slow}}})
+		sent := feedHistory(t, g, 150) // several times what the queue holds
+		if _ = g.Close(); archive.String() != sent {
+			t.Errorf("archive %+v", g.Stats().Lanes[0].History.Archive)
+		}
+	})
+}
+
+func TestHungArchiveHoldsNothingUp(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := start(t, Config{MaxMemoryBytes: 8 << 20, Lanes: []Lane{{Name: "h", Processor: needsWindow(0), History: time.Second, Archive: hung}}})
+		feedHistory(t, g, 150)
+		_ = g.Close()
+		lane := g.Stats().Lanes[0]
+		if counts := lane.History.Archive; lane.Processed != 15000 || counts.Dropped == 0 || counts.Dropped+counts.Pending != 15000 {
+			t.Errorf("processed %d, archive %+v", lane.Processed, counts)
+		}
+	})
+}
+
+func TestWeightsAreWrittenOnlyIntoTheArchive(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		archive := new(recorder)
+		g := start(t, Config{Lanes: []Lane{{Name: "h", Processor: needsWindow(0), History: time.Hour, Archive: archive}}})
+		if err := g.commit([]ringbuf.Run{{Lines: []byte("{}\n"), Count: 1, Weight: 4}}, false, nil); err != nil {
+			t.Fatal(err)
+		}
+		time.Sleep(time.Second)
+		g.lanes[0].withHistory(func(history *ringbuf.Batch) {
+			if run := history.Runs[0]; run.Weight != 4 || string(run.Lines) != "{}\n" {
+				t.Errorf("history has %q with weight %v", run.Lines, run.Weight)
+			}
+		})
+		if _ = g.Close(); archive.String() != `{"_weight":4}`+"\n" {
+			t.Errorf("archive has %q", archive)
+		}
+	})
+}
+
+func TestMonitorWarnsOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		log := new(recorder)
+		g := start(t, Config{MaxMemoryBytes: 8 << 20, WarnAt: 0.3, Log: zerolog.New(log), Lanes: []Lane{{Name: "h", Processor: needsWindow(0), History: 20 * time.Second}}})
+		feedHistory(t, g, 40)
+		time.Sleep(time.Minute)
+		if text := log.String(); strings.Count(text, "memory use is over") != 1 || strings.Count(text, "memory use is back") != 1 {
+			t.Errorf("log: %s", text)
+		}
+	})
+}
+
+func TestProcessCPUTimeAdvances(t *testing.T) {
+	before := processCPUTime()
+	eventually(t, "CPU time was spent", func() bool { return numbered(0, 10_000, 0) != "" && processCPUTime() > before })
+}

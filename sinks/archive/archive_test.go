@@ -1,0 +1,204 @@
+package archive
+
+import (
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/tidegate/tidegate/ringbuf"
+)
+
+var (
+	update  = flag.Bool("update", false, "write the golden files anew")
+	arrival = time.Date(2026, 12, 25, 13, 4, 5, 6e6, time.UTC)
+)
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func batchOf(lines string) *ringbuf.Batch {
+	return &ringbuf.Batch{Runs: []ringbuf.Run{{Lines: []byte(lines), Count: strings.Count(lines, "\n"), Arrival: time.Duration(arrival.UnixNano())}}}
+}
+
+func write(t *testing.T, config Config, batches ...string) {
+	t.Helper()
+	w, err := NewWriter(config)
+	check(t, err)
+	for _, lines := range batches {
+		check(t, w.Process(t.Context(), batchOf(lines)))
+	}
+	check(t, w.Close())
+}
+
+func contents(path string) (string, error) {
+	file, err := OpenFile(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	decoder, _ := zstd.NewReader(file, zstd.WithDecoderConcurrency(1))
+	defer decoder.Close()
+	text, err := io.ReadAll(decoder)
+	return string(text), err
+}
+
+func wantContents(t *testing.T, path, want string) {
+	t.Helper()
+	if got, err := contents(path); got != want || err != nil {
+		t.Fatalf("%s holds %q (%v), want %q", path, got, err, want)
+	}
+}
+
+func atHour(hour int) string { return fmt.Sprintf(`{"t":"2024-01-31T%02d:30:00Z"}`+"\n", hour) }
+
+func hoursOf(t *testing.T, dir, timeField string, from, to time.Time) (hours []int) {
+	t.Helper()
+	paths, _, err := Files(dir, timeField, from, to)
+	check(t, err)
+	for _, path := range paths {
+		hour, _ := hourOf(filepath.Base(path))
+		hours = append(hours, hour.Hour())
+	}
+	return hours
+}
+
+func TestGoldenFormat(t *testing.T) {
+	const golden, name = "testdata/v1", "2026-12-25T13.ndjson.zst"
+	batches := []string{"{\"n\":1}\n{ }\n", "{\"_time\":7,\"n\":2}\n{\"in\":{\"_time\":7}}\n"}
+	if *update {
+		check(t, os.RemoveAll(golden))
+		write(t, Config{Dir: golden}, batches...)
+	}
+	fresh := t.TempDir()
+	write(t, Config{Dir: fresh}, batches...)
+	for _, dir := range []string{golden, fresh} {
+		wantContents(t, filepath.Join(dir, name), strings.ReplaceAll(`{"n":1,@}
+{ @}
+{@,"n":2}
+{"in":{"_time":7},@}
+`, "@", `"_time":"2026-12-25T13:04:05.006Z"`))
+		if text, _ := os.ReadFile(filepath.Join(dir, manifestName)); strings.TrimSpace(string(text)) != `{"version":1,"time_field":"_time"}` {
+			t.Errorf("the manifest of %s is %s", dir, text)
+		}
+	}
+}
+
+func TestFilesSkipsHours(t *testing.T) {
+	dir := t.TempDir()
+	write(t, Config{Dir: dir, TimeField: "t"}, atHour(3)+atHour(1)+"{}\n"+atHour(2)+atHour(1))
+	wantContents(t, filepath.Join(dir, "2024-01-31T01.ndjson.zst"), atHour(1)+atHour(1))
+	from := time.Date(2024, 1, 31, 2, 0, 0, 0, time.UTC)
+	for timeField, want := range map[string][]int{"": {2}, "t": {2}, "other": {1, 2, 3, 13}} {
+		if got := hoursOf(t, dir, timeField, from, from.Add(time.Hour)); !slices.Equal(got, want) {
+			t.Errorf("by %q: hours %v, want %v", timeField, got, want)
+		}
+	}
+}
+
+func TestTornFrameHidesNothing(t *testing.T) {
+	config := Config{Dir: t.TempDir(), TimeField: "t"}
+	path := filepath.Join(config.Dir, "2024-01-31T01.ndjson.zst")
+	write(t, config, atHour(1))
+	frame, err := os.ReadFile(path)
+	check(t, err)
+	tails := [][]byte{make([]byte, 100)}
+	for size := range len(frame) {
+		tails = append(tails, frame[:size])
+	}
+	for _, tail := range tails {
+		check(t, os.WriteFile(path, slices.Concat(frame, tail), 0o600))
+		wantContents(t, path, atHour(1))
+		write(t, config, atHour(1))
+		wantContents(t, path, atHour(1)+atHour(1))
+	}
+}
+
+func TestDamageIsReportedAndSetAside(t *testing.T) {
+	config := Config{Dir: t.TempDir(), TimeField: "t"}
+	path := filepath.Join(config.Dir, "2024-01-31T01.ndjson.zst")
+	write(t, config, atHour(1))
+	frame, err := os.ReadFile(path)
+	check(t, err)
+	tail := slices.Concat([]byte("garbage"), frame)
+	check(t, os.WriteFile(path, slices.Concat(frame, tail), 0o600))
+	if got, err := contents(path); got != atHour(1) || err == nil || !strings.Contains(err.Error(), "damaged") {
+		t.Errorf("read %q, %v", got, err)
+	}
+	write(t, config, atHour(1))
+	wantContents(t, path, atHour(1)+atHour(1))
+	if aside, _ := os.ReadFile(path + ".damaged"); !slices.Equal(aside, tail) {
+		t.Errorf("set aside %q", aside)
+	}
+}
+
+func TestFailedBatchLeavesNothing(t *testing.T) {
+	dir := t.TempDir()
+	w, err := NewWriter(Config{Dir: dir, TimeField: "t"})
+	check(t, err)
+	obstacle := filepath.Join(dir, "2024-01-31T02.ndjson.zst")
+	check(t, os.Mkdir(obstacle, 0o700))
+	if w.Process(t.Context(), batchOf(atHour(1)+atHour(2))) == nil {
+		t.Fatal("wrote to a folder")
+	}
+	check(t, os.Remove(obstacle))
+	check(t, w.Process(t.Context(), batchOf(atHour(1)+atHour(2))))
+	wantContents(t, filepath.Join(dir, "2024-01-31T01.ndjson.zst"), atHour(1))
+}
+
+func TestCapDeletesOldestOwnHours(t *testing.T) {
+	config := Config{Dir: t.TempDir(), TimeField: "t"}
+	write(t, config, atHour(1))
+	info, err := os.Stat(filepath.Join(config.Dir, "2024-01-31T01.ndjson.zst"))
+	check(t, err)
+	foreign := filepath.Join(config.Dir, "2020-01-01T1.ndjson.zst")
+	check(t, os.WriteFile(foreign, make([]byte, 1000), 0o600))
+	config.MaxBytes = 2 * info.Size()
+	write(t, config, atHour(3), atHour(2), atHour(4))
+	if got := hoursOf(t, config.Dir, "", time.Time{}, time.Time{}); !slices.Equal(got, []int{3, 4}) {
+		t.Errorf("hours %v", got)
+	}
+	_, err = os.Stat(foreign)
+	check(t, err)
+}
+
+func TestRefusedFolders(t *testing.T) {
+	for _, c := range []struct{ name, text, want string }{
+		{manifestName, `{"version":1,"time_field":"at"}`, `the field "at", not by the field "t"`},
+		{manifestName, `{"version":2}`, "version 2"},
+		{manifestName, `{`, "damaged"},
+		{"2024-01-31T01.ndjson.zst", "", "no " + manifestName},
+	} {
+		dir := t.TempDir()
+		check(t, os.WriteFile(filepath.Join(dir, c.name), []byte(c.text), 0o600))
+		if _, err := NewWriter(Config{Dir: dir, TimeField: "t"}); err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("error %v, want %s", err, c.want)
+		}
+	}
+}
+
+// BenchmarkFirstBatch shows in B/op all that a writer allocates.
+func BenchmarkFirstBatch(b *testing.B) {
+	var lines strings.Builder
+	for n := 0; lines.Len() < frameBytes; n++ {
+		fmt.Fprintf(&lines, `{"n":%d,"level":"info","path":"/orders/%d","message":"the request was served"}`+"\n", n, n*7919)
+	}
+	batch, dir := batchOf(lines.String()), b.TempDir()
+	b.ReportAllocs()
+	for b.Loop() {
+		w, err := NewWriter(Config{Dir: dir, MaxBytes: 1})
+		check(b, err)
+		check(b, w.Process(b.Context(), batch))
+	}
+}
