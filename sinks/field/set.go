@@ -2,7 +2,6 @@ package field
 
 import (
 	"bytes"
-	"math/bits"
 	"strconv"
 )
 
@@ -40,22 +39,12 @@ const (
 func NewSet(paths ...Path) *Set {
 	s := &Set{
 		root:      place{&node{}, &node{}},
-		targets:   make([]target, len(paths)),
-		values:    make([]Value, len(paths)),
-		guesses:   make([]guess, 1<<bits.Len(uint(spareGuesses+2*len(paths)))),
 		unescaped: make([]byte, 0, scratchBytes),
 		folded:    make([]byte, 0, scratchBytes),
 		samples:   make([]byte, 0, sampleBytes),
 	}
-	for slot, path := range paths {
-		t := &s.targets[slot]
-		if t.path = path; len(path.names) > 0 {
-			t.nested = s.root.add(path.names...)
-			t.nested.exact.slots = append(t.nested.exact.slots, slot)
-		}
-		if len(path.names) > 1 {
-			t.literal = s.root.add(path.text)
-		}
+	for _, path := range paths {
+		s.Add(path)
 	}
 	return s
 }

@@ -1,0 +1,148 @@
+package expr
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/xrash/smetrics"
+
+	"github.com/tidegate/tidegate/sinks/query/internal/syntax"
+)
+
+// function takes from least to most arguments.
+type function struct {
+	least, most int
+	build       func(c *compiler, n *syntax.Node, args []term) (Eval, error)
+}
+
+const unlimited = math.MaxInt
+
+var functions = map[string]function{
+	"coalesce": plain(1, unlimited, coalesce),
+	"ifnull":   plain(2, 2, coalesce),
+	"nullif":   two(nullIf),
+	"if":       plain(3, 3, searchedCase),
+	"greatest": plain(1, unlimited, extreme(greater)),
+	"least":    plain(1, unlimited, extreme(less)),
+
+	"lower":          one(onText(strings.ToLower)),
+	"upper":          one(onText(strings.ToUpper)),
+	"reverse":        one(onText(reverse)),
+	"length":         one(length),
+	"trim":           two(onTexts(strings.Trim, OfText)).withLast(OfText(" ")),
+	"ltrim":          two(onTexts(strings.TrimLeft, OfText)).withLast(OfText(" ")),
+	"rtrim":          two(onTexts(strings.TrimRight, OfText)).withLast(OfText(" ")),
+	"substr":         three(substring).withLast(OfInt(farthest)),
+	"substring":      three(substring).withLast(OfInt(farthest)),
+	"left":           two(left),
+	"right":          two(right),
+	"replace":        three(replace),
+	"concat":         plain(1, unlimited, concat),
+	"contains":       two(onTexts(strings.Contains, OfBool)),
+	"starts_with":    two(onTexts(strings.HasPrefix, OfBool)),
+	"ends_with":      two(onTexts(strings.HasSuffix, OfBool)),
+	"strpos":         two(onTexts(position, OfInt)),
+	"split_part":     three(splitPart),
+	"regexp_matches": {2, 2, (*compiler).search},
+	"regexp_extract": {2, 3, (*compiler).search},
+
+	"abs":     one(abs),
+	"sign":    one(sign),
+	"round":   two(round).withLast(OfInt(0)),
+	"floor":   one(onFraction(math.Floor)),
+	"ceil":    one(onFraction(math.Ceil)),
+	"ceiling": one(onFraction(math.Ceil)),
+	"sqrt":    one(onFloat(math.Sqrt)),
+	"exp":     one(onFloat(math.Exp)),
+	"ln":      one(onFloat(math.Log)),
+	"log2":    one(onFloat(math.Log2)),
+	"log10":   one(onFloat(log10)),
+	"log":     two(logarithm).withDefault(0, OfInt(10)),
+	"pow":     two(power),
+	"power":   two(power),
+	"mod":     two(remainder),
+
+	"date_trunc": {2, 2, (*compiler).truncate},
+	"year":       datePart(time.Time.Year),
+	"month":      datePart(time.Time.Month),
+	"day":        datePart(time.Time.Day),
+	"hour":       datePart(time.Time.Hour),
+	"minute":     datePart(time.Time.Minute),
+	"second":     datePart(time.Time.Second),
+	"epoch":      plain(1, 1, epoch),
+}
+
+// aggregates are left to a Resolver, and named here only to explain mistakes.
+var aggregates = []string{"avg", "count", "max", "min", "stddev", "sum"}
+
+func plain(least, most int, build func([]term) Eval) function {
+	return function{least, most, func(_ *compiler, _ *syntax.Node, args []term) (Eval, error) { return build(args), nil }}
+}
+
+func one(f func(Value) Value) function {
+	return plain(1, 1, func(args []term) Eval { return func() Value { return f(args[0].eval()) } })
+}
+
+func two(f func(a, b Value) Value) function {
+	return plain(2, 2, func(args []term) Eval { return func() Value { return f(args[0].eval(), args[1].eval()) } })
+}
+
+func three(f func(a, b, c Value) Value) function {
+	return plain(3, 3, func(args []term) Eval {
+		return func() Value { return f(args[0].eval(), args[1].eval(), args[2].eval()) }
+	})
+}
+
+func (f function) withLast(v Value) function { return f.withDefault(f.most-1, v) }
+
+// withDefault makes the argument at index optional.
+func (f function) withDefault(index int, v Value) function {
+	return function{f.least - 1, f.most, func(c *compiler, n *syntax.Node, args []term) (Eval, error) {
+		if len(args) < f.most {
+			args = slices.Insert(args, index, term{eval: func() Value { return v }, isConstant: true})
+		}
+		return f.build(c, n, args)
+	}}
+}
+
+func (f function) arity() string {
+	switch {
+	case f.most == 1:
+		return "1 argument"
+	case f.most == f.least:
+		return fmt.Sprintf("%d arguments", f.most)
+	case f.most == unlimited:
+		return fmt.Sprintf("%d or more arguments", f.least)
+	}
+	return fmt.Sprintf("%d or %d arguments", f.least, f.most)
+}
+
+func (c *compiler) call(n *syntax.Node) (Eval, error) {
+	switch f, known := functions[n.Name]; {
+	case slices.Contains(aggregates, n.Name):
+		return nil, c.query.Errorf(n.Pos, "the aggregate %s cannot stand here; use it in SELECT, HAVING or ORDER BY, outside other aggregates", n.Name)
+	case !known:
+		return nil, c.query.Errorf(n.Pos, "there is no function %.40q; the nearest is %s", n.Name, nearestFunction(n.Name))
+	case n.Star || n.Distinct:
+		return nil, c.query.Errorf(n.Pos, "%s is no aggregate, so it takes neither * nor DISTINCT", n.Name)
+	case len(n.Args) < f.least || len(n.Args) > f.most:
+		return nil, c.query.Errorf(n.Pos, "%s takes %s, not %d", n.Name, f.arity(), len(n.Args))
+	default:
+		args, err := c.arguments(n)
+		if err != nil {
+			return nil, err
+		}
+		return f.build(c, n, args)
+	}
+}
+
+func nearestFunction(name string) string {
+	name = name[:min(len(name), 40)]
+	return slices.MinFunc(slices.Concat(aggregates, slices.Sorted(maps.Keys(functions))), func(a, b string) int {
+		return smetrics.WagnerFischer(name, a, 1, 1, 2) - smetrics.WagnerFischer(name, b, 1, 1, 2)
+	})
+}

@@ -1,0 +1,87 @@
+package expr
+
+import (
+	"unsafe"
+
+	"github.com/tidegate/tidegate/sinks/field"
+)
+
+// Row is the table of fields that all expressions share, and the current record.
+type Row struct {
+	set    *field.Set
+	slots  map[string]int
+	cells  []cell
+	raw    []field.Value
+	record []byte
+	number uint64 // of the current record
+}
+
+// cell is a field's value, as parsed from the record of that number.
+type cell struct {
+	number uint64
+	value  Value
+}
+
+// NewRow returns a row with no fields.
+func NewRow() *Row { return &Row{set: field.NewSet(), slots: map[string]int{}} }
+
+// Slot registers a field, once for each path. A new field is NULL until the next Load.
+func (r *Row) Slot(path string) (int, error) {
+	if slot, ok := r.slots[path]; ok {
+		return slot, nil
+	}
+	parsed, err := field.Parse(path)
+	if err != nil {
+		return 0, err
+	}
+	slot := r.set.Add(parsed)
+	r.slots[path], r.cells, r.raw = slot, append(r.cells, cell{}), append(r.raw, nil)
+	return slot, nil
+}
+
+// Load finds every field of record in one pass. The record must not change while its values are in use.
+func (r *Row) Load(record []byte) {
+	r.record, r.raw = record, r.set.Find(record)
+	r.number++
+}
+
+// Record is the current record.
+func (r *Row) Record() []byte { return r.record }
+
+// Raw is a field's JSON, or nil.
+func (r *Row) Raw(slot int) field.Value { return r.raw[slot] }
+
+// Value is a field's value, parsed at most once for each record.
+func (r *Row) Value(slot int) Value { return *r.cell(slot) }
+
+func (r *Row) cell(slot int) *Value {
+	c := &r.cells[slot]
+	if c.number != r.number {
+		r.fill(slot)
+	}
+	return &c.value
+}
+
+//go:noinline
+func (r *Row) fill(slot int) { r.cells[slot] = cell{r.number, parseJSON(r.raw[slot])} }
+
+// Unseen names those of slots that have been in no record, and lists the fields seen.
+func (r *Row) Unseen(slots []int) error { return r.set.CheckOnly(slots) }
+
+func parseJSON(raw field.Value) Value {
+	if len(raw) == 0 {
+		return Value{}
+	}
+	switch raw[0] {
+	case '"':
+		text, _ := raw.Text()
+		return OfText(view(text))
+	case '{', '[':
+		return Value{Kind: JSON, Str: view(raw)}
+	case 't', 'f':
+		return OfBool(raw[0] == 't')
+	}
+	return parseNumber(view(raw))
+}
+
+func view(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }

@@ -1,0 +1,151 @@
+package syntax
+
+import "github.com/alecthomas/participle/v2/lexer"
+
+// The next token alone chooses each branch of this grammar, so nothing is parsed twice.
+
+type selectRule struct {
+	Stream   string           `parser:"'SELECT' @('ISTREAM' | 'DSTREAM')?"`
+	Distinct bool             `parser:"@'DISTINCT'?"`
+	Items    []*itemRule      `parser:"@@ (',' @@)*"`
+	Source   lexer.Token      `parser:"'FROM' @Name"`
+	Window   *windowRule      `parser:"('[' @@ ']')?"`
+	Early    []*optionRule    `parser:"@@*"`
+	Where    *orRule          `parser:"('WHERE' @@)?"`
+	GroupBy  []*orRule        `parser:"('GROUP' 'BY' @@ (',' @@)*)?"`
+	Having   *orRule          `parser:"('HAVING' @@)?"`
+	Skyline  []*dimensionRule `parser:"('SKYLINE' 'OF' @@ (',' @@)*)?"`
+	OrderBy  []*orderRule     `parser:"('ORDER' 'BY' @@ (',' @@)*)?"`
+	Limit    *numberRule      `parser:"('LIMIT' @@)?"`
+	Offset   *numberRule      `parser:"('OFFSET' @@)?"`
+	Late     []*optionRule    `parser:"@@* ';'*"`
+}
+
+type itemRule struct {
+	Star  bool    `parser:"  @'*'"`
+	Expr  *orRule `parser:"| @@"`
+	Alias string  `parser:"  ('AS' @(Name | Keyword | String) | @Name)?"`
+}
+
+type windowRule struct {
+	Pos       lexer.Position
+	Range     *durationRule `parser:"  ( 'RANGE' @@"`
+	Since     *timeRule     `parser:"  | 'SINCE' @@ )"`
+	Slide     *durationRule `parser:"  (','? 'SLIDE' @@)?"`
+	From      *timeRule     `parser:"| 'FROM' @@"`
+	To        *timeRule     `parser:"  'TO' @@"`
+	Partition []*orRule     `parser:"| ('ROWS' | 'PARTITION' 'BY' @@ (',' @@)* 'ROWS')"`
+	Rows      *numberRule   `parser:"  @@"`
+	SlideRows *numberRule   `parser:"  (','? 'SLIDE' @@ 'ROWS'?)?"`
+}
+
+type optionRule struct {
+	Pos    lexer.Position
+	Sample *numberRule `parser:"  'SAMPLE' @@ ('PERCENT' | '%')"`
+	Until  *timeRule   `parser:"| 'UNTIL' @@"`
+}
+
+type numberRule struct {
+	Pos  lexer.Position
+	Text string `parser:"@Number"`
+}
+
+type durationRule struct {
+	Pos  lexer.Position
+	Text string `parser:"@Duration | @Number @Unit"`
+}
+
+type timeRule struct {
+	Pos  lexer.Position
+	Text string `parser:"@(String | Number)"`
+}
+
+type dimensionRule struct {
+	Expr *orRule `parser:"@@"`
+	Max  bool    `parser:"('MIN' | @'MAX')"`
+}
+
+type orderRule struct {
+	Expr       *orRule `parser:"@@"`
+	Desc       bool    `parser:"('ASC' | @'DESC')?"`
+	NullsFirst bool    `parser:"('NULLS' (@'FIRST' | 'LAST'))?"`
+}
+
+type orRule struct {
+	Terms []*andRule `parser:"@@ ('OR' @@)*"`
+}
+
+type andRule struct {
+	Terms []*notRule `parser:"@@ ('AND' @@)*"`
+}
+
+type notRule struct {
+	Pos   lexer.Position
+	Nots  []string        `parser:"@'NOT'*"`
+	Left  *arithmeticRule `parser:"@@"`
+	Tests []*testRule     `parser:"@@*"`
+}
+
+type testRule struct {
+	Pos        lexer.Position
+	Comparison string          `parser:"  @('=' | '==' | '<>' | '!=' | '<' | '<=' | '>' | '>=')"`
+	Right      *arithmeticRule `parser:"  @@"`
+	IsNot      bool            `parser:"| 'IS' @'NOT'?"`
+	Is         string          `parser:"  ( @('NULL' | 'TRUE' | 'FALSE')"`
+	Other      *arithmeticRule `parser:"  | 'DISTINCT' 'FROM' @@ )"`
+	NotMatch   *matchRule      `parser:"| 'NOT' @@"`
+	Match      *matchRule      `parser:"| @@"`
+}
+
+type matchRule struct {
+	In      []*orRule         `parser:"  'IN' '(' @@ (',' @@)* ')'"`
+	Between []*arithmeticRule `parser:"| 'BETWEEN' @@ 'AND' @@"`
+	Like    string            `parser:"| @('LIKE' | 'ILIKE')"`
+	Pattern []*arithmeticRule `parser:"  @@ ('ESCAPE' @@)?"`
+}
+
+type arithmeticRule struct {
+	First *signedRule `parser:"@@"`
+	Rest  []*stepRule `parser:"@@*"`
+}
+
+type stepRule struct {
+	Operator string      `parser:"@('||' | '+' | '-' | '*' | '/' | '//' | '%')"`
+	Operand  *signedRule `parser:"@@"`
+}
+
+type signedRule struct {
+	Pos   lexer.Position
+	Signs []string    `parser:"@('-' | '+')*"`
+	Atom  *atomRule   `parser:"@@"`
+	Casts []*typeRule `parser:"('::' @@)*"`
+}
+
+type typeRule struct {
+	Pos  lexer.Position
+	Name string `parser:"@Name 'PRECISION'?"`
+}
+
+type atomRule struct {
+	Pos      lexer.Position
+	Number   string    `parser:"  @Number"`
+	String   string    `parser:"| @String"`
+	Constant string    `parser:"| @('NULL' | 'TRUE' | 'FALSE')"`
+	Inner    *orRule   `parser:"| '(' @@ ')'"`
+	Case     *caseRule `parser:"| @@"`
+	Name     string    `parser:"| @Name"`
+	Call     *callRule `parser:"  @@?"`
+}
+
+type callRule struct {
+	Star     bool      `parser:"'(' ( @'*'"`
+	Distinct bool      `parser:"    | @'DISTINCT'?"`
+	Args     []*orRule `parser:"      @@ (',' @@)*"`
+	As       *typeRule `parser:"      ('AS' @@)? )? ')'"`
+}
+
+type caseRule struct {
+	Subject  *orRule   `parser:"'CASE' @@?"`
+	Branches []*orRule `parser:"'WHEN' @@ 'THEN' @@ ('WHEN' @@ 'THEN' @@)*"`
+	Else     *orRule   `parser:"('ELSE' @@)? 'END'"`
+}
