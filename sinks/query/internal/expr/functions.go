@@ -110,12 +110,12 @@ func (f function) withDefault(index int, v Value) function {
 }
 
 func (f function) arity() string {
-	switch {
-	case f.most == 1:
+	switch f.most {
+	case 1:
 		return "1 argument"
-	case f.most == f.least:
+	case f.least:
 		return fmt.Sprintf("%d arguments", f.most)
-	case f.most == unlimited:
+	case unlimited:
 		return fmt.Sprintf("%d or more arguments", f.least)
 	}
 	return fmt.Sprintf("%d or %d arguments", f.least, f.most)

@@ -145,7 +145,13 @@ type callRule struct {
 }
 
 type caseRule struct {
-	Subject  *orRule   `parser:"'CASE' @@?"`
-	Branches []*orRule `parser:"'WHEN' @@ 'THEN' @@ ('WHEN' @@ 'THEN' @@)*"`
-	Else     *orRule   `parser:"('ELSE' @@)? 'END'"`
+	Subject  *orRule       `parser:"'CASE' @@?"`
+	Branches []*branchRule `parser:"@@ @@*"`
+	Else     *orRule       `parser:"('ELSE' @@)? 'END'"`
+}
+
+// branchRule is a rule of its own because participle reorders two captures into one slice within a repetition.
+type branchRule struct {
+	When *orRule `parser:"'WHEN' @@"`
+	Then *orRule `parser:"'THEN' @@"`
 }

@@ -150,7 +150,11 @@ func (l *lowering) atom(r *atomRule) *Node {
 	case r.Inner != nil:
 		return l.or(r.Inner)
 	case r.Case != nil:
-		args := append(each(r.Case.Branches, l.or), cmp.Or(l.or(r.Case.Else), &Node{Name: "NULL", Pos: pos}))
+		var args []*Node
+		for _, branch := range r.Case.Branches {
+			args = append(args, l.or(branch.When), l.or(branch.Then))
+		}
+		args = append(args, cmp.Or(l.or(r.Case.Else), &Node{Name: "NULL", Pos: pos}))
 		if r.Case.Subject != nil {
 			return l.node(Operator, pos, "CASE OF", slices.Insert(args, 0, l.or(r.Case.Subject))...)
 		}

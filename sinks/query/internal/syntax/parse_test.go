@@ -16,6 +16,7 @@ func mustParse(t *testing.T, sql string) *Select {
 }
 
 var canonical = map[string]string{
+	"case when a then 1 when b then 2 when c then f(1,2,3,4) end": "CASE WHEN a THEN 1 WHEN b THEN 2 WHEN c THEN f(1, 2, 3, 4) END",
 	"COUNT( * )":                       "count(*)",
 	"count(distinct time)":             "count(DISTINCT time)",
 	"(a+1)*2-(b-c)||'it''s'":           "(a + 1) * 2 - (b - c) || 'it''s'",
