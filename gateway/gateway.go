@@ -14,6 +14,7 @@ import (
 	"github.com/tidegate/tidegate/gateway/internal/conns"
 	"github.com/tidegate/tidegate/gateway/internal/memory"
 	"github.com/tidegate/tidegate/gateway/internal/web"
+	"github.com/tidegate/tidegate/gateway/queries"
 	"github.com/tidegate/tidegate/ringbuf"
 	"github.com/tidegate/tidegate/sinks"
 )
@@ -25,7 +26,8 @@ const maxIntakeGrace = 2 * time.Second
 type Gateway struct {
 	config     Config
 	clock      clock
-	lanes      []*lane
+	lanes      []*lane // grows under commitMu, when the first query comes
+	queries    queryHost
 	budget     *memory.Budget
 	intake     *memory.Quota // for input that is not committed yet
 	stateQuota *memory.Quota // for processors
@@ -45,13 +47,19 @@ type Gateway struct {
 	grain       time.Duration // of arrival times
 	lastArrival time.Duration
 
+	reading atomic.Pointer[MonitorStats]
+
 	closing        atomic.Bool
 	stopBackground context.CancelFunc
 	close          func() error
 }
 
 // Start opens the listeners and starts the lanes.
-func Start(config Config) (_ *Gateway, err error) {
+func Start(config Config) (*Gateway, error) { return StartWithQueries(config, nil) }
+
+// StartWithQueries is [Start] with an empty registry for the queries that come over HTTP. Its lane
+// begins with the first of them. It goes unused if one of config's lanes has a registry.
+func StartWithQueries(config Config, registry *queries.Registry) (_ *Gateway, err error) {
 	if err := config.Validate(); err != nil {
 		return nil, err
 	}
@@ -71,20 +79,31 @@ func Start(config Config) (_ *Gateway, err error) {
 	g.stateQuota = memory.NewQuota(config.MaxMemoryBytes / 2)
 	for _, spec := range config.Lanes {
 		l := newLane(spec, config, g.budget, g.clock)
-		g.lanes, g.budget.Holders = append(g.lanes, l), append(g.budget.Holders, l)
+		g.lanes = append(g.lanes, l)
+		g.budget.Add(l)
 		if user, ok := spec.Processor.(sinks.MemoryUser); ok {
 			user.UseMemory(&memory.Account{Budget: g.budget, Quota: g.stateQuota})
 		}
 	}
 	g.setGrain()
+	if err := g.hostQueries(registry); err != nil {
+		return nil, err
+	}
+	configured := g.lanes // a query may add one as soon as the gateway listens
 	if err := g.listen(); err != nil {
 		return nil, err
 	}
 
 	var running context.Context
 	running, g.stopBackground = context.WithCancel(context.Background())
+	go g.monitor(running)
+	for _, l := range configured {
+		if l.history != nil {
+			l.calls.Go(func() { g.tendHistory(l) })
+		}
+	}
 	go g.budget.Sweep(running, func() uint64 { return g.received.Load() + g.invalid.Load() })
-	for _, l := range g.lanes {
+	for _, l := range configured {
 		if ticker, ok := l.processor.(sinks.Ticker); ok {
 			l.calls.Go(func() { g.tick(l, ticker) })
 		}

@@ -25,6 +25,7 @@ func (g *Gateway) Reload(config Config) error {
 			l.retune(config.Lanes[i], config)
 		}
 	}
+	g.retuneLateQueryLane(config)
 	g.setGrain()
 	return nil
 }

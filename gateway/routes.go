@@ -19,11 +19,12 @@ func (g *Gateway) routes() map[string]web.Route {
 		"/v1/ingest": ingest,
 		"/v1/stats":  {Get: func(ctx *fasthttp.RequestCtx) { web.JSON(ctx, fasthttp.StatusOK, g.Stats()) }},
 		"/v1/window": {Get: g.handleWindow},
-		"/metrics":   {Get: g.handleMetrics},
+		"/metrics":   {Get: func(ctx *fasthttp.RequestCtx) { g.handleMetrics(ctx); g.writeQueryMetrics(ctx) }},
 		"/healthz":   {Get: func(ctx *fasthttp.RequestCtx) { ctx.SetBodyString("ok\n") }},
 		"/readyz":    {Get: g.handleReady},
 	}
 	g.addProtocolRoutes(routes)
+	g.addQueryRoutes(routes)
 	for _, l := range slices.Backward(g.lanes) {
 		if source, ok := l.processor.(skyroutes.Source); ok {
 			skyroutes.Add(routes, source)
@@ -59,7 +60,7 @@ func (g *Gateway) handleWindow(ctx *fasthttp.RequestCtx) {
 // laneNamed finds a lane; no name means the first.
 func (g *Gateway) laneNamed(name string) (*lane, error) {
 	var names []string
-	for _, l := range g.lanes {
+	for _, l := range g.currentLanes() {
 		if name == "" || name == l.name {
 			return l, nil
 		}

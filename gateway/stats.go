@@ -1,19 +1,23 @@
 package gateway
 
 import (
+	"github.com/tidegate/tidegate/gateway/queries"
 	"github.com/tidegate/tidegate/ratecontrol"
 	"github.com/tidegate/tidegate/sinks/skyline"
 )
 
 // Stats is the answer of /v1/stats.
 type Stats struct {
-	Received       uint64      `json:"received"`
-	Invalid        uint64      `json:"invalid"`
-	Rejected       uint64      `json:"rejected"`
-	Connections    int         `json:"connections"`
-	MemoryBytes    int         `json:"memory_bytes"`
-	MaxMemoryBytes int         `json:"max_memory_bytes"`
-	Lanes          []LaneStats `json:"lanes"`
+	Received       uint64        `json:"received"`
+	Invalid        uint64        `json:"invalid"`
+	Rejected       uint64        `json:"rejected"`
+	Connections    int           `json:"connections"`
+	MemoryBytes    int           `json:"memory_bytes"`
+	MaxMemoryBytes int           `json:"max_memory_bytes"`
+	Lanes          []LaneStats   `json:"lanes"`
+	Queries        queries.Stats `json:"queries"`
+
+	MonitorStats
 }
 
 // LaneStats is one consistent reading of a lane. Rates are in records per second.
@@ -47,6 +51,7 @@ type LaneStats struct {
 	Shrinks        uint64 `json:"shrinks"`
 
 	RuleStats
+	History *HistoryStats  `json:"history,omitempty"`
 	Skyline *skyline.Stats `json:"skyline,omitempty"`
 
 	ages ageHistogram
@@ -56,16 +61,18 @@ type LaneStats struct {
 func (g *Gateway) Stats() Stats {
 	stats := Stats{
 		Invalid: g.invalid.Load(), Rejected: g.rejected.Load(), Connections: g.limit.Open(),
-		MemoryBytes: g.budget.Pool.UsedBytes(), MaxMemoryBytes: g.config.MaxMemoryBytes,
+		MemoryBytes: g.budget.Pool.UsedBytes(), MaxMemoryBytes: g.config.MaxMemoryBytes, MonitorStats: orZero(g.reading.Load()),
 	}
-	// Between commits, every lane has received the same.
+	stats.Queries = g.queries.registry.Stats()
+	// Between commits, every lane has received the same since it began.
 	g.commitMu.Lock()
 	stats.Received = g.received.Load()
-	for _, l := range g.lanes {
+	lanes := g.lanes
+	for _, l := range lanes {
 		stats.Lanes = append(stats.Lanes, l.stats())
 	}
 	g.commitMu.Unlock()
-	for i, l := range g.lanes {
+	for i, l := range lanes {
 		if processor, ok := l.processor.(*skyline.Processor); ok {
 			stats.Lanes[i].Skyline = new(processor.Stats())
 		}
@@ -76,6 +83,7 @@ func (g *Gateway) Stats() Stats {
 func (l *lane) stats() LaneStats {
 	l.mu.Lock()
 	s, ages, rules := l.dispatcher.Status(), l.ages, l.ruleStats()
+	history := l.historyStats(s.Zones.Window)
 	l.mu.Unlock()
 	state := "normal"
 	if s.Shedding {
@@ -88,6 +96,6 @@ func (l *lane) stats() LaneStats {
 		ArrivalRate: s.ArrivalRate, PredictedRate: s.PredictedRate, ProcessingRate: s.ProcessingRate, CapacityRate: s.CapacityRate,
 		BatchRecords: s.BatchRecords, Concurrency: s.Concurrency, RoundTripSeconds: s.RoundTrip.Seconds(),
 		RingBytes: s.HeldBytes, HighWaterBytes: s.HighWaterBytes, KeyTimePoints: s.KeyTimePoints, Grows: s.Grows, Shrinks: s.Shrinks,
-		RuleStats: rules, ages: ages,
+		RuleStats: rules, History: history, ages: ages,
 	}
 }

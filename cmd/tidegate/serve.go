@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"slices"
 	"syscall"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
@@ -27,6 +28,8 @@ type serveSettings struct {
 	addresses []string
 	sinks     sinkSettings
 	skyline   skylineSettings
+	queries   servedQueries
+	history   historySettings
 }
 
 func serveCommand() *cli.Command { return newServeSettings().command() }
@@ -42,6 +45,7 @@ Examples:
   tidegate serve --sink http://127.0.0.1:9000/job --deadline 500ms
   tidegate serve --sink file:events.ndjson --sink mean:latency_ms --ring-step 100
   tidegate serve --skyline 'price min, rating max' --window 60s
+  tidegate serve --query 'rate=SELECT count(*) AS n FROM events [RANGE 10s]' --query-sink rate=stdout
   curl --data '{"level":"info"}' http://127.0.0.1:7070/v1/ingest`,
 		Flags:  s.flags(),
 		Action: s.serve,
@@ -58,7 +62,7 @@ func newServeSettings() *serveSettings {
 
 func (s *serveSettings) flags() []cli.Flag {
 	var f flagSet
-	f.list(&s.addresses, "sink", "deliver to `SINK`: "+sinkForms+" (default: stdout, unless there is a skyline)")
+	f.list(&s.addresses, "sink", "deliver to `SINK`: "+sinkForms+" (default: stdout, unless there is a skyline or a query)")
 	f.text(&s.HTTPAddr, "http", "listen for HTTP on `HOST:PORT`, or off")
 	f.text(&s.TCPAddr, "tcp", "listen for records over TCP on `HOST:PORT`, or off")
 	declareFormat(&f, &s.Format, &s.NoHeader, "by Content-Type, or json")
@@ -69,6 +73,8 @@ func (s *serveSettings) flags() []cli.Flag {
 	f.text((*string)(&s.Overflow), "overflow", "`WHAT` to do with the excess: shed, or reject to answer 429 and stop reading TCP")
 	f.toggle(&s.DryRun, "dry-run", "forward all that memory allows, and report what would have been shed")
 	s.skyline.declareForServe(&f)
+	s.queries.declare(&f)
+	s.history.declare(&f)
 	declareAccess(&f, &s.Access)
 
 	f.category = "Ring"
@@ -101,7 +107,10 @@ func (s *serveSettings) config(c *cli.Context, log zerolog.Logger, live bool) (c
 	if err := s.skyline.open(c, s.sinks.client, log); err != nil {
 		return config, err
 	}
-	if s.skyline.processor == nil && len(s.addresses) == 0 {
+	if err := s.queries.open(config, s.skyline.Options, s.sinks, live); err != nil {
+		return config, err
+	}
+	if s.skyline.processor == nil && len(s.addresses) == 0 && len(s.queries.texts) == 0 {
 		s.addresses = []string{"stdout"}
 	}
 	if config.Lanes, err = s.sinks.lanes(c, s.addresses, log, live); err != nil {
@@ -117,7 +126,29 @@ func (s *serveSettings) config(c *cli.Context, log zerolog.Logger, live bool) (c
 		}
 		config.Lanes = append(config.Lanes, lane)
 	}
+	if err := s.addQueryLane(&config, live); err != nil {
+		return config, err
+	}
 	return asUsage(config, config.Validate())
+}
+
+// addQueryLane adds the lane only if it has work from the start. Otherwise the first query over HTTP starts it.
+func (s *serveSettings) addQueryLane(config *gateway.Config, live bool) (err error) {
+	if len(s.queries.texts) == 0 && !s.history.enabled() {
+		return s.history.apply(config, nil, live)
+	}
+	lane := config.QueryLane(s.queries.registry)
+	lane.Priorities, lane.FairBy, lane.MaxAge = s.sinks.Priorities, s.sinks.FairBy, s.sinks.MaxAge
+	if len(config.Lanes) == 0 {
+		if lane.ShedTo, err = s.sinks.openShedTo(map[string]int{}, live); err != nil {
+			return err
+		}
+	}
+	if err := s.history.apply(config, &lane, live); err != nil {
+		return err
+	}
+	config.Lanes = append(config.Lanes, lane)
+	return nil
 }
 
 func (s *serveSettings) serve(c *cli.Context) error {
@@ -129,11 +160,12 @@ func (s *serveSettings) serve(c *cli.Context) error {
 	limitHeap(config.MaxMemoryBytes)
 	signal.Ignore(syscall.SIGPIPE) // a closed standard output fails its own lane only
 	signals := hangups()
-	g, err := gateway.Start(config)
+	g, err := gateway.StartWithQueries(config, s.queries.registry)
 	if err != nil {
 		return err
 	}
-	for _, lane := range config.Lanes {
+	outlets := slices.Concat(config.Lanes, s.queries.sinks)
+	for _, lane := range outlets {
 		if child, ok := lane.Processor.(*execsink.Sink); ok {
 			if err := child.Start(); err != nil {
 				return errors.Join(fmt.Errorf("--sink %s: %w", lane.Name, err), g.Close())
@@ -144,7 +176,7 @@ func (s *serveSettings) serve(c *cli.Context) error {
 		defer s.skyline.link.Forward(s.skyline.processor)()
 	}
 	reloadUntilDone(c.Context, signals, log, func() error {
-		reopenFiles(config.Lanes, log)
+		reopenFiles(outlets, log)
 		return s.reload(c, g, log)
 	})
 	return g.Close()

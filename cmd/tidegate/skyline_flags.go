@@ -29,9 +29,13 @@ func (s *skylineSettings) declareSpec(f *flagSet, name string) {
 }
 
 func (s *skylineSettings) declareTime(f *flagSet) {
-	f.text(&s.TimeField, "time", "`FIELD` holds each record's time, as a date or Unix time")
-	f.text(&s.TimeUnit, "time-unit", "Unix times are in `UNIT`: s, ms, us or ns (default: s)")
-	f.duration(&s.Lateness, "lateness", "keep a step open for `TIME` after a later one has begun")
+	declareTime(f, &s.TimeField, &s.TimeUnit, &s.Lateness)
+}
+
+func declareTime(f *flagSet, field, unit *string, lateness *time.Duration) {
+	f.text(field, "time", "`FIELD` holds each record's time, as a date or Unix time")
+	f.text(unit, "time-unit", "Unix times are in `UNIT`: s, ms, us or ns (default: s)")
+	f.duration(lateness, "lateness", "keep a step open for `TIME` after a later one has begun")
 }
 
 func (s *skylineSettings) declareForServe(f *flagSet) {
@@ -39,7 +43,7 @@ func (s *skylineSettings) declareForServe(f *flagSet) {
 	f.category = "Skyline"
 	s.declareSpec(f, "skyline")
 	s.declareTime(f)
-	f.duration(&s.MaxSkew, "max-skew", "skip records dated more than `TIME` ahead of the clock (default: half the window, from 2s to 1m)")
+	f.duration(&s.MaxSkew, "max-skew", "skip records dated more than `TIME` ahead of the clock (default: 1m, or half the skyline's window, from 2s to 1m)")
 	f.text(&s.upstream, "upstream", "send the skyline's changes to the coordinator at `URL`")
 	f.text(&s.tokenFile, "upstream-token-file", "show the coordinator the token in `FILE`")
 	f.text(&s.Site, "site", "this gateway's `NAME` at the coordinator (default: the host name)")
@@ -69,7 +73,7 @@ func (s *skylineSettings) parseSpec(flag string) (err error) {
 // open makes the gateway's skyline, if it has one.
 func (s *skylineSettings) open(c *cli.Context, client clientSettings, log zerolog.Logger) (err error) {
 	if s.dimensions == "" {
-		return needs(c, "skyline", "window", "step", "lateness", "upstream", "site", "protocol")
+		return needs(c, "skyline", "window", "step", "upstream", "site", "protocol")
 	}
 	if err := s.parseSpec("skyline"); err != nil {
 		return err

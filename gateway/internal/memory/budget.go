@@ -7,6 +7,7 @@ package memory
 
 import (
 	"slices"
+	"sync/atomic"
 
 	"github.com/tidegate/tidegate/ringbuf"
 )
@@ -22,17 +23,28 @@ type Holder interface {
 
 // Budget is the pool, and the means to make room in it. Never call it while holding a holder's lock.
 type Budget struct {
-	Pool    *ringbuf.Pool
-	Holders []Holder
+	Pool *ringbuf.Pool
 	// KeepsRecords says that Relieve costs no records, so every holder may be asked.
 	KeepsRecords bool
+
+	holders atomic.Pointer[[]Holder]
+}
+
+// Add adds a holder. It may overlap any call but another Add.
+func (b *Budget) Add(holder Holder) { b.holders.Store(new(append(b.all(), holder))) }
+
+func (b *Budget) all() []Holder {
+	if holders := b.holders.Load(); holders != nil {
+		return *holders
+	}
+	return nil
 }
 
 // Reclaim frees some memory, and reports whether it is worth trying again.
 func (b *Budget) Reclaim() bool {
 	var largest Holder
 	var largestBytes int
-	for _, holder := range b.Holders {
+	for _, holder := range b.all() {
 		if holder.ReleaseSpare() {
 			return true
 		}
@@ -43,7 +55,7 @@ func (b *Budget) Reclaim() bool {
 	if largest != nil && largest.Relieve() {
 		return true
 	}
-	return b.KeepsRecords && slices.ContainsFunc(b.Holders, Holder.Relieve)
+	return b.KeepsRecords && slices.ContainsFunc(b.all(), Holder.Relieve)
 }
 
 // Get is [ringbuf.Pool.Get], making room if need be.

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"io"
 	"net"
+	"strconv"
 	"time"
 
 	"github.com/valyala/fasthttp"
@@ -60,6 +61,9 @@ func (e *Events) Send(name string, parts ...[]byte) {
 	}
 	_, _ = e.out.WriteString("\n\n")
 }
+
+// ID numbers the next event. A client that reconnects sends the last one back as Last-Event-ID.
+func (e *Events) ID(id uint64) { _, _ = e.out.WriteString("id: " + strconv.FormatUint(id, 10) + "\n") }
 
 // Comment adds a line that clients ignore.
 func (e *Events) Comment() { _, _ = e.out.WriteString(":\n\n") }

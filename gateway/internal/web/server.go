@@ -27,10 +27,13 @@ const (
 	idleTimeout     = 10 * time.Minute
 )
 
+// Wildcard is a segment of a route's path that matches any text.
+const Wildcard = "NAME"
+
 // Route is what a path answers. Get also answers HEAD.
 type Route struct {
-	Get, Post fasthttp.RequestHandler
-	Scope     access.Scope
+	Get, Post, Delete fasthttp.RequestHandler
+	Scope             access.Scope
 }
 
 // Options set up a [Server].
@@ -109,7 +112,7 @@ func (s *Server) handle(ctx *fasthttp.RequestCtx) {
 			Refuse(ctx, fasthttp.StatusServiceUnavailable, "internal error; see the log")
 		}
 	}()
-	route, found := s.options.Routes[string(ctx.Path())]
+	route, found := s.route(ctx.Path())
 	switch status, message := s.options.Guard.Check(ctx, route.Scope); {
 	case status != 0:
 		s.refusals.Warn().Str("cause", message).Stringer("sender", ctx.RemoteAddr()).Msg("a request was denied")
@@ -119,12 +122,29 @@ func (s *Server) handle(ctx *fasthttp.RequestCtx) {
 		Refuse(ctx, fasthttp.StatusNotFound, "no such route; there are "+strings.Join(paths, ", "))
 	case route.Post != nil && ctx.IsPost():
 		route.Post(ctx)
+	case route.Delete != nil && ctx.IsDelete():
+		route.Delete(ctx)
 	case route.Get != nil && (ctx.IsGet() || ctx.IsHead()):
 		route.Get(ctx)
 	default:
 		ctx.Response.Header.Set("Allow", route.methods())
 		Refuse(ctx, fasthttp.StatusMethodNotAllowed, "this route takes "+route.methods())
 	}
+}
+
+func (s *Server) route(path []byte) (Route, bool) {
+	if route, found := s.options.Routes[string(path)]; found {
+		return route, true
+	}
+	for pattern, route := range s.options.Routes {
+		before, after, wild := strings.Cut(pattern, Wildcard)
+		rest, begins := strings.CutPrefix(string(path), before)
+		segment, ends := strings.CutSuffix(rest, after)
+		if wild && begins && ends && segment != "" && !strings.Contains(segment, "/") {
+			return route, true
+		}
+	}
+	return Route{}, false
 }
 
 func (r Route) methods() string {
@@ -134,6 +154,9 @@ func (r Route) methods() string {
 	}
 	if r.Post != nil {
 		methods = append(methods, "POST")
+	}
+	if r.Delete != nil {
+		methods = append(methods, "DELETE")
 	}
 	return strings.Join(methods, ", ")
 }

@@ -1,0 +1,238 @@
+// Package queries runs named SQL queries as the processor of a lane, and keeps their results.
+//
+// Each query numbers its rows from 1, and a cursor is the number of the last row that a reader has had.
+// The newest rows are kept, within a limit and under the gateway's memory cap. Readers and sinks never
+// hold a query up: one that falls behind is told how many rows it missed.
+package queries
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/tidegate/tidegate/ringbuf"
+	"github.com/tidegate/tidegate/sinks"
+	"github.com/tidegate/tidegate/sinks/query"
+)
+
+// DefaultMaxQueries applies where [Options] has no limit.
+const DefaultMaxQueries = 1000
+
+// minShares keeps the first queries from taking all the room for results.
+const minShares = 4
+
+var (
+	// ErrTooMany is wrapped by the error for a query beyond Options.MaxQueries.
+	ErrTooMany = errors.New("too many queries")
+	// ErrClosed is the error for a query that comes after Close.
+	ErrClosed = errors.New("the gateway is shutting down")
+
+	validName = regexp.MustCompile(`^[\pL\pN_][\pL\pM\pN_.-]{0,63}$`)
+)
+
+// Options set up a [Registry]. The zero value is usable.
+type Options struct {
+	Engine      query.Options // Live is implied
+	MaxQueries  int           // running or ended
+	KeptRows    int           // for each query; 0 for 100,000
+	KeptBytes   int           // for all queries, in even shares of at most a quarter; 0 for 32 MiB
+	SinkTimeout time.Duration // when a call to a sink is given up and made again; 0 for 30 s
+	RingWindow  int           // the rows that a sink sees if it is a [sinks.WindowReader]
+	RingStep    int           // the rows by which that window moves
+	Log         zerolog.Logger
+}
+
+// Definition is a query to run.
+type Definition struct {
+	Name  string // empty to have one chosen
+	SQL   string
+	Sinks []sinks.Processor // each gets the rows in order, and is closed with the query
+}
+
+// engine is embedded under a private name, so that queries are added only through the registry.
+type engine = query.Engine
+
+// Registry is a set of queries, and the processor that feeds them. It is safe for concurrent use.
+type Registry struct {
+	*engine
+	options Options
+	limits  limits
+
+	changeMu sync.Mutex // held through a whole Add or Remove; taken before the engine's lock
+	unnamed  int
+	closed   bool
+
+	mu      sync.Mutex
+	entries map[string]*entry
+}
+
+type entry struct {
+	name, sql  string
+	results    *Results
+	forwarders []*forwarder
+}
+
+// New returns a registry with no queries.
+func New(options Options) (*Registry, error) {
+	options.Engine.Live = true
+	options.MaxQueries = cmp.Or(options.MaxQueries, DefaultMaxQueries)
+	options.KeptBytes = cmp.Or(options.KeptBytes, 32<<20)
+	options.SinkTimeout = cmp.Or(options.SinkTimeout, 30*time.Second)
+	options.RingWindow, options.RingStep = max(options.RingWindow, 1), max(options.RingStep, 1)
+	inner, err := query.NewEngine(options.Engine)
+	if err != nil {
+		return nil, err
+	}
+	r := &Registry{engine: inner, options: options, entries: map[string]*entry{}}
+	r.limits.rows = cmp.Or(options.KeptRows, 100_000)
+	return r, nil
+}
+
+// UseMemory charges the queries' state and kept results to memory.
+func (r *Registry) UseMemory(memory sinks.Memory) {
+	r.limits.memory = memory
+	r.engine.UseMemory(memory)
+}
+
+// Add starts a query, from the records of history if that is not nil. Beside the errors of
+// this package, it may return those of [query.Parse] and [query.ErrNameTaken].
+func (r *Registry) Add(definition Definition, history *ringbuf.Batch) (Status, error) {
+	if definition.Name != "" && !validName.MatchString(definition.Name) {
+		return Status{}, errors.New("a query's name is up to 64 letters, digits, '_', '-' and '.', and begins with neither of the last two")
+	}
+	parsed, err := query.Parse(definition.SQL)
+	if err != nil {
+		return Status{}, err
+	}
+	r.changeMu.Lock()
+	defer r.changeMu.Unlock()
+	name, others := cmp.Or(definition.Name, r.unusedName()), r.count()
+	switch {
+	case r.closed:
+		return Status{}, ErrClosed
+	case r.find(name) != nil:
+		return Status{}, fmt.Errorf("%s: %w", name, query.ErrNameTaken)
+	case others >= r.options.MaxQueries:
+		return Status{}, fmt.Errorf("%w: --max-queries is %d, ended ones included; delete one or raise the limit", ErrTooMany, others)
+	}
+	log := r.options.Log.With().Str("query", name).Logger()
+	e := &entry{name: name, sql: definition.SQL, results: &Results{limits: &r.limits, state: Running}}
+	r.share(others + 1)
+	if err := r.engine.Add(name, parsed, output{e.results, log}, history); err != nil {
+		e.results.discard()
+		r.share(others)
+		return Status{}, err
+	}
+	for _, sink := range definition.Sinks {
+		e.forwarders = append(e.forwarders, startForwarder(e.results, sink, r.options, log))
+	}
+	r.mu.Lock()
+	r.entries[name] = e
+	r.mu.Unlock()
+	if definition.Name == "" {
+		r.unnamed++
+	}
+	return r.status(e), nil
+}
+
+func (r *Registry) unusedName() string {
+	for ; ; r.unnamed++ {
+		if name := fmt.Sprint("q", r.unnamed+1); r.find(name) == nil {
+			return name
+		}
+	}
+}
+
+// share divides the room for results among so many queries.
+func (r *Registry) share(queries int) {
+	r.limits.bytes.Store(int64(r.options.KeptBytes / max(queries, minShares)))
+	for _, e := range r.all() {
+		e.results.add(nil)
+	}
+}
+
+// Remove ends a query and forgets its results, once its sinks have had a moment to take them. It reports whether there was one.
+func (r *Registry) Remove(name string) bool {
+	e := r.unlist(name)
+	if e == nil {
+		return false
+	}
+	e.results.end(Stopped, "the query was deleted")
+	if err := closeSinks(e); err != nil {
+		r.options.Log.Error().Err(err).Str("query", name).Msg("the query's sink did not close cleanly")
+	}
+	e.results.discard()
+	return true
+}
+
+func (r *Registry) unlist(name string) *entry {
+	r.changeMu.Lock()
+	defer r.changeMu.Unlock()
+	e := r.find(name)
+	if e != nil {
+		r.engine.Remove(name)
+		r.mu.Lock()
+		delete(r.entries, name)
+		r.mu.Unlock()
+		r.share(r.count())
+	}
+	return e
+}
+
+// Close ends all queries, gives their sinks a moment to take the last rows, and closes them. Results stay readable.
+func (r *Registry) Close() error {
+	r.changeMu.Lock()
+	defer r.changeMu.Unlock()
+	r.closed = true
+	return errors.Join(r.engine.Close(), closeSinks(r.all()...))
+}
+
+// Results are the kept rows of a query, or nil if there is none of that name.
+func (r *Registry) Results(name string) *Results {
+	if e := r.find(name); e != nil {
+		return e.results
+	}
+	return nil
+}
+
+func (r *Registry) find(name string) *entry {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.entries[name]
+}
+
+func (r *Registry) count() int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return len(r.entries)
+}
+
+func (r *Registry) all() []*entry {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Collect(maps.Values(r.entries))
+}
+
+// output is where the engine puts a query's rows.
+type output struct {
+	results *Results
+	log     zerolog.Logger
+}
+
+func (o output) Rows(lines []byte, _ int) { o.results.add(lines) }
+
+func (o output) End(err error) {
+	if err == nil {
+		o.results.end(Finished, "")
+		return
+	}
+	o.log.Error().Err(err).Msg("a query was stopped")
+	o.results.end(Stopped, err.Error())
+}

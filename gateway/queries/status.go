@@ -1,0 +1,110 @@
+package queries
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/tidegate/tidegate/sinks/query"
+)
+
+// State says whether a query can give more rows.
+type State string
+
+// The states of a query.
+const (
+	Running  State = "running"
+	Finished State = "finished" // it ran to its end
+	Stopped  State = "stopped"  // it was cut short, for a reason that is given
+)
+
+// Status is a reading of one query.
+type Status struct {
+	Name       string       `json:"name"`
+	SQL        string       `json:"sql"`
+	State      State        `json:"state"`
+	Reason     string       `json:"reason,omitempty"`
+	Rows       uint64       `json:"rows"` // since it began
+	KeptRows   int          `json:"kept_rows"`
+	KeptBytes  int          `json:"kept_bytes"`
+	Groups     int          `json:"groups"`
+	StateBytes int          `json:"state_bytes"`
+	Sinks      []SinkStatus `json:"sinks,omitempty"`
+}
+
+// SinkStatus accounts for each row of a query, as one of its sinks has fared.
+type SinkStatus struct {
+	Sent    uint64 `json:"sent"`
+	Refused uint64 `json:"refused"` // the sink said that it would never take them
+	Missed  uint64 `json:"missed"`  // no longer kept when their turn came
+	Pending uint64 `json:"pending"`
+}
+
+// Stats sums up the queries that are listed now. Only the engine's counts include deleted ones.
+type Stats struct {
+	query.Stats
+	Running    int        `json:"running"`
+	Finished   int        `json:"finished"`
+	Stopped    int        `json:"stopped"`
+	Rows       uint64     `json:"rows"`
+	KeptBytes  int        `json:"kept_bytes"`
+	StateBytes int        `json:"state_bytes"`
+	Sinks      SinkStatus `json:"sinks"`
+}
+
+// Status reads one query, and reports whether there is one of that name.
+func (r *Registry) Status(name string) (Status, bool) {
+	if e := r.find(name); e != nil {
+		return r.status(e), true
+	}
+	return Status{}, false
+}
+
+// List reads all queries, in the order of their names.
+func (r *Registry) List() []Status {
+	list := []Status{}
+	for _, e := range r.all() {
+		list = append(list, r.status(e))
+	}
+	slices.SortFunc(list, func(a, b Status) int { return strings.Compare(a.Name, b.Name) })
+	return list
+}
+
+func (r *Registry) status(e *entry) Status {
+	s := Status{Name: e.name, SQL: e.sql}
+	s.Groups, s.StateBytes = r.Usage(e.name)
+	for _, f := range e.forwarders { // before the rows, so that no sink is ahead of them
+		s.Sinks = append(s.Sinks, f.status())
+	}
+	e.results.describe(&s)
+	for i, sink := range s.Sinks {
+		s.Sinks[i].Pending = s.Rows - sink.cursor()
+	}
+	return s
+}
+
+func (s SinkStatus) cursor() uint64 { return s.Sent + s.Refused + s.Missed }
+
+// Stats sums up all queries.
+func (r *Registry) Stats() Stats {
+	stats := Stats{Stats: r.engine.Stats()}
+	for _, s := range r.List() {
+		switch s.State {
+		case Running:
+			stats.Running++
+		case Finished:
+			stats.Finished++
+		case Stopped:
+			stats.Stopped++
+		}
+		stats.Rows += s.Rows
+		stats.KeptBytes += s.KeptBytes
+		stats.StateBytes += s.StateBytes
+		for _, sink := range s.Sinks {
+			stats.Sinks.Sent += sink.Sent
+			stats.Sinks.Refused += sink.Refused
+			stats.Sinks.Missed += sink.Missed
+			stats.Sinks.Pending += sink.Pending
+		}
+	}
+	return stats
+}
