@@ -9,10 +9,10 @@ import (
 	"syscall"
 
 	"github.com/schollz/progressbar/v3"
-	"github.com/urfave/cli/v2"
 
 	"github.com/tidegate/tidegate/gateway"
 	"github.com/tidegate/tidegate/gateway/decode"
+	"github.com/tidegate/tidegate/sinks/archive"
 )
 
 const (
@@ -28,6 +28,7 @@ type inputSettings struct {
 	options             decode.Options
 	timeField, timeUnit string // if set, several files are merged by time
 
+	archived         map[string]bool
 	progress         *progressbar.ProgressBar
 	records, invalid int
 }
@@ -44,12 +45,13 @@ func (s *inputSettings) declare(f *flagSet) {
 	f.count(&s.options.MaxDepth, "max-depth", "skip records nested deeper than `N`")
 }
 
-func (s *inputSettings) read(c *cli.Context, take recordsFunc) (err error) {
+// read passes on the records of the files, where "-" is standard input. take can end it with errStopped.
+func (s *inputSettings) read(paths []string, take recordsFunc) (err error) {
 	if s.options.Format, err = decode.ParseFormat(string(s.options.Format)); err != nil {
 		return usagef("--format: %v", err)
 	}
 	signal.Reset(os.Interrupt, syscall.SIGTERM) // a read from a pipe cannot be interrupted, so these have to end the process
-	paths, totalBytes := c.Args().Slice(), int64(0)
+	var totalBytes int64
 	for _, path := range paths {
 		if info, err := os.Stat(path); err == nil {
 			totalBytes += info.Size()
@@ -61,9 +63,6 @@ func (s *inputSettings) read(c *cli.Context, take recordsFunc) (err error) {
 		s.progress = newProgress(totalBytes, "reading")
 		defer s.progress.Close()
 	}
-	if len(paths) == 0 {
-		paths = []string{"-"}
-	}
 
 	if len(paths) > 1 && s.timeField != "" {
 		err = s.merge(paths, take)
@@ -71,6 +70,9 @@ func (s *inputSettings) read(c *cli.Context, take recordsFunc) (err error) {
 		for i := 0; i < len(paths) && err == nil; i++ {
 			err = s.readOne(paths[i], take)
 		}
+	}
+	if errors.Is(err, errStopped) {
+		return nil
 	}
 	if s.invalid > maxReportedLines {
 		fmt.Fprintf(os.Stderr, "tidegate: %d pieces of input in all were no record\n", s.invalid)
@@ -82,9 +84,9 @@ func (s *inputSettings) read(c *cli.Context, take recordsFunc) (err error) {
 }
 
 func (s *inputSettings) readOne(path string, take recordsFunc) (err error) {
-	file, name := os.Stdin, "standard input"
+	file, name := io.ReadCloser(os.Stdin), "standard input"
 	if path != "-" {
-		if file, err = os.Open(path); err != nil {
+		if file, err = s.open(path); err != nil {
 			return err
 		}
 		defer file.Close()
@@ -95,10 +97,17 @@ func (s *inputSettings) readOne(path string, take recordsFunc) (err error) {
 		source = io.TeeReader(file, s.progress)
 	}
 	err = decode.File(source, path, s.options, &fileOutput{s, name, take})
-	if err != nil && !errors.Is(err, errStopped) {
+	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
 	return nil
+}
+
+func (s *inputSettings) open(path string) (io.ReadCloser, error) {
+	if s.archived[path] { // it may be being written
+		return archive.OpenFile(path)
+	}
+	return os.Open(path)
 }
 
 type fileOutput struct {

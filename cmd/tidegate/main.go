@@ -20,7 +20,7 @@ const (
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
-	commands := []*cli.Command{serveCommand(), demoCommand(), loadgenCommand(), skylineCommand(), coordinatorCommand(), checkCommand()}
+	commands := []*cli.Command{serveCommand(), demoCommand(), loadgenCommand(), skylineCommand(), coordinatorCommand(), queryCommand(), checkCommand()}
 	if err := newApp(commands...).RunContext(ctx, os.Args); err != nil {
 		fmt.Fprintln(os.Stderr, "tidegate:", err)
 		if _, ok := errors.AsType[failure](err); ok {

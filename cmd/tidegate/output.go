@@ -44,10 +44,15 @@ func printRows[T any](format outputFormat, rows []T, header []string, cells func
 	for _, row := range rows {
 		table = append(table, cells(row))
 	}
-	if format.csv {
-		return csv.NewWriter(os.Stdout).WriteAll(table)
+	return format.write(os.Stdout, table)
+}
+
+// write writes cells as CSV, or aligned.
+func (o outputFormat) write(w io.Writer, table [][]string) error {
+	if o.csv {
+		return csv.NewWriter(w).WriteAll(table)
 	}
-	aligned := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	aligned := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	for _, row := range table {
 		_, _ = fmt.Fprintln(aligned, strings.Join(row, "\t")) // Flush reports it
 	}

@@ -23,7 +23,7 @@ func skylineCommand() *cli.Command {
 	var s fileSkyline
 	var f flagSet
 	s.declareSpec(&f, "of")
-	s.declareTime(&f)
+	declareTime(&f, &s.TimeField, &s.TimeUnit, &s.Lateness)
 	s.input.declare(&f)
 	return &cli.Command{
 		Name:      "skyline",
@@ -73,7 +73,11 @@ func (s *fileSkyline) run(c *cli.Context) error {
 	var records uint64
 	batch := ringbuf.Batch{Runs: make([]ringbuf.Run, 1)}
 	s.input.timeField, s.input.timeUnit = s.TimeField, s.TimeUnit
-	err = s.input.read(c, func(lines []byte, count int) error {
+	paths := c.Args().Slice()
+	if len(paths) == 0 {
+		paths = []string{"-"}
+	}
+	err = s.input.read(paths, func(lines []byte, count int) error {
 		batch.Runs[0], records = ringbuf.Run{Lines: lines, Count: count}, records+uint64(count)
 		if err := processor.Process(c.Context, &batch); err != nil || c.Args().Present() {
 			return err

@@ -35,14 +35,14 @@ func (s *skylineSettings) declareTime(f *flagSet) {
 func declareTime(f *flagSet, field, unit *string, lateness *time.Duration) {
 	f.text(field, "time", "`FIELD` holds each record's time, as a date or Unix time")
 	f.text(unit, "time-unit", "Unix times are in `UNIT`: s, ms, us or ns (default: s)")
-	f.duration(lateness, "lateness", "keep a step open for `TIME` after a later one has begun")
+	f.duration(lateness, "lateness", "keep a step or window open for `TIME` after a later one has begun")
 }
 
 func (s *skylineSettings) declareForServe(f *flagSet) {
 	s.Protocol = skyline.BOCS
 	f.category = "Skyline"
 	s.declareSpec(f, "skyline")
-	s.declareTime(f)
+	declareTime(f, &s.TimeField, &s.TimeUnit, &s.Lateness)
 	f.duration(&s.MaxSkew, "max-skew", "skip records dated more than `TIME` ahead of the clock (default: 1m, or half the skyline's window, from 2s to 1m)")
 	f.text(&s.upstream, "upstream", "send the skyline's changes to the coordinator at `URL`")
 	f.text(&s.tokenFile, "upstream-token-file", "show the coordinator the token in `FILE`")

@@ -46,7 +46,7 @@ func checkArguments(c *cli.Context) error {
 		if c.Command.ArgsUsage == "" {
 			return usagef("unexpected argument %q; see %s --help", withoutSecrets(arg), c.Command.HelpName)
 		}
-		if len(arg) > 1 && arg[0] == '-' {
+		if len(arg) > 1 && arg[0] == '-' && !strings.Contains(arg, "\n") { // SQL may begin with a comment
 			name, _, _ := strings.Cut(arg, "=")
 			return usagef("%s comes after an argument; put flags first", name)
 		}

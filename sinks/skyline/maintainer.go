@@ -236,3 +236,6 @@ func (m *Maintainer) collect(wanted func(*candidate) bool) (points []Point) {
 
 // Candidates is the number of points held.
 func (m *Maintainer) Candidates() int { return len(m.events) }
+
+// Bytes is about how much memory the candidates take.
+func (m *Maintainer) Bytes() int { return m.bytes }

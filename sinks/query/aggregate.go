@@ -1,0 +1,216 @@
+package query
+
+import (
+	"math"
+	"math/bits"
+
+	"github.com/DataDog/sketches-go/ddsketch"
+
+	"github.com/tidegate/tidegate/sinks/query/internal/expr"
+	"github.com/tidegate/tidegate/sinks/query/internal/syntax"
+)
+
+type function uint8
+
+const (
+	count function = iota + 1
+	countDistinct
+	sum
+	mean
+	least
+	greatest
+	deviation
+	deviationOfAll
+	variance
+	varianceOfAll
+	quantile
+)
+
+var functions = map[string]function{
+	"count": count, "sum": sum, "avg": mean, "mean": mean, "min": least, "max": greatest,
+	"stddev": deviation, "stddev_samp": deviation, "stddev_pop": deviationOfAll, "variance": variance, "var_samp": variance, "var_pop": varianceOfAll,
+	"median": quantile, "quantile": quantile, "approx_quantile": quantile,
+}
+
+const (
+	cellBytes        = 88
+	quantileAccuracy = 0.01
+	sketchBins       = 2048
+	// sketchBytes is what a sketch takes whose values span six powers of ten.
+	sketchBytes = 6 << 10
+)
+
+// aggregate is one call in a query.
+type aggregate struct {
+	function
+	text     string
+	argument *syntax.Node // nil for count(*)
+	fraction float64
+}
+
+func isAggregate(n *syntax.Node) bool { return n.Kind == syntax.Call && functions[n.Name] != 0 }
+
+func (q *plan) parseAggregate(n *syntax.Node) (aggregate, error) {
+	a, arguments := aggregate{function: functions[n.Name], text: n.String(), fraction: 0.5}, n.Args
+	if a.function == quantile && n.Name != "median" {
+		ok := len(arguments) == 2
+		if ok {
+			a.fraction, ok = arguments[1].Number()
+		}
+		if !ok || a.fraction < 0 || a.fraction > 1 {
+			return a, q.Errorf(n.Pos, "%s takes a value and a number from 0 to 1, as in %[1]s(ms, 0.99)", n.Name)
+		}
+		arguments = arguments[:1]
+	}
+	switch {
+	case a.function == count && len(arguments) == 0 && !n.Distinct:
+		return a, nil
+	case len(arguments) != 1:
+		return a, q.Errorf(n.Pos, "%s takes one value", n.Name)
+	case n.Distinct && a.function != count:
+		return a, q.Errorf(n.Pos, "DISTINCT works only in count")
+	case n.Distinct:
+		a.function = countDistinct
+	}
+	a.argument = arguments[0]
+	return a, nil
+}
+
+// cell is an aggregate over some records. The zero cell is that over none.
+type cell struct {
+	weight  float64
+	total   float64 // the inexact part of a sum, or the mean for a variance
+	squares float64
+	high    int64 // with low, the exact part of a sum
+	low     uint64
+	inexact bool
+	extreme expr.Value
+	sketch  *ddsketch.DDSketch
+}
+
+// add takes a value that is not NULL, and returns by how many bytes the cell grew.
+func (c *cell) add(f function, value expr.Value, weight float64) (grownBytes int) {
+	switch f {
+	case count:
+		c.weight += weight
+		return 0
+	case least, greatest:
+		if before := len(c.extreme.Str); c.yieldsTo(f, value) {
+			c.extreme = value.Clone()
+			return max(len(value.Str)-before, 0)
+		}
+		return 0
+	}
+	number, ok := value.Float()
+	switch {
+	case !ok:
+	case f == quantile:
+		if c.sketch == nil {
+			c.sketch, _ = ddsketch.LogCollapsingLowestDenseDDSketch(quantileAccuracy, sketchBins) // the constants are valid
+			grownBytes = sketchBytes
+		}
+		_ = c.sketch.AddWithCount(number, weight) // it refuses only numbers at the very end of the range
+	case f != sum && f != mean:
+		c.merge(f, &cell{weight: weight, total: number})
+	case value.Kind == expr.Int && weight == 1:
+		c.weight++
+		c.addExactly(value.Int()>>63, uint64(value.Int()))
+	default:
+		c.weight, c.total, c.inexact = c.weight+weight, c.total+weight*number, true
+	}
+	return grownBytes
+}
+
+func (c *cell) yieldsTo(f function, value expr.Value) bool {
+	if c.extreme.Kind == expr.Null {
+		return true
+	}
+	order := expr.Compare(value, c.extreme)
+	return order < 0 && f == least || order > 0 && f == greatest
+}
+
+func (c *cell) addExactly(high int64, low uint64) {
+	var carry uint64
+	c.low, carry = bits.Add64(c.low, low, 0)
+	c.high += high + int64(carry)
+}
+
+// merge adds the records of other, which stays as it is.
+func (c *cell) merge(f function, other *cell) {
+	switch f {
+	case count, sum, mean:
+		c.weight, c.total, c.inexact = c.weight+other.weight, c.total+other.total, c.inexact || other.inexact
+		c.addExactly(other.high, other.low)
+	case least, greatest:
+		if other.extreme.Kind != expr.Null && c.yieldsTo(f, other.extreme) {
+			c.extreme = other.extreme
+		}
+	case quantile:
+		if other.sketch != nil && c.sketch == nil {
+			c.sketch = other.sketch.Copy()
+		} else if other.sketch != nil {
+			_ = c.sketch.MergeWith(other.sketch) // all have the same accuracy
+		}
+	default:
+		if other.weight > 0 { // by means and deviations, which unlike sums of squares do not cancel
+			gap, share := other.total-c.total, other.weight/(c.weight+other.weight)
+			c.squares += other.squares + gap*gap*c.weight*share
+			c.total, c.weight = c.total+gap*share, c.weight+other.weight
+		}
+	}
+}
+
+func (c *cell) result(a *aggregate) expr.Value {
+	switch a.function {
+	case count:
+		if rounded := math.Round(c.weight*1e6) / 1e6; rounded != math.Trunc(rounded) || rounded > 1<<62 {
+			return expr.OfFloat(rounded)
+		}
+		return expr.OfInt(int64(math.Round(c.weight)))
+	case least, greatest:
+		return c.extreme
+	case quantile:
+		return c.quantile(a.fraction)
+	case sum, mean:
+		return c.sumOrMean(a.function)
+	}
+	divisor := c.weight
+	if a.function == deviation || a.function == variance {
+		divisor--
+	}
+	if divisor <= 0 {
+		return expr.Value{}
+	}
+	if a.function == deviation || a.function == deviationOfAll {
+		return expr.OfFloat(math.Sqrt(c.squares / divisor))
+	}
+	return expr.OfFloat(c.squares / divisor)
+}
+
+func (c *cell) sumOrMean(f function) expr.Value {
+	fits, exact := c.high == int64(c.low)>>63, float64(int64(c.low))
+	if !fits {
+		exact = float64(c.high)*(1<<64) + float64(c.low)
+	}
+	switch {
+	case c.weight == 0:
+		return expr.Value{}
+	case f == mean:
+		return expr.OfFloat((exact + c.total) / c.weight)
+	case fits && !c.inexact:
+		return expr.OfInt(int64(c.low))
+	}
+	return expr.OfFloat(exact + c.total)
+}
+
+func (c *cell) quantile(fraction float64) expr.Value {
+	if c.sketch == nil {
+		return expr.Value{}
+	}
+	value, _ := c.sketch.GetValueAtQuantile(fraction) // NaN, and so NULL, if it is empty
+	if value != 0 {
+		scale := math.Pow(10, 4-math.Ceil(math.Log10(math.Abs(value)))) // further digits would only be noise
+		value = math.Round(value*scale) / scale
+	}
+	return expr.OfFloat(value)
+}

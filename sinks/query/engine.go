@@ -1,0 +1,255 @@
+package query
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/tidegate/tidegate/ringbuf"
+	"github.com/tidegate/tidegate/sinks"
+	"github.com/tidegate/tidegate/sinks/query/internal/expr"
+	"github.com/tidegate/tidegate/sinks/query/internal/syntax"
+)
+
+// The limits of [Options] that have none.
+const (
+	DefaultMaxGroups     = 100_000
+	DefaultMaxQueryBytes = 64 << 20
+)
+
+// ErrNameTaken says that a running query has the name.
+var ErrNameTaken = errors.New("a query has that name already")
+
+// Options set up an [Engine].
+type Options struct {
+	TimeField string        // holds the event time; arrival time if empty
+	TimeUnit  string        // of Unix times in it; seconds if empty
+	Lateness  time.Duration // how long a window stays open after a later record has come
+	MaxSkew   time.Duration // records further ahead of their arrival are left out of time windows; 0 for no limit
+
+	MaxGroups     int // of one query at one time; partitions count likewise
+	MaxQueryBytes int // of one query's state
+
+	Live bool        // the input has no end, and may lose records on its way
+	Warn func(error) // if set, hears of the first record that each cause leaves out
+}
+
+// Output takes a query's results. The engine waits for it.
+type Output interface {
+	// Rows gets count JSON objects, each ending in a newline. They are valid only during the call.
+	Rows(lines []byte, count int)
+	// End is called once: with nil if the query ran to its end, or else with why it was stopped.
+	End(err error)
+}
+
+// Stats count the records that time windows left out.
+type Stats struct {
+	Undated uint64 `json:"undated"` // their time could not be read
+	Skewed  uint64 `json:"skewed"`  // dated ahead of the clock
+	Expired uint64 `json:"expired"` // came after their last window; once for each query
+}
+
+// Engine runs queries over the records that it processes. Its methods may be called concurrently.
+type Engine struct {
+	options Options
+	losses  losses
+
+	mu             sync.Mutex
+	runners        []*runner
+	timed, untimed []*runner
+	tables         map[string]*keyTable
+	row            *expr.Row
+	weightSlot     int
+	stream         stream
+	in             input
+	due            int64 // no timed runner has anything to do before this time
+	memory         sinks.Allowance
+	stats          Stats
+	unseen         error // about the fields of the last query that ended
+}
+
+// NewEngine returns an engine with no queries.
+func NewEngine(options Options) (*Engine, error) {
+	options.MaxGroups, options.MaxQueryBytes = cmp.Or(options.MaxGroups, DefaultMaxGroups), cmp.Or(options.MaxQueryBytes, DefaultMaxQueryBytes)
+	e := &Engine{options: options, tables: map[string]*keyTable{}}
+	if err := e.stream.init(options); err != nil {
+		return nil, err
+	}
+	e.losses.init(options)
+	e.rebind()
+	return e, nil
+}
+
+// UseMemory bounds the state of all queries together. The query whose growth does not fit is stopped.
+func (e *Engine) UseMemory(memory sinks.Memory) { e.memory.Memory = memory }
+
+// Add starts a query, after running it over history, which may be nil. The weights of history's runs are taken to be unwritten.
+func (e *Engine) Add(name string, query *Query, out Output, history *ringbuf.Batch) error {
+	q := query.plan
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	switch {
+	case e.find(name) != nil:
+		return ErrNameTaken
+	case e.options.Live && q.Window.Kind == syntax.NoWindow && !q.emitsAtOnce() && q.Until == nil:
+		return errors.New("this query has a result only when the stream ends; give it a window, as in FROM events [RANGE 1m]")
+	case !e.options.Live && q.usesTime() && e.options.TimeField == "":
+		return errors.New("this query needs each record's time; name the field with --time")
+	}
+	r := newRunner(name, q, out)
+	if r.live = e.options.Live; q.grouped {
+		var text string
+		for _, key := range q.keys {
+			text += fmt.Sprintf("%d%q", key.Kind, key)
+		}
+		if e.tables[text] == nil {
+			e.tables[text] = &keyTable{byText: map[string]*key{}}
+		}
+		r.table = e.tables[text]
+		r.slot = r.table.join(r)
+	}
+	e.runners = append(e.runners, r)
+	e.enlist(r)
+	if history != nil {
+		e.replay(r, history)
+	}
+	if q.usesTime() && !r.finished {
+		r.advance(e.stream.watermark)
+	}
+	e.due = beforeAll
+	e.tidy()
+	return nil
+}
+
+func (e *Engine) find(name string) *runner {
+	if i := slices.IndexFunc(e.runners, func(r *runner) bool { return r.name == name }); i >= 0 {
+		return e.runners[i]
+	}
+	return nil
+}
+
+// rebind starts a new row, so that no time goes into the fields of queries that have left.
+func (e *Engine) rebind() {
+	e.row, e.timed, e.untimed = expr.NewRow(), nil, nil
+	e.weightSlot, _ = e.row.Slot("_weight")
+	if e.options.TimeField != "" {
+		e.stream.slot, _ = e.row.Slot(e.options.TimeField) // init has checked it
+	}
+	for _, r := range e.runners {
+		e.enlist(r)
+	}
+	for text, table := range e.tables {
+		if !slices.ContainsFunc(table.users, func(r *runner) bool { return r != nil }) {
+			delete(e.tables, text)
+		}
+	}
+}
+
+func (e *Engine) enlist(r *runner) {
+	_ = r.bind(e.row) // Parse has done it before
+	if r.table != nil {
+		r.table.evals = r.keyEvals
+	}
+	if r.usesTime() {
+		e.timed = append(e.timed, r)
+	} else {
+		e.untimed = append(e.untimed, r)
+	}
+}
+
+// Remove stops a query without a word to its output.
+func (e *Engine) Remove(name string) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if r := e.find(name); r != nil {
+		r.finished, r.out = true, nil
+		e.tidy()
+	}
+}
+
+// tidy delivers what the runners have written, and dismisses those that have finished.
+func (e *Engine) tidy() {
+	running := len(e.runners)
+	e.runners = slices.DeleteFunc(e.runners, func(r *runner) bool {
+		if r.out != nil {
+			r.deliver()
+		}
+		if e.stats.Expired, r.expired = e.stats.Expired+r.expired, 0; !r.finished {
+			return false
+		}
+		if r.leaveTable(); r.out != nil {
+			r.out.End(r.failure)
+		}
+		if !e.options.Live {
+			e.unseen = e.checkFields(r)
+		}
+		return true
+	})
+	if len(e.runners) < running {
+		e.rebind()
+	}
+	for _, r := range e.runners {
+		r.allowedBytes = min(r.allowedBytes, r.bytes+strideBytes)
+	}
+	e.memory.Fit(e.allowedBytes())
+}
+
+func (e *Engine) checkFields(r *runner) error {
+	if r.usesTime() {
+		return e.row.Unseen(append(r.slots, e.stream.slot))
+	}
+	return e.row.Unseen(r.slots)
+}
+
+// CheckFields fails if the last query that ended used a field that was in no record, and lists the fields that were. It is for input that has an end.
+func (e *Engine) CheckFields() error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.unseen
+}
+
+// Close ends the input: it emits every window that holds a record, and ends all queries.
+func (e *Engine) Close() error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.noteLosses()
+	e.release(never)
+	for _, r := range e.runners {
+		if !r.finished {
+			r.flush()
+		}
+		r.finished = true
+	}
+	e.tidy()
+	return nil
+}
+
+// Usage is the size of a query's state, or zeros if it does not run.
+func (e *Engine) Usage(name string) (groups, bytes int) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if r := e.find(name); r != nil {
+		return r.groups, r.bytes
+	}
+	return 0, 0
+}
+
+// WidestWindow is the longest RANGE among the running queries.
+func (e *Engine) WidestWindow() (widest time.Duration) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, r := range e.runners {
+		widest = max(widest, r.Window.Range)
+	}
+	return widest
+}
+
+// Stats reads the counts.
+func (e *Engine) Stats() Stats {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.stats
+}

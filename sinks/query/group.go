@@ -1,0 +1,177 @@
+package query
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/tidegate/tidegate/sinks/query/internal/expr"
+)
+
+const (
+	groupBytes    = 320
+	paneBytes     = 64
+	distinctBytes = 72
+)
+
+// pane is a group's aggregates over a stretch of the stream that no window boundary cuts.
+type pane struct {
+	index int64
+	cells []cell
+	bytes int
+}
+
+// group is the records of a window that share a key.
+//
+// Its panes are a queue made of two stacks, so that a window costs a few merges
+// however many panes it has, and nothing is ever subtracted. A pane before split
+// also holds all later ones up to split. back holds the panes from split up to folded.
+type group struct {
+	key           *key
+	panes         []pane
+	split, folded int
+	back          []cell
+	distinct      []distinctSet // by aggregate, if there are any such
+}
+
+// paneOf returns the place of a pane, which it starts if need be.
+func (r *runner) paneOf(g *group, index int64) int {
+	i, found := slices.BinarySearchFunc(g.panes, index, func(p pane, index int64) int { return cmp.Compare(p.index, index) })
+	if found {
+		return i
+	}
+	fresh := pane{index: index, cells: make([]cell, len(r.aggregates)), bytes: paneBytes + len(r.aggregates)*cellBytes}
+	if i < g.split {
+		r.merge(fresh.cells, g.panes[i].cells)
+		g.split++
+	}
+	if i < g.folded {
+		g.folded++
+	}
+	g.panes, r.bytes = slices.Insert(g.panes, i, fresh), r.bytes+fresh.bytes
+	return i
+}
+
+// addToGroup adds the current record.
+func (r *runner) addToGroup(g *group, index int64, weight float64) {
+	i := len(g.panes) - 1
+	if i < 0 || g.panes[i].index != index {
+		i = r.paneOf(g, index)
+	}
+	p := &g.panes[i]
+	for n, argument := range r.arguments {
+		f, value := r.aggregates[n].function, expr.Value{}
+		if argument != nil {
+			if value = argument(); value.Kind == expr.Null {
+				continue
+			}
+		}
+		if f == countDistinct {
+			r.scratch = value.AppendKey(r.scratch[:0])
+			r.bytes += g.distinct[n].add(r.scratch, index)
+			continue
+		}
+		grown := p.cells[n].add(f, value, weight)
+		p.bytes, r.bytes = p.bytes+grown, r.bytes+grown
+		// A straggler also belongs in what has been merged from its pane.
+		if i < g.split {
+			for earlier := range i {
+				g.panes[earlier].cells[n].add(f, value, weight)
+			}
+		} else if i < g.folded {
+			g.back[n].add(f, value, weight)
+		}
+	}
+}
+
+func (r *runner) merge(into, from []cell) {
+	for n := range into {
+		into[n].merge(r.aggregates[n].function, &from[n])
+	}
+}
+
+// loadGroup works out the group's aggregates over all its panes.
+func (r *runner) loadGroup(g *group) {
+	cells := g.panes[0].cells
+	if len(g.panes) > 1 {
+		if g.back == nil {
+			g.back = make([]cell, len(cells))
+		}
+		for ; g.folded < len(g.panes); g.folded++ {
+			r.merge(g.back, g.panes[g.folded].cells)
+		}
+		if cells = g.back; g.split > 0 {
+			cells = r.merged
+			clear(cells)
+			r.merge(cells, g.panes[0].cells)
+			r.merge(cells, g.back)
+		}
+	}
+	for n := range cells {
+		if a := &r.aggregates[n]; a.function == countDistinct {
+			r.results[n] = expr.OfInt(int64(len(g.distinct[n].lastPane)))
+		} else {
+			r.results[n] = cells[n].result(a)
+		}
+	}
+	r.keyValues = g.key.values
+}
+
+// expireGroup drops the panes before first.
+func (r *runner) expireGroup(g *group, first int64) {
+	gone := 0
+	for ; gone < len(g.panes) && g.panes[gone].index < first; gone++ {
+		r.bytes -= g.panes[gone].bytes
+	}
+	if gone == 0 {
+		return
+	}
+	for n := range g.distinct {
+		r.bytes -= g.distinct[n].expire(first)
+	}
+	clear(g.panes[:gone])
+	g.panes, g.split, g.folded = g.panes[gone:], g.split-gone, g.folded-gone
+	if g.split < 0 { // back holds an expired pane, so the stacks turn over
+		for i := len(g.panes) - 2; i >= 0; i-- {
+			r.merge(g.panes[i].cells, g.panes[i+1].cells)
+		}
+		g.split, g.folded = len(g.panes), len(g.panes)
+		clear(g.back)
+	}
+}
+
+// distinctSet is the values in a window, each with the last pane that has it.
+type distinctSet struct {
+	lastPane  map[string]int64
+	sightings []sighting // in order of pane
+}
+
+type sighting struct {
+	pane  int64
+	value string
+}
+
+func (d *distinctSet) add(value []byte, index int64) (grownBytes int) {
+	if last, seen := d.lastPane[string(value)]; seen && last >= index {
+		return 0
+	}
+	if d.lastPane == nil {
+		d.lastPane = map[string]int64{}
+	}
+	fresh, i := sighting{index, string(value)}, len(d.sightings)
+	for i > 0 && d.sightings[i-1].pane > index {
+		i--
+	}
+	d.lastPane[fresh.value], d.sightings = index, slices.Insert(d.sightings, i, fresh)
+	return distinctBytes + len(value)
+}
+
+func (d *distinctSet) expire(first int64) (freedBytes int) {
+	for ; len(d.sightings) > 0 && d.sightings[0].pane < first; d.sightings = d.sightings[1:] {
+		old := d.sightings[0]
+		if d.lastPane[old.value] == old.pane {
+			delete(d.lastPane, old.value)
+		}
+		d.sightings[0], freedBytes = sighting{}, freedBytes+distinctBytes+len(old.value)
+	}
+	return freedBytes
+}

@@ -1,0 +1,206 @@
+package query
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidegate/tidegate/sinks/query/internal/syntax"
+	"github.com/tidegate/tidegate/sinks/skyline"
+)
+
+const (
+	windowStart = "window_start"
+	windowEnd   = "window_end"
+	recordsSeen = "records_seen"
+	recordsKept = "records_kept"
+)
+
+// plan is a SELECT with its names resolved.
+type plan struct {
+	*syntax.Select
+	names      []string // of the items; empty for *
+	aggregates []aggregate
+	grouped    bool
+	keys       []*syntax.Node // the partition's, and then those of GROUP BY
+}
+
+// resolveNames replaces aliases and column numbers by what they stand for.
+func (q *plan) resolveNames() (err error) {
+	if q.hasTimeWindow() { // every row carries these anyway, and they are the same throughout a window
+		q.Items = slices.DeleteFunc(q.Items, func(item syntax.Item) bool { return item.Alias == "" && isWindowColumn(item.Expr) })
+		q.GroupBy = slices.DeleteFunc(q.GroupBy, isWindowColumn)
+	}
+	resolve := func(n **syntax.Node) {
+		number, isNumber := (*n).Number()
+		switch i := int(number) - 1; {
+		case !isNumber:
+			*n = q.withoutAliases(*n)
+		case float64(i+1) != number || i < 0 || i >= len(q.Items) || q.Items[i].Expr == nil:
+			err = q.Errorf((*n).Pos, "there is no column %v; give a name, or a number from 1 to %d that is not *", number, len(q.Items))
+		default:
+			*n = q.Items[i].Expr
+		}
+	}
+	for i := range q.GroupBy {
+		resolve(&q.GroupBy[i])
+	}
+	for i := range q.OrderBy {
+		resolve(&q.OrderBy[i].Expr)
+	}
+	for i := range q.Skyline {
+		resolve(&q.Skyline[i].Expr)
+	}
+	if q.Having != nil {
+		q.Having = q.withoutAliases(q.Having)
+	}
+	if err == nil && q.size() > maxNodes {
+		err = q.Errorf(q.Window.Pos, "with its aliases written out, the query has over %d terms; simplify it", maxNodes)
+	}
+	return err
+}
+
+const maxNodes = 100_000
+
+// size counts terms up to just past maxNodes, since aliases can multiply them.
+func (q *plan) size() (nodes int) {
+	for _, root := range slices.Concat(q.outputNodes(), q.GroupBy) {
+		walk(root, func(*syntax.Node) bool {
+			nodes++
+			return nodes <= maxNodes
+		})
+	}
+	return nodes
+}
+
+func (q *plan) withoutAliases(n *syntax.Node) *syntax.Node {
+	for _, item := range q.Items {
+		if n.Kind == syntax.Field && strings.EqualFold(item.Alias, n.Name) {
+			return item.Expr
+		}
+	}
+	if len(n.Args) == 0 || isAggregate(n) {
+		return n
+	}
+	resolved := *n
+	resolved.Args = make([]*syntax.Node, len(n.Args))
+	for i, arg := range n.Args {
+		resolved.Args[i] = q.withoutAliases(arg)
+	}
+	return &resolved
+}
+
+func isWindowColumn(n *syntax.Node) bool {
+	return n != nil && n.Kind == syntax.Field && (strings.EqualFold(n.Name, windowStart) || strings.EqualFold(n.Name, windowEnd))
+}
+
+// walk visits n and, where visit says so, what is below it.
+func walk(n *syntax.Node, visit func(*syntax.Node) bool) {
+	if n != nil && visit(n) {
+		for _, arg := range n.Args {
+			walk(arg, visit)
+		}
+	}
+}
+
+// outputNodes are the expressions that are worked out for each row of a result.
+func (q *plan) outputNodes() []*syntax.Node {
+	nodes := []*syntax.Node{q.Having}
+	for _, item := range q.Items {
+		nodes = append(nodes, item.Expr)
+	}
+	for _, order := range q.OrderBy {
+		nodes = append(nodes, order.Expr)
+	}
+	for _, dimension := range q.Skyline {
+		nodes = append(nodes, dimension.Expr)
+	}
+	return nodes
+}
+
+func (q *plan) findAggregates() (err error) {
+	seen := map[string]bool{}
+	for _, root := range q.outputNodes() {
+		walk(root, func(n *syntax.Node) bool {
+			if isAggregate(n) && err == nil && !seen[n.String()] {
+				var found aggregate
+				found, err = q.parseAggregate(n)
+				q.aggregates, seen[found.text] = append(q.aggregates, found), true
+			}
+			return !isAggregate(n)
+		})
+	}
+	q.grouped = len(q.aggregates)+len(q.GroupBy) > 0
+	// DISTINCT alone is a GROUP BY of all columns, which keeps one row for each and not all records.
+	if q.Distinct && !q.grouped && !q.selectsAll() && q.Having == nil {
+		for _, item := range q.Items {
+			q.GroupBy, q.grouped = append(q.GroupBy, item.Expr), true
+		}
+	}
+	q.keys = slices.Concat(q.Window.Partition, q.GroupBy)
+	return err
+}
+
+func (q *plan) selectsAll() bool {
+	return slices.ContainsFunc(q.Items, func(item syntax.Item) bool { return item.Expr == nil })
+}
+
+func (q *plan) checkClauses() error {
+	w := q.Window
+	switch {
+	case q.grouped && q.selectsAll():
+		return errors.New("SELECT * cannot go with aggregates or GROUP BY; name the columns")
+	case q.Having != nil && !q.grouped:
+		return q.Errorf(q.Having.Pos, "HAVING needs GROUP BY or an aggregate; to filter records, use WHERE")
+	case len(q.Skyline) > skyline.MaxDimensions:
+		return q.Errorf(q.Skyline[skyline.MaxDimensions].Expr.Pos, "a skyline has at most %d dimensions", skyline.MaxDimensions)
+	case q.Stream != syntax.Whole && (w.Kind == syntax.NoWindow || w.Kind == syntax.Snapshot):
+		return errors.New("ISTREAM and DSTREAM compare each result with the last, so they need a window that moves, such as [RANGE 1m]")
+	case w.Kind == syntax.Range && (w.Range < time.Millisecond || w.Slide != 0 && w.Slide < time.Millisecond), w.Kind == syntax.Since && w.Slide < time.Millisecond:
+		return q.Errorf(w.Pos, "RANGE and SLIDE must be at least 1ms")
+	case w.Kind == syntax.Range && w.Slide != 0 && w.Range/w.Slide > maxSlides:
+		return q.Errorf(w.Pos, "RANGE is over %d times SLIDE; lengthen SLIDE", maxSlides)
+	case w.Kind == syntax.Snapshot && !w.From.Before(w.To):
+		return q.Errorf(w.Pos, "FROM must be before TO")
+	}
+	return nil
+}
+
+func (q *plan) nameColumns() {
+	taken := map[string]bool{recordsSeen: true, recordsKept: true, windowStart: q.hasTimeWindow(), windowEnd: q.hasTimeWindow()}
+	repeats := map[string]int{}
+	for _, item := range q.Items {
+		base := item.Alias
+		if item.Expr != nil && base == "" {
+			if base = item.Expr.Name; item.Expr.Kind != syntax.Field {
+				base = item.Expr.String()
+			}
+		}
+		name := base
+		for item.Expr != nil && taken[name] {
+			repeats[base]++
+			name = fmt.Sprint(base, "_", repeats[base]+1)
+		}
+		q.names, taken[name] = append(q.names, name), true
+	}
+}
+
+func (q *plan) hasTimeWindow() bool {
+	return q.Window.Kind != syntax.NoWindow && q.Window.Kind != syntax.Rows
+}
+
+func (q *plan) usesTime() bool { return q.hasTimeWindow() || q.Until != nil }
+
+func (q *plan) span() (from, to time.Time) {
+	if from, to = q.Window.From, q.Window.To; q.Until != nil && (to.IsZero() || q.Until.Before(to)) {
+		to = *q.Until
+	}
+	return from, to
+}
+
+// emitsAtOnce is true of a plain filter.
+func (q *plan) emitsAtOnce() bool {
+	return q.Window.Kind == syntax.NoWindow && !q.grouped && !q.Distinct && len(q.OrderBy)+len(q.Skyline) == 0
+}

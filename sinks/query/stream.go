@@ -1,0 +1,224 @@
+package query
+
+import (
+	"bytes"
+	"cmp"
+	"container/heap"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/tidegate/tidegate/ringbuf"
+	"github.com/tidegate/tidegate/sinks/field"
+)
+
+const heldRecordBytes = 96
+
+var errSkewed = errors.New("its time is ahead of the clock by more than --max-skew")
+
+// stream is the engine's time. Under lateness, it holds records back so that time windows get them in order.
+type stream struct {
+	slot      int
+	times     *field.TimeReader // nil for arrival time
+	steps     field.Steps
+	watermark int64
+	held      heldRecords
+	heldBytes int
+}
+
+func (s *stream) init(options Options) (err error) {
+	s.steps, s.watermark = field.Steps{Step: time.Microsecond, Lateness: options.Lateness}, beforeAll
+	if options.TimeField == "" {
+		return nil
+	}
+	if _, err := field.Parse(options.TimeField); err != nil {
+		return fmt.Errorf("--time: %w", err)
+	}
+	s.times, err = field.NewTimeReader(options.TimeUnit)
+	return err
+}
+
+type heldRecord struct {
+	micros int64
+	order  uint64
+	data   []byte
+	weight float64
+}
+
+func (a heldRecord) compare(b heldRecord) int {
+	return cmp.Or(cmp.Compare(a.micros, b.micros), cmp.Compare(a.order, b.order))
+}
+
+// heldRecords is a heap, earliest first. Records are appended before Push and read before Pop, which spares boxing them.
+type heldRecords []heldRecord
+
+func (h *heldRecords) Len() int           { return len(*h) }
+func (h *heldRecords) Less(i, j int) bool { return (*h)[i].compare((*h)[j]) < 0 }
+func (h *heldRecords) Swap(i, j int)      { (*h)[i], (*h)[j] = (*h)[j], (*h)[i] }
+func (h *heldRecords) Push(any)           {}
+func (h *heldRecords) Pop() any {
+	(*h)[len(*h)-1] = heldRecord{}
+	*h = (*h)[:len(*h)-1]
+	return nil
+}
+
+// Process runs the queries over a batch.
+func (e *Engine) Process(_ context.Context, batch *ringbuf.Batch) error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.noteLosses()
+	if len(e.runners) == 0 && !e.options.Live {
+		return nil
+	}
+	followsTime := len(e.timed) > 0 || e.options.Live // a later query may need it
+	for record := range batch.Records() {
+		e.load(record.Data, 1)
+		if e.give(e.untimed); followsTime {
+			e.takeInTime(record)
+		}
+	}
+	e.tidy()
+	return nil
+}
+
+func (e *Engine) load(record []byte, weight float64) {
+	e.row.Load(record)
+	if raw := e.row.Raw(e.weightSlot); raw != nil {
+		if own, ok := raw.Number(); ok && own > 0 {
+			weight *= own
+		}
+	}
+	e.in.record, e.in.weight, e.in.micros = record, weight, 0
+	e.in.stamp++
+}
+
+// timeOf reads the time of the record that the row holds.
+func (e *Engine) timeOf(arrival time.Duration) (int64, error) {
+	if e.stream.times == nil {
+		return arrival.Microseconds(), nil
+	}
+	return e.options.timeIn(e.stream.times, e.row.Raw(e.stream.slot), arrival)
+}
+
+func (o *Options) timeIn(times *field.TimeReader, value field.Value, arrival time.Duration) (int64, error) {
+	micros, err := times.Micros(value)
+	if err == nil && o.MaxSkew > 0 && micros > (arrival+o.MaxSkew).Microseconds() {
+		err = errSkewed
+	}
+	return micros, err
+}
+
+func (e *Engine) takeInTime(record ringbuf.Record) {
+	micros, err := e.timeOf(record.Arrival)
+	if err != nil {
+		e.leaveOut(err)
+		return
+	}
+	s := &e.stream
+	s.steps.Observe(micros, record.Arrival)
+	watermark := max(s.watermark, s.steps.Over(record.Arrival)+1)
+	if micros <= watermark && len(s.held) == 0 || micros <= s.watermark {
+		e.giveAt(micros, max(micros, s.watermark))
+		e.advance(watermark)
+		return
+	}
+	s.held = append(s.held, heldRecord{micros: micros, order: e.in.stamp, data: bytes.Clone(record.Data)})
+	heap.Push(&s.held, nil)
+	s.heldBytes += heldRecordBytes + len(record.Data)
+	if s.heldBytes > e.options.MaxQueryBytes { // time moves on early; what then comes late is counted
+		watermark = max(watermark, s.held[0].micros)
+	}
+	e.release(watermark)
+}
+
+func (e *Engine) leaveOut(err error) {
+	count := &e.stats.Undated
+	if errors.Is(err, errSkewed) {
+		count = &e.stats.Skewed
+	}
+	if *count++; *count == 1 && e.options.Warn != nil {
+		e.options.Warn(fmt.Errorf("time windows leave a record out for its field %q: %w", e.options.TimeField, err))
+	}
+}
+
+// giveAt gives the current record to the timed runners, after the windows that end by watermark.
+func (e *Engine) giveAt(micros, watermark int64) {
+	e.advance(watermark)
+	e.in.micros, e.in.watermark = micros, watermark
+	e.give(e.timed)
+}
+
+// release moves time on to watermark, through the held records up to there.
+func (e *Engine) release(watermark int64) {
+	s := &e.stream
+	for len(s.held) > 0 && s.held[0].micros <= watermark {
+		next := s.held[0]
+		heap.Pop(&s.held)
+		s.heldBytes -= heldRecordBytes + len(next.data)
+		e.load(next.data, 1)
+		e.giveAt(next.micros, next.micros)
+	}
+	if watermark != never {
+		e.advance(watermark)
+	}
+}
+
+func (e *Engine) advance(watermark int64) {
+	if e.stream.watermark = max(e.stream.watermark, watermark); watermark < e.due {
+		return
+	}
+	e.due = never
+	for _, r := range e.timed {
+		if !r.finished {
+			r.advance(watermark)
+			e.due = min(e.due, r.due(watermark))
+		}
+	}
+}
+
+// Tick closes windows on a quiet stream.
+func (e *Engine) Tick(now time.Duration) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.noteLosses()
+	if e.stream.times == nil {
+		e.stream.steps.Observe(now.Microseconds(), now)
+	}
+	if over := e.stream.steps.Over(now); over != field.NoStep {
+		e.release(max(over+1, e.stream.watermark))
+	}
+	e.tidy()
+}
+
+// replay runs a new query over old records, as if it had been there.
+func (e *Engine) replay(r *runner, history *ringbuf.Batch) {
+	only, watermark := []*runner{r}, int64(beforeAll)
+	giveAt := func(micros int64) {
+		if watermark = max(watermark, micros); !r.finished && watermark < r.to {
+			r.advance(watermark)
+		}
+		e.in.micros, e.in.watermark = micros, watermark
+		e.give(only)
+	}
+	var disordered []heldRecord
+	for record := range history.Records() {
+		if e.load(record.Data, record.Weight); !r.usesTime() {
+			e.give(only)
+			continue
+		}
+		switch micros, err := e.timeOf(record.Arrival); {
+		case err != nil || micros > e.stream.watermark: // the latter is still held, and will come
+		case e.options.Lateness > 0:
+			disordered = append(disordered, heldRecord{micros, record.Seq, record.Data, record.Weight})
+		default:
+			giveAt(micros)
+		}
+	}
+	slices.SortFunc(disordered, heldRecord.compare)
+	for _, record := range disordered {
+		e.load(record.data, record.weight)
+		giveAt(record.micros)
+	}
+}
