@@ -163,7 +163,7 @@ func (s *Set) settle(record []byte) {
 			found = t.literal.folded
 		}
 		if s.values[slot] = nil; found != nil {
-			s.values[slot], t.seen = record[found.start:found.end:found.end], true
+			s.values[slot], t.seen = record[found.start:found.end], true
 		}
 		unseen = unseen || !t.seen
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/tidegate/tidegate/ringbuf"
 	"github.com/tidegate/tidegate/sinks"
+	"github.com/tidegate/tidegate/sinks/field"
 	"github.com/tidegate/tidegate/sinks/query/internal/expr"
 	"github.com/tidegate/tidegate/sinks/query/internal/syntax"
 )
@@ -62,7 +63,7 @@ type Engine struct {
 	timed, untimed []*runner
 	tables         map[string]*keyTable
 	row            *expr.Row
-	weightSlot     int
+	weights        *field.Set
 	stream         stream
 	in             input
 	due            int64 // no timed runner has anything to do before this time
@@ -74,7 +75,8 @@ type Engine struct {
 // NewEngine returns an engine with no queries.
 func NewEngine(options Options) (*Engine, error) {
 	options.MaxGroups, options.MaxQueryBytes = cmp.Or(options.MaxGroups, DefaultMaxGroups), cmp.Or(options.MaxQueryBytes, DefaultMaxQueryBytes)
-	e := &Engine{options: options, tables: map[string]*keyTable{}}
+	weight, _ := field.Parse("_weight")
+	e := &Engine{options: options, weights: field.NewSet(weight), tables: map[string]*keyTable{}}
 	if err := e.stream.init(options); err != nil {
 		return nil, err
 	}
@@ -134,7 +136,6 @@ func (e *Engine) find(name string) *runner {
 // rebind starts a new row, so that no time goes into the fields of queries that have left.
 func (e *Engine) rebind() {
 	e.row, e.timed, e.untimed = expr.NewRow(), nil, nil
-	e.weightSlot, _ = e.row.Slot("_weight")
 	if e.options.TimeField != "" {
 		e.stream.slot, _ = e.row.Slot(e.options.TimeField) // init has checked it
 	}

@@ -16,6 +16,8 @@ import (
 
 const heldRecordBytes = 96
 
+var weightKey = []byte(`_weight"`)
+
 var errSkewed = errors.New("its time is ahead of the clock by more than --max-skew")
 
 // stream is the engine's time. Under lateness, it holds records back so that time windows get them in order.
@@ -73,8 +75,11 @@ func (e *Engine) Process(_ context.Context, batch *ringbuf.Batch) error {
 		return nil
 	}
 	followsTime := len(e.timed) > 0 || e.options.Live // a later query may need it
+	weighted := slices.ContainsFunc(batch.Runs, func(run ringbuf.Run) bool { return bytes.Contains(run.Lines, weightKey) })
 	for record := range batch.Records() {
-		e.load(record.Data, 1)
+		if e.load(record.Data); weighted {
+			e.weigh()
+		}
 		if e.give(e.untimed); followsTime {
 			e.takeInTime(record)
 		}
@@ -83,15 +88,23 @@ func (e *Engine) Process(_ context.Context, batch *ringbuf.Batch) error {
 	return nil
 }
 
-func (e *Engine) load(record []byte, weight float64) {
+func (e *Engine) load(record []byte) {
 	e.row.Load(record)
-	if raw := e.row.Raw(e.weightSlot); raw != nil {
-		if own, ok := raw.Number(); ok && own > 0 {
-			weight *= own
-		}
-	}
-	e.in.record, e.in.weight, e.in.micros = record, weight, 0
+	e.in.record, e.in.weight, e.in.micros = record, 1, 0
 	e.in.stamp++
+}
+
+// weigh applies the loaded record's weight. That is not among the row's fields: most
+// streams have none, and a field that is missing makes each look-up read to the record's end.
+func (e *Engine) weigh() {
+	if weight, ok := e.weights.Find(e.in.record)[0].Number(); ok && weight > 0 {
+		e.in.weight *= weight
+	}
+}
+
+func (e *Engine) loadHeld(record heldRecord) {
+	e.load(record.data)
+	e.in.weight = record.weight
 }
 
 // timeOf reads the time of the record that the row holds.
@@ -124,7 +137,7 @@ func (e *Engine) takeInTime(record ringbuf.Record) {
 		e.advance(watermark)
 		return
 	}
-	s.held = append(s.held, heldRecord{micros: micros, order: e.in.stamp, data: bytes.Clone(record.Data)})
+	s.held = append(s.held, heldRecord{micros: micros, order: e.in.stamp, data: bytes.Clone(record.Data), weight: e.in.weight})
 	heap.Push(&s.held, nil)
 	s.heldBytes += heldRecordBytes + len(record.Data)
 	if s.heldBytes > e.options.MaxQueryBytes { // time moves on early; what then comes late is counted
@@ -157,7 +170,7 @@ func (e *Engine) release(watermark int64) {
 		next := s.held[0]
 		heap.Pop(&s.held)
 		s.heldBytes -= heldRecordBytes + len(next.data)
-		e.load(next.data, 1)
+		e.loadHeld(next)
 		e.giveAt(next.micros, next.micros)
 	}
 	if watermark != never {
@@ -204,21 +217,22 @@ func (e *Engine) replay(r *runner, history *ringbuf.Batch) {
 	}
 	var disordered []heldRecord
 	for record := range history.Records() {
-		if e.load(record.Data, record.Weight); !r.usesTime() {
+		e.loadHeld(heldRecord{data: record.Data, weight: record.Weight})
+		if e.weigh(); !r.usesTime() {
 			e.give(only)
 			continue
 		}
 		switch micros, err := e.timeOf(record.Arrival); {
 		case err != nil || micros > e.stream.watermark: // the latter is still held, and will come
 		case e.options.Lateness > 0:
-			disordered = append(disordered, heldRecord{micros, record.Seq, record.Data, record.Weight})
+			disordered = append(disordered, heldRecord{micros, record.Seq, record.Data, e.in.weight})
 		default:
 			giveAt(micros)
 		}
 	}
 	slices.SortFunc(disordered, heldRecord.compare)
 	for _, record := range disordered {
-		e.load(record.data, record.weight)
+		e.loadHeld(record)
 		giveAt(record.micros)
 	}
 }
