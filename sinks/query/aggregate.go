@@ -101,6 +101,9 @@ func (c *cell) add(f function, value expr.Value, weight float64) (grownBytes int
 		}
 		return 0
 	}
+	if value.Kind == expr.Text || value.Kind == expr.Bool {
+		value = value.Number()
+	}
 	number, ok := value.Float()
 	switch {
 	case !ok:

@@ -54,6 +54,7 @@ func (r *runner) bind(row *expr.Row) error {
 	}
 	if !r.emitsAtOnce() {
 		r.output = expr.NewRow()
+		r.output.TimeUnit = row.TimeUnit
 	}
 	if having := b.one(r.Having, r.output, resolve); having != nil {
 		r.having = func() bool { return having().IsTrue() }

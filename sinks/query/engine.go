@@ -136,6 +136,7 @@ func (e *Engine) find(name string) *runner {
 // rebind starts a new row, so that no time goes into the fields of queries that have left.
 func (e *Engine) rebind() {
 	e.row, e.timed, e.untimed = expr.NewRow(), nil, nil
+	e.row.TimeUnit = e.options.TimeUnit
 	if e.options.TimeField != "" {
 		e.stream.slot, _ = e.row.Slot(e.options.TimeField) // init has checked it
 	}

@@ -12,27 +12,29 @@ const offers = `{"t":0,"k":"a","x":1,"y":9} {"t":1,"k":"b","x":5,"y":5} {"t":2,"
 
 func TestResults(t *testing.T) {
 	for sql, want := range map[string]string{
-		`SELECT * FROM events WHERE x > 1 LIMIT 1 OFFSET 1`:                               `{"t":2,"k":"a","x":3,"y":null}`,
-		`SELECT x, x, x + 1 AS z FROM events ORDER BY y DESC, z LIMIT 4 OFFSET 2`:         `{"x":5,"x_2":5,"z":6} {"x":3,"x_2":3,"z":4}`,
-		`SELECT DISTINCT k FROM events ORDER BY 1 DESC`:                                   `{"k":"b"} {"k":"a"}`,
-		`SELECT count(*), count(y), min(k), avg(y), var_pop(x) FROM events`:               `{"count(*)":4,"count(y)":3,"min(k)":"a","avg(y)":7,"var_pop(x)":3.6875}`,
-		`SELECT count(*) AS n, sum(x) AS s FROM events WHERE x > 9`:                       `{"n":0,"s":null}`,
-		`SELECT upper(k) AS k, sum(x) AS x FROM events WHERE x < 6 GROUP BY k HAVING x>4`: `{"k":"B","x":5}`,
-		`SELECT sum(x) AS s FROM events [RANGE 2s]`:                                       `{00..02,"s":6} {02..04,"s":3} {06..08,"s":6}`,
-		`SELECT sum(x) AS s FROM events [RANGE 4s SLIDE 3s]`:                              `{-59..03,"s":9} {02..06,"s":3} {05..09,"s":6}`,
-		`SELECT sum(x) AS s FROM events [RANGE 1s SLIDE 2s]`:                              `{01..02,"s":5} {07..08,"s":6}`,
-		`SELECT sum(x) AS s FROM events [SINCE '1' SLIDE 3s]`:                             `{01..03,"s":8} {01..06,"s":8} {01..09,"s":14}`,
-		`SELECT sum(x) AS s FROM events [SINCE '1' SLIDE 3s] UNTIL '6'`:                   `{01..03,"s":8} {01..06,"s":8}`,
-		`SELECT sum(x) AS s FROM events [FROM '1' TO '7']`:                                `{01..07,"s":8}`,
-		`SELECT sum(x) AS s FROM events [RANGE 4s] UNTIL '2'`:                             `{00..04,"s":6}`,
-		`SELECT sum(x) AS s FROM events [ROWS 3]`:                                         `{"s":9} {"s":6}`,
-		`SELECT sum(x) AS s FROM events [ROWS 2 SLIDE 1] WHERE k = 'a'`:                   `{"s":1} {"s":1} {"s":3} {"s":3}`,
-		`SELECT k, sum(x) AS s FROM events [PARTITION BY k ROWS 2]`:                       `{"k":"a","s":1} {"k":"b","s":5} {"k":"a","s":4} {"k":"b","s":11}`,
-		`SELECT ISTREAM k FROM events [RANGE 2s SLIDE 1s] GROUP BY k`:                     `{-59..01,"k":"a"} {00..02,"k":"b"} {06..08,"k":"b"}`,
-		`SELECT DSTREAM k FROM events [RANGE 2s SLIDE 1s] GROUP BY k`:                     `{02..04,"k":"b"} {03..05,"k":"a"}`,
-		`SELECT x FROM events SKYLINE OF x MIN, y MIN`:                                    `{"x":1} {"x":5}`,
-		`SELECT x FROM events [RANGE 8s SLIDE 4s] SKYLINE OF x MIN, y MIN`:                `{-56..04,"x":1} {-56..04,"x":5} {00..08,"x":1} {00..08,"x":5} {04..12,"x":6}`,
-		`SELECT k FROM events GROUP BY k SKYLINE OF sum(x) MAX, count(*) MAX`:             `{"k":"b"}`,
+		`SELECT * FROM events WHERE x > 1 LIMIT 1 OFFSET 1`:                                   `{"t":2,"k":"a","x":3,"y":null}`,
+		`SELECT x, x, x + 1 AS z FROM events ORDER BY y DESC, z LIMIT 4 OFFSET 2`:             `{"x":5,"x_2":5,"z":6} {"x":3,"x_2":3,"z":4}`,
+		`SELECT count(*) FILTER (WHERE k = 'a') n, sum(x) FILTER (WHERE t > 1) s FROM events`: `{"n":2,"s":9}`,
+		`SELECT sum(x || '') AS quoted, sum(x > 1) AS trues, sum(k) AS words FROM events`:     `{"quoted":15,"trues":3,"words":null}`,
+		`SELECT DISTINCT k FROM events ORDER BY 1 DESC`:                                       `{"k":"b"} {"k":"a"}`,
+		`SELECT count(*), count(y), min(k), avg(y), var_pop(x) FROM events`:                   `{"count(*)":4,"count(y)":3,"min(k)":"a","avg(y)":7,"var_pop(x)":3.6875}`,
+		`SELECT count(*) AS n, sum(x) AS s FROM events WHERE x > 9`:                           `{"n":0,"s":null}`,
+		`SELECT upper(k) AS k, sum(x) AS x FROM events WHERE x < 6 GROUP BY k HAVING x>4`:     `{"k":"B","x":5}`,
+		`SELECT sum(x) AS s FROM events [RANGE 2s]`:                                           `{00..02,"s":6} {02..04,"s":3} {06..08,"s":6}`,
+		`SELECT sum(x) AS s FROM events [RANGE 4s SLIDE 3s]`:                                  `{-59..03,"s":9} {02..06,"s":3} {05..09,"s":6}`,
+		`SELECT sum(x) AS s FROM events [RANGE 1s SLIDE 2s]`:                                  `{01..02,"s":5} {07..08,"s":6}`,
+		`SELECT sum(x) AS s FROM events [SINCE '1' SLIDE 3s]`:                                 `{01..03,"s":8} {01..06,"s":8} {01..09,"s":14}`,
+		`SELECT sum(x) AS s FROM events [SINCE '1' SLIDE 3s] UNTIL '6'`:                       `{01..03,"s":8} {01..06,"s":8}`,
+		`SELECT sum(x) AS s FROM events [FROM '1' TO '7']`:                                    `{01..07,"s":8}`,
+		`SELECT sum(x) AS s FROM events [RANGE 4s] UNTIL '2'`:                                 `{00..04,"s":6}`,
+		`SELECT sum(x) AS s FROM events [ROWS 3]`:                                             `{"s":9} {"s":6}`,
+		`SELECT sum(x) AS s FROM events [ROWS 2 SLIDE 1] WHERE k = 'a'`:                       `{"s":1} {"s":1} {"s":3} {"s":3}`,
+		`SELECT k, sum(x) AS s FROM events [PARTITION BY k ROWS 2]`:                           `{"k":"a","s":1} {"k":"b","s":5} {"k":"a","s":4} {"k":"b","s":11}`,
+		`SELECT ISTREAM k FROM events [RANGE 2s SLIDE 1s] GROUP BY k`:                         `{-59..01,"k":"a"} {00..02,"k":"b"} {06..08,"k":"b"}`,
+		`SELECT DSTREAM k FROM events [RANGE 2s SLIDE 1s] GROUP BY k`:                         `{02..04,"k":"b"} {03..05,"k":"a"}`,
+		`SELECT x FROM events SKYLINE OF x MIN, y MIN`:                                        `{"x":1} {"x":5}`,
+		`SELECT x FROM events [RANGE 8s SLIDE 4s] SKYLINE OF x MIN, y MIN`:                    `{-56..04,"x":1} {-56..04,"x":5} {00..08,"x":1} {00..08,"x":5} {04..12,"x":6}`,
+		`SELECT k FROM events GROUP BY k SKYLINE OF sum(x) MAX, count(*) MAX`:                 `{"k":"b"}`,
 	} {
 		e := engineOf(t, Options{TimeField: "t"})
 		out := add(t, e, sql, nil)
@@ -43,10 +45,23 @@ func TestResults(t *testing.T) {
 	}
 }
 
+func TestNumbersAsDatesHaveTheTimeUnit(t *testing.T) {
+	if _, err := NewEngine(Options{TimeUnit: "eons"}); err == nil {
+		t.Error("an unknown unit was taken")
+	}
+	e := engineOf(t, Options{TimeField: "t", TimeUnit: "ms"})
+	out := add(t, e, `SELECT year(max(t)) AS y, count(*) AS n FROM events WHERE t >= '2024-01-01'`, nil)
+	process(t, e, `{"t":1704067199999} {"t":1704067200000}`)
+	if _ = e.Close(); brief(out.String()) != `{"y":2024,"n":1}` {
+		t.Errorf("got %s", out.String())
+	}
+}
+
 func TestMistakesAreExplained(t *testing.T) {
 	for sql, want := range map[string]string{
 		`SELECT k, count(*) FROM events`:                      "column 8: k must be in GROUP BY",
 		`SELECT k FROM events WHERE count(*) > 1`:             "use HAVING",
+		`SELECT DATE '2024-13-01' FROM events`:                "no valid date",
 		`SELECT sum(max(x)) FROM events`:                      "another aggregate",
 		`SELECT *, count(*) FROM events`:                      "name the columns",
 		`SELECT k FROM events ORDER BY 2`:                     "no column 2",

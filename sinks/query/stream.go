@@ -33,7 +33,8 @@ type stream struct {
 func (s *stream) init(options Options) (err error) {
 	s.steps, s.watermark = field.Steps{Step: time.Microsecond, Lateness: options.Lateness}, beforeAll
 	if options.TimeField == "" {
-		return nil
+		_, err := field.NewTimeReader(options.TimeUnit) // expressions use it too
+		return err
 	}
 	if _, err := field.Parse(options.TimeField); err != nil {
 		return fmt.Errorf("--time: %w", err)

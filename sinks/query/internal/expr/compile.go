@@ -104,6 +104,9 @@ func literal(n *syntax.Node) Value {
 }
 
 func (c *compiler) operator(n *syntax.Node, args []term) term {
+	if comparisons[n.Name] != 0 || n.Name == "BETWEEN" || n.Name == "IN" || n.Name == "IS DISTINCT FROM" {
+		c.asInstants(args)
+	}
 	if accepted, ok := comparisons[n.Name]; ok {
 		return c.comparison(accepted, args[0], args[1])
 	}

@@ -1,6 +1,8 @@
 package expr
 
 import (
+	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -8,35 +10,84 @@ import (
 	"github.com/tidegate/tidegate/sinks/query/internal/syntax"
 )
 
-// onDate applies f to a date string, in UTC. Neighbouring records often have the same one.
-func onDate(date Eval, f func(time.Time) Value) Eval {
-	var last string
-	var result Value
+// onDate applies f to a date string or a Unix time, in UTC. Neighbouring records often have the same one.
+func (c *compiler) onDate(date Eval, f func(time.Time) Value) Eval {
+	unix, _ := field.NewTimeReader(c.row.TimeUnit) // the engine has checked the unit
+	var last, result Value
+	var digits []byte
 	return func() Value {
 		const maxDateBytes = 128
 		v := date()
-		if v.Kind != Text || len(v.Str) > maxDateBytes {
+		if v.Kind != Text && !v.isNumber() || len(v.Str) > maxDateBytes {
 			return Value{}
 		}
-		if v.Str != last {
-			last, result = strings.Clone(v.Str), Value{}
-			if t, err := field.ParseTime(last); err == nil {
+		if v == last {
+			return result
+		}
+		last, result = v.Clone(), Value{}
+		if v = v.Number(); v.Kind == Null {
+			if t, err := field.ParseTime(last.Str); err == nil {
 				result = f(t.UTC())
 			}
+			return result
+		}
+		digits = v.AppendJSON(digits[:0])
+		if micros, err := unix.Micros(digits); err == nil {
+			result = f(time.UnixMicro(micros).UTC())
 		}
 		return result
 	}
 }
 
-func datePart[T ~int](part func(time.Time) T) function {
-	return plain(1, 1, func(args []term) Eval {
-		return onDate(args[0].eval, func(t time.Time) Value { return OfInt(int64(part(t))) })
-	})
+var yearFirst = regexp.MustCompile(`^\d{4}-\d\d-\d\d`)
+
+func (t term) isDateLiteral() bool {
+	if !t.isConstant || !yearFirst.MatchString(t.eval().Str) {
+		return false
+	}
+	_, err := field.ParseTime(t.eval().Str)
+	return err == nil
 }
 
-func epoch(args []term) Eval {
-	return onDate(args[0].eval, func(t time.Time) Value { return OfFloat(float64(t.UnixMicro()) / 1e6) })
+// asInstants makes the operands of a test compare by time if one is a date literal, since
+// the order of text is wrong between two spellings or zones.
+func (c *compiler) asInstants(args []term) {
+	if !slices.ContainsFunc(args, term.isDateLiteral) {
+		return
+	}
+	for i, arg := range args {
+		var v Value
+		micros := c.onDate(func() Value { return v }, func(t time.Time) Value { return OfInt(t.UnixMicro()) })
+		args[i] = term{eval: func() Value {
+			v = arg.eval()
+			if at := micros(); at.Kind == Int {
+				return Value{Kind: instant, Bits: at.Bits, Str: v.Str}
+			}
+			return v
+		}}
+	}
 }
+
+// relateInstants goes by text where only one side is a time.
+func relateInstants(a, b Value) relation {
+	switch {
+	case a.Kind == b.Kind:
+		return relateNumbers(a.Int(), b.Int())
+	case a.Kind == Text && b.Str != "" || b.Kind == Text && a.Str != "":
+		return relate(OfText(a.Str), OfText(b.Str))
+	}
+	return unknown
+}
+
+func ofDate(f func(time.Time) Value) function {
+	return function{1, 1, func(c *compiler, _ *syntax.Node, args []term) (Eval, error) { return c.onDate(args[0].eval, f), nil }}
+}
+
+func datePart[T ~int](part func(time.Time) T) function {
+	return ofDate(func(t time.Time) Value { return OfInt(int64(part(t))) })
+}
+
+func epoch(t time.Time) Value { return OfFloat(float64(t.UnixMicro()) / 1e6) }
 
 // Time.Truncate counts from a Monday at midnight, so it also serves for days and weeks.
 var (
@@ -53,7 +104,7 @@ func (c *compiler) truncate(n *syntax.Node, args []term) (Eval, error) {
 	if n.Args[0].Kind != syntax.Literal || fixed == 0 && months == 0 {
 		return nil, c.query.Errorf(n.Args[0].Pos, "expected 'year', 'quarter', 'month', 'week', 'day', 'hour', 'minute', 'second' or 'millisecond'")
 	}
-	return onDate(args[1].eval, func(t time.Time) Value {
+	return c.onDate(args[1].eval, func(t time.Time) Value {
 		if months != 0 {
 			t = time.Date(t.Year(), (t.Month()-1)/months*months+1, 1, 0, 0, 0, 0, time.UTC)
 		}

@@ -42,10 +42,14 @@ func TestValues(t *testing.T) {
 			"n IN (1, 2, 3, 150)", "digits IN (1, 2, 3, 42)", "s LIKE 'H_l%o'", "s ILIKE '%É%L%'", `s LIKE "like"`,
 			"'5%' LIKE '5!%' ESCAPE '!'", "id > 12345678901234567890", "9007199254740993 > 9007199254740992.0",
 			"regexp_matches(s, 'l+')", "contains(s, 'll')", "starts_with(s, 'H')", "ends_with(s, 'o')", "'T'::bool",
+			"at < '2024-05-15 11:00'", "at = '2024-05-15T12:20:30+02:00'", "at BETWEEN '2024-05-15' AND '2024-05-15 10:20:30'",
+			"at > TIMESTAMP '15 May 2024 10:00'", "date_trunc('day', at) = DATE '2024-05-15'", "n < '1970-01-01 00:02:31'",
+			"at IN ('2024-05-12', '2024-05-13', '2024-05-14', '2024-05-15 10:20:30')", "s <> '2024-05-15'", "minute(n) = 2",
+			"digits < DATE '1970-01-02'",
 		},
 		"false": {"no AND NOT yes", "200 <= n", "s <> 'Héllo'", "n NOT IN (150, NULL)", "'aba' LIKE 'ab%ba'", "n BETWEEN no AND 1"},
 		"null": {
-			"gone", "no = no", "NOT no", "no AND yes", "s > 1", "s <> 1", "s + 1", "1 / 0", "1 // 0", "1 % 0", "n IN (1, NULL)",
+			"gone", "no = no", "no < '2024-05-15'", "NOT no", "no AND yes", "s > 1", "s <> 1", "s + 1", "1 / 0", "1 // 0", "1 % 0", "n IN (1, NULL)",
 			"s || no", "sqrt(-1)", "ln(0)", "pow(no, 0)", "s::int", "lower(n)", "nullif(n, 150)", "year(s)", "CASE WHEN no THEN 1 END",
 			strings.Repeat("replace(", 9) + "'a'" + strings.Repeat(", 'a', 'aaaaaaaaaa')", 9),
 		},
@@ -80,11 +84,12 @@ func TestValues(t *testing.T) {
 
 func TestErrors(t *testing.T) {
 	for text, want := range map[string]string{
-		"1 + lngth(s)":           `column 12: there is no function "lngth"; the nearest is length`,
-		"round()":                "takes 1 or 2 arguments, not 0",
-		"sum(n)":                 "aggregate sum cannot stand here",
-		"regexp_matches(s, '(')": "missing closing )",
-		"date_trunc('eon', at)":  "expected 'year'",
+		"1 + lngth(s)":              `column 12: there is no function "lngth"; the nearest is length`,
+		"abs(n) FILTER (WHERE yes)": "abs is no aggregate",
+		"round()":                   "takes 1 or 2 arguments, not 0",
+		"sum(n)":                    "aggregate sum cannot stand here",
+		"regexp_matches(s, '(')":    "missing closing )",
+		"date_trunc('eon', at)":     "expected 'year'",
 	} {
 		s, n := parse(t, text)
 		if _, err := Compile(s, n, NewRow(), nil); err == nil || !strings.Contains(err.Error(), want) {

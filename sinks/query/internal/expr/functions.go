@@ -73,7 +73,7 @@ var functions = map[string]function{
 	"hour":       datePart(time.Time.Hour),
 	"minute":     datePart(time.Time.Minute),
 	"second":     datePart(time.Time.Second),
-	"epoch":      plain(1, 1, epoch),
+	"epoch":      ofDate(epoch),
 }
 
 // aggregates are left to a Resolver, and named here only to explain mistakes.
@@ -127,8 +127,8 @@ func (c *compiler) call(n *syntax.Node) (Eval, error) {
 		return nil, c.query.Errorf(n.Pos, "the aggregate %s cannot stand here; use it in SELECT, HAVING or ORDER BY, outside other aggregates", n.Name)
 	case !known:
 		return nil, c.query.Errorf(n.Pos, "there is no function %.40q; the nearest is %s", n.Name, nearestFunction(n.Name))
-	case n.Star || n.Distinct:
-		return nil, c.query.Errorf(n.Pos, "%s is no aggregate, so it takes neither * nor DISTINCT", n.Name)
+	case n.Star || n.Distinct || n.Filtered:
+		return nil, c.query.Errorf(n.Pos, "%s is no aggregate, so it takes neither * nor DISTINCT nor FILTER", n.Name)
 	case len(n.Args) < f.least || len(n.Args) > f.most:
 		return nil, c.query.Errorf(n.Pos, "%s takes %s, not %d", n.Name, f.arity(), len(n.Args))
 	default:

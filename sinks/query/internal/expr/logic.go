@@ -1,7 +1,5 @@
 package expr
 
-import "strings"
-
 // relation is a set of outcomes of a comparison.
 type relation uint8
 
@@ -19,10 +17,12 @@ var comparisons = map[string]relation{
 // relate compares as SQL does. Against a number, a numeric string is a number.
 func relate(a, b Value) relation {
 	switch {
+	case a.Kind == instant || b.Kind == instant:
+		return relateInstants(a, b)
 	case a.Kind == Text && b.isNumber():
-		a = parseNumber(strings.TrimSpace(a.Str))
+		a = a.Number()
 	case b.Kind == Text && a.isNumber():
-		b = parseNumber(strings.TrimSpace(b.Str))
+		b = b.Number()
 	}
 	if a.Kind == Null || a.Kind != b.Kind && (!a.isNumber() || !b.isNumber()) {
 		return unknown

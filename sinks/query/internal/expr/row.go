@@ -8,6 +8,8 @@ import (
 
 // Row is the table of fields that all expressions share, and the current record.
 type Row struct {
+	TimeUnit string // of numbers that are used as dates; seconds if empty
+
 	set    *field.Set
 	slots  map[string]int
 	cells  []cell

@@ -25,6 +25,8 @@ const (
 	Float
 	Text
 	JSON // an object or an array, raw
+
+	instant // exists only within a comparison: Unix microseconds in Bits, the spelling in Str
 )
 
 // Value is a SQL value; the zero Value is NULL. Str may point into the current
@@ -74,6 +76,17 @@ func (v Value) Float() (float64, bool) {
 		return math.Float64frombits(v.Bits), true
 	}
 	return 0, false
+}
+
+// Number reads a number in quotes as that number and a boolean as 0 or 1. It leaves a number as it is.
+func (v Value) Number() Value {
+	switch v.Kind {
+	case Text:
+		return parseNumber(strings.TrimSpace(v.Str))
+	case Bool:
+		return OfInt(v.Int())
+	}
+	return v
 }
 
 func (v Value) isNumber() bool { return v.Kind == Int || v.Kind == Float }

@@ -142,6 +142,7 @@ type callRule struct {
 	Distinct bool      `parser:"    | @'DISTINCT'?"`
 	Args     []*orRule `parser:"      @@ (',' @@)*"`
 	As       *typeRule `parser:"      ('AS' @@)? )? ')'"`
+	Filter   *orRule   `parser:"('FILTER' '(' 'WHERE' @@ ')')?"`
 }
 
 type caseRule struct {

@@ -182,10 +182,19 @@ func (l *lowering) number(r *atomRule) *Node {
 
 func (l *lowering) call(r *atomRule) *Node {
 	name, call := strings.ToLower(r.Name), r.Call
-	n := l.node(Call, Pos(r.Pos.Offset), name, each(call.Args, l.or)...)
-	n.Distinct, n.Star = call.Distinct, call.Star
+	pos, args := Pos(r.Pos.Offset), each(call.Args, l.or)
+	if call.Filter != nil {
+		if len(args) == 0 && name == "count" {
+			args = []*Node{{Type: Integer, Name: "1", Pos: pos}}
+		}
+		if len(args) > 0 { // aggregates pass over NULL
+			args[0] = l.node(Operator, pos, "CASE", l.or(call.Filter), args[0], &Node{Name: "NULL", Pos: pos})
+		}
+	}
+	n := l.node(Call, pos, name, args...)
+	n.Distinct, n.Star, n.Filtered = call.Distinct, call.Star && len(args) == 0, call.Filter != nil
 	switch isCast := name == "cast" || name == "try_cast"; {
-	case isCast && call.As != nil && len(n.Args) == 1 && !n.Distinct:
+	case isCast && call.As != nil && len(n.Args) == 1 && !n.Distinct && !n.Filtered:
 		return l.cast(n.Args[0], call.As)
 	case isCast || call.As != nil:
 		l.failf(r.Pos, "a conversion is written CAST(value AS type)")

@@ -4,8 +4,11 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/alecthomas/participle/v2/lexer"
+
+	"github.com/tidegate/tidegate/sinks/field"
 )
 
 const (
@@ -28,6 +31,9 @@ var (
 	})
 	tokenTypes = tokenRules.Symbols()
 	quotedName = regexp.MustCompile(quotedPattern)
+
+	// dateLayouts turn a typed literal, such as DATE '1 May 2024', into a plain string.
+	dateLayouts = map[string]string{"DATE": time.DateOnly, "TIMESTAMP": time.RFC3339Nano, "TIMESTAMPTZ": time.RFC3339Nano}
 
 	reserved = strings.Fields(`SELECT ISTREAM DSTREAM DISTINCT AS FROM WHERE GROUP HAVING ORDER LIMIT
 		AND OR NOT IN IS BETWEEN LIKE ILIKE CASE WHEN THEN ELSE END NULL TRUE FALSE`)
@@ -67,6 +73,15 @@ func (s *Select) tokenize() (tokenList, error) {
 			continue
 		case tokenTypes["Unclosed"]:
 			return nil, s.Errorf(pos, "this %s is never closed", token.Value)
+		case tokenTypes["String"]:
+			if last := len(tokens) - 1; last >= 0 && dateLayouts[strings.ToUpper(tokens[last].Value)] != "" {
+				t, err := field.ParseTime(unquote(token.Value))
+				if err != nil {
+					return nil, s.Errorf(pos, "%w", err)
+				}
+				token.Value = "'" + t.UTC().Format(dateLayouts[strings.ToUpper(tokens[last].Value)]) + "'"
+				token.Pos, tokens = tokens[last].Pos, tokens[:last]
+			}
 		case tokenTypes["Number"]:
 			numberEnd = token.Pos.Offset + len(token.Value)
 		case tokenTypes["Name"]:

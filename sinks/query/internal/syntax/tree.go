@@ -43,6 +43,7 @@ type Node struct {
 	Name           string
 	Args           []*Node
 	Distinct, Star bool // count(DISTINCT x), count(*)
+	Filtered       bool // it had a FILTER, which is now a CASE around its first argument
 	Type           Type
 	Pos            Pos
 
