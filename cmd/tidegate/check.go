@@ -18,7 +18,7 @@ func checkCommand() *cli.Command {
 			if err != nil {
 				return err
 			}
-			fmt.Printf("The settings are valid, with %d lanes.\n", len(config.Lanes))
+			fmt.Printf("The settings are valid. Lanes: %d.\n", len(config.Lanes))
 			return nil
 		},
 	}

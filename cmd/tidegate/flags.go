@@ -71,7 +71,7 @@ func (s *flagSet) count(target *int, name, usage string) {
 }
 
 func (s *flagSet) duration(target *time.Duration, name, usage string) {
-	s.value(newQuantity(target, time.ParseDuration, time.Duration.String, "a time with its unit, such as 500ms or 2s"), name, usage)
+	s.value(newQuantity(target, time.ParseDuration, time.Duration.String, "a time with its unit, such as 500ms, 2s or 48h"), name, usage)
 }
 
 func (s *flagSet) size(target *int, name, usage string) {
