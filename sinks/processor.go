@@ -2,7 +2,7 @@
 // packages below it are the processors that Tidegate comes with.
 //
 // A processor is one method. It may also implement [Concurrent],
-// [BatchLimiter], [WindowReader], [Ticker], [LossListener], [MemoryUser] and [io.Closer].
+// [BatchLimiter], [WindowReader], [Ticker], [LossListener], [MemoryUser], [Stateful] and [io.Closer].
 package sinks
 
 import (
@@ -67,4 +67,13 @@ type LossListener interface {
 // BatchLimiter is a processor that takes only so many records in one call. 0 means any number.
 type BatchLimiter interface {
 	MaxBatchRecords() int
+}
+
+// Stateful is a processor whose state a gateway with a data folder keeps across restarts.
+// Its lane restores the last snapshot, and then hands it again what it had processed since.
+type Stateful interface {
+	// Snapshot is called between calls of Process.
+	Snapshot() ([]byte, error)
+	// Restore is called before the first Process. It refuses a snapshot made under other settings, and names the difference.
+	Restore(snapshot []byte) error
 }
