@@ -1,0 +1,103 @@
+package journal
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+)
+
+const checkpointNameFormat = "%016x.ckpt"
+
+func checkpointNumber(name string) (number uint64, ok bool) {
+	_, err := fmt.Sscanf(name, checkpointNameFormat, &number)
+	return number, err == nil && name == fmt.Sprintf(checkpointNameFormat, number)
+}
+
+func isCheckpoint(name string) bool {
+	_, ok := checkpointNumber(name)
+	return ok
+}
+
+// checkpoints lists the checkpoints' names, newest first.
+func (j *Journal) checkpoints() ([]string, error) {
+	names, err := j.disk.List(j.dir)
+	slices.Reverse(names)
+	return slices.DeleteFunc(names, func(name string) bool { return !isCheckpoint(name) }), err
+}
+
+// SaveCheckpoint stores data atomically and keeps the checkpoint before it. MaxBytes does not apply.
+func (j *Journal) SaveCheckpoint(ctx context.Context, data []byte) error {
+	j.checkpointMu.Lock()
+	defer j.checkpointMu.Unlock()
+	names, err := j.checkpoints()
+	if err != nil {
+		return fmt.Errorf("cannot save a checkpoint: %w", err)
+	}
+	var newest uint64
+	if len(names) > 0 {
+		newest, _ = checkpointNumber(names[0])
+	}
+	path := filepath.Join(j.dir, fmt.Sprintf(checkpointNameFormat, newest+1))
+	header := fileHeader(checkpointMagic, uint64(len(data)), uint64(checksum(data)))
+	if err := writeAtomically(ctx, j.disk, path, io.MultiReader(bytes.NewReader(header), bytes.NewReader(data))); err != nil {
+		return fmt.Errorf("cannot save a checkpoint: %w", err)
+	}
+	for _, name := range names[min(1, len(names)):] {
+		if err := j.disk.Remove(filepath.Join(j.dir, name)); err != nil {
+			j.log.Warn().Err(err).Msg("cannot delete an old checkpoint; will try again")
+		}
+	}
+	return nil
+}
+
+// LoadCheckpoint returns the newest whole checkpoint, or nil. It moves damaged ones to damaged/.
+func (j *Journal) LoadCheckpoint() (data []byte, err error) {
+	j.checkpointMu.Lock()
+	defer j.checkpointMu.Unlock()
+	names, err := j.checkpoints()
+	if err != nil {
+		return nil, fmt.Errorf("cannot list the checkpoints: %w", err)
+	}
+	for _, name := range names {
+		path := filepath.Join(j.dir, name)
+		content, err := j.readFile(path)
+		if err != nil {
+			return nil, fmt.Errorf("cannot read checkpoint %s: %w", path, err)
+		}
+		length, sum, err := parseFileHeader(checkpointMagic, content)
+		if err == nil {
+			if data = content[fileHeaderBytes:]; length == uint64(len(data)) && sum == uint64(checksum(data)) {
+				return data, nil
+			}
+		} else if !errors.Is(err, errDamaged) {
+			return nil, fmt.Errorf("cannot read checkpoint %s: %w", path, err)
+		}
+		j.damaged.Add(1)
+		// The number will be used again, so the sum tells two damaged files apart.
+		if err := j.moveToDamaged(path, fmt.Sprintf("%s.%08x", name, checksum(content))); err != nil {
+			return nil, fmt.Errorf("checkpoint %s is damaged and cannot be set aside; move it away: %w", path, err)
+		}
+		j.log.Error().Str("file", path).Msg("a checkpoint is damaged and was moved to damaged/; using the one before, if any: check the disk")
+	}
+	return nil, nil
+}
+
+func (j *Journal) readFile(path string) ([]byte, error) {
+	file, err := j.disk.Open(path, os.O_RDONLY)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	size, err := file.Size()
+	if err != nil {
+		return nil, err
+	}
+	content := make([]byte, size)
+	_, err = io.ReadFull(io.NewSectionReader(file, 0, size), content)
+	return content, err
+}
