@@ -30,6 +30,7 @@ type forwarder struct {
 	log         zerolog.Logger
 	cancel      context.CancelFunc
 	hurry, done chan struct{}
+	suspended   chan struct{} // closed when no more rows will come, though the query has not ended
 	close       func() error
 
 	mu     sync.Mutex
@@ -39,7 +40,7 @@ type forwarder struct {
 func startForwarder(results *Results, sink sinks.Processor, options Options, log zerolog.Logger) *forwarder {
 	ctx, cancel := context.WithCancel(context.Background())
 	f := &forwarder{results: results, sink: sink, options: options, log: log, cancel: cancel, hurry: make(chan struct{}, 1), done: make(chan struct{})}
-	f.close = sync.OnceValue(f.flushAndClose)
+	f.suspended, f.close = make(chan struct{}), sync.OnceValue(f.flushAndClose)
 	go f.run(ctx)
 	return f
 }
@@ -64,6 +65,10 @@ func (f *forwarder) run(ctx context.Context) {
 			}
 			select {
 			case <-page.Changed:
+			case <-f.suspended:
+				if len(f.results.Read(page.Cursor, 1).Rows) == 0 {
+					return
+				}
 			case <-ctx.Done():
 			}
 			continue

@@ -69,6 +69,8 @@ type Registry struct {
 	unnamed  int
 	closed   bool
 
+	suspended bool // under changeMu
+
 	mu      sync.Mutex
 	entries map[string]*entry
 }
@@ -190,6 +192,9 @@ func (r *Registry) unlist(name string) *entry {
 func (r *Registry) Close() error {
 	r.changeMu.Lock()
 	defer r.changeMu.Unlock()
+	if r.suspended {
+		return nil
+	}
 	r.closed = true
 	return errors.Join(r.engine.Close(), closeSinks(r.all()...))
 }

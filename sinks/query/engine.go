@@ -102,17 +102,7 @@ func (e *Engine) Add(name string, query *Query, out Output, history *ringbuf.Bat
 		return errors.New("this query needs each record's time; name the field with --time")
 	}
 	r := newRunner(name, q, out)
-	if r.live = e.options.Live; q.grouped {
-		var text string
-		for _, key := range q.keys {
-			text += fmt.Sprintf("%d%q", key.Kind, key)
-		}
-		if e.tables[text] == nil {
-			e.tables[text] = &keyTable{byText: map[string]*key{}}
-		}
-		r.table = e.tables[text]
-		r.slot = r.table.join(r)
-	}
+	e.seat(r)
 	e.runners = append(e.runners, r)
 	e.enlist(r)
 	if history != nil {
@@ -124,6 +114,21 @@ func (e *Engine) Add(name string, query *Query, out Output, history *ringbuf.Bat
 	e.due = beforeAll
 	e.tidy()
 	return nil
+}
+
+// seat gives a grouped query its place in a key table.
+func (e *Engine) seat(r *runner) {
+	if r.live = e.options.Live; r.grouped {
+		var text string
+		for _, key := range r.keys {
+			text += fmt.Sprintf("%d%q", key.Kind, key)
+		}
+		if e.tables[text] == nil {
+			e.tables[text] = &keyTable{byText: map[string]*key{}}
+		}
+		r.table = e.tables[text]
+		r.slot = r.table.join(r)
+	}
 }
 
 func (e *Engine) find(name string) *runner {

@@ -21,6 +21,7 @@ const (
 // plan is a SELECT with its names resolved.
 type plan struct {
 	*syntax.Select
+	sql        string
 	names      []string // of the items; empty for *
 	aggregates []aggregate
 	grouped    bool

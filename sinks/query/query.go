@@ -27,7 +27,7 @@ func Parse(sql string) (*Query, error) {
 	if err != nil {
 		return nil, err
 	}
-	q := &plan{Select: parsed}
+	q := &plan{Select: parsed, sql: sql}
 	for _, step := range []func() error{q.resolveNames, q.findAggregates, q.checkClauses} {
 		if err := step(); err != nil {
 			return nil, err

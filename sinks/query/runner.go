@@ -30,6 +30,7 @@ type runner struct {
 	scopes     []*scope
 	partitions map[string]*scope
 	random     *rand.Rand
+	generator  *rand.PCG // behind random
 	// sampleWeight makes the records that SAMPLE takes stand for the rest.
 	sampleWeight float64
 	// Times from openFrom up to openTo are known to lie in openPane of a window to come, which saves most records two divisions.
@@ -48,7 +49,8 @@ type runner struct {
 func newRunner(name string, q *plan, out Output) *runner {
 	r := &runner{plan: q, layout: layoutOf(q), name: name, out: out, sampleWeight: 1, rendering: newRendering(q)}
 	if q.SamplePercent > 0 {
-		r.random, r.sampleWeight = rand.New(rand.NewPCG(1, 2)), 100/q.SamplePercent
+		r.generator = rand.NewPCG(1, 2)
+		r.random, r.sampleWeight = rand.New(r.generator), 100/q.SamplePercent
 	}
 	if len(q.Window.Partition) > 0 {
 		r.partitions = map[string]*scope{}

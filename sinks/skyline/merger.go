@@ -79,6 +79,8 @@ func (m *Merger) Receive(now time.Duration, text []byte) ([]byte, error) {
 	s.heardAt, s.protocol, s.bytes, s.gap = now, message.Protocol, s.bytes+uint64(len(text)), s.seq < message.LastSeq
 	if message.Stopped {
 		s.stopped, s.stoppedAtSeq = true, message.LastSeq
+	} else if message.LastSeq > s.stoppedAtSeq {
+		s.stopped = false // it has resumed from a snapshot
 	}
 	if message.InexactUntil != nil {
 		s.inexactUntil = max(s.inexactUntil, *message.InexactUntil)

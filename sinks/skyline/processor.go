@@ -49,6 +49,7 @@ type Processor struct {
 	writeError error
 
 	missed       *reader      // Missed's own, since it must not wait for mu
+	missedOrder  atomic.Int32 // the order of day and month that missed has settled, for snapshots
 	inexactUntil atomic.Int64 // the last step, or record, whose window lacks something
 	// A loss has its place in a count window only once a later record comes.
 	lostBeforeSeq atomic.Uint64
@@ -224,6 +225,7 @@ func (p *Processor) Missed(run ringbuf.Run) {
 			p.markInexact(micros)
 		}
 	}
+	p.missedOrder.Store(int32(p.missed.times.Order()))
 }
 
 func (p *Processor) markInexact(micros int64) {

@@ -1,0 +1,190 @@
+package queries
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"maps"
+	"slices"
+
+	"github.com/tidegate/tidegate/sinks"
+	"github.com/tidegate/tidegate/sinks/query"
+)
+
+// A snapshot is this byte, a gob of savedRegistry, and the CRC-32 of both.
+const snapshotVersion = 1
+
+var (
+	_ sinks.Stateful = (*Registry)(nil)
+
+	errDamaged = errors.New("the snapshot is damaged")
+)
+
+type savedRegistry struct {
+	Engine  []byte
+	Unnamed int
+	Queries []savedQuery
+}
+
+type savedQuery struct {
+	Name, SQL, Reason string
+	State             State
+	Gone              uint64
+	Rows              [][]byte
+	Sinks             []SinkStatus
+}
+
+// Snapshot saves all queries, their kept results, and how far their sinks have come. It may follow Suspend.
+func (r *Registry) Snapshot() (_ []byte, err error) {
+	var saved savedRegistry
+	r.changeMu.Lock()
+	saved.Engine, err = r.engine.Snapshot(func() {
+		defer r.changeMu.Unlock() // the encoding needs no lock
+		saved.Unnamed = r.unnamed
+		for _, e := range r.all() {
+			saved.Queries = append(saved.Queries, e.save())
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	out := bytes.NewBuffer([]byte{snapshotVersion})
+	if err := gob.NewEncoder(out).Encode(saved); err != nil {
+		return nil, err
+	}
+	return binary.BigEndian.AppendUint32(out.Bytes(), crc32.ChecksumIEEE(out.Bytes())), nil
+}
+
+func (e *entry) save() savedQuery {
+	saved := savedQuery{Name: e.name, SQL: e.sql}
+	for _, f := range e.forwarders {
+		saved.Sinks = append(saved.Sinks, f.status())
+	}
+	r := e.results
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	saved.State, saved.Reason, saved.Gone, saved.Rows = r.state, r.reason, r.gone, slices.Clone(r.rows)
+	return saved
+}
+
+func decodeSnapshot(data []byte) (saved savedRegistry, err error) {
+	end := len(data) - crc32.Size
+	if end < 1 || crc32.ChecksumIEEE(data[:end]) != binary.BigEndian.Uint32(data[end:]) {
+		return saved, errDamaged
+	}
+	if data[0] != snapshotVersion {
+		return saved, fmt.Errorf("the snapshot has version %d, and this Tidegate reads version %d; run the release that wrote it", data[0], snapshotVersion)
+	}
+	if err := gob.NewDecoder(bytes.NewReader(data[1:end])).Decode(&saved); err != nil {
+		return saved, fmt.Errorf("%w: %w", errDamaged, err)
+	}
+	return saved, nil
+}
+
+// Restore takes over the queries of a snapshot, before the first record. After an error, nothing has changed.
+//
+// A query that has been added takes over the state saved under its name, which must be of the same SQL. It keeps
+// its sinks, and each resumes where the one in its place had stopped. Other saved queries are registered with no sinks.
+func (r *Registry) Restore(data []byte) error {
+	if err := r.restore(data); err != nil {
+		return fmt.Errorf("queries: %w", err)
+	}
+	return nil
+}
+
+func (r *Registry) restore(data []byte) error {
+	saved, err := decodeSnapshot(data)
+	if err != nil {
+		return err
+	}
+	r.changeMu.Lock()
+	defer r.changeMu.Unlock()
+	if r.closed {
+		return ErrClosed
+	}
+	entries, outputs, total := map[string]*entry{}, map[string]query.Output{}, r.count()
+	for _, q := range saved.Queries {
+		e := r.find(q.Name)
+		if e == nil {
+			e, total = &entry{name: q.Name, sql: q.SQL, results: &Results{limits: &r.limits, state: Running}}, total+1
+		} else if e.sql != q.SQL {
+			return fmt.Errorf("the SQL of query %s was %q when the snapshot was made, and is %q now; change it back, or give the new query another name", q.Name, q.SQL, e.sql)
+		}
+		entries[q.Name], outputs[q.Name] = e, output{e.results, r.options.Log.With().Str("query", q.Name).Logger()}
+	}
+	if total > r.options.MaxQueries {
+		return fmt.Errorf("%w: with those of the snapshot there are %d, and --max-queries is %d; raise it", ErrTooMany, total, r.options.MaxQueries)
+	}
+	if err := r.engine.Restore(saved.Engine, outputs); err != nil {
+		return err
+	}
+	r.share(total)
+	for _, q := range saved.Queries {
+		if q.State != Running {
+			r.engine.Remove(q.Name)
+		}
+		entries[q.Name].pauseSinks()
+		entries[q.Name].results.load(q)
+		entries[q.Name].resumeSinks(q.Sinks)
+	}
+	r.unnamed = max(r.unnamed, saved.Unnamed)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	maps.Copy(r.entries, entries)
+	return nil
+}
+
+// load comes after the engine has had its pick of the memory, as a query's state matters more than its old rows.
+func (r *Results) load(saved savedQuery) {
+	r.discard()
+	r.mu.Lock()
+	r.gone = saved.Gone
+	if saved.State != Running {
+		r.state, r.reason = saved.State, saved.Reason
+		r.announce()
+	}
+	r.mu.Unlock()
+	r.add(bytes.Join(saved.Rows, nil))
+}
+
+// pauseSinks keeps forwarders from reading restored rows with the cursor that they began with.
+func (e *entry) pauseSinks() {
+	for _, f := range e.forwarders {
+		f.cancel()
+		<-f.done
+	}
+}
+
+func (e *entry) resumeSinks(saved []SinkStatus) {
+	for i, f := range e.forwarders {
+		if i < len(saved) {
+			f.mu.Lock()
+			f.counts = saved[i]
+			f.mu.Unlock()
+		}
+		ctx, cancel := context.WithCancel(context.Background())
+		f.cancel, f.done = cancel, make(chan struct{})
+		go f.run(ctx)
+	}
+}
+
+// Suspend is Close for a gateway that will resume: it gives the sinks a moment to take
+// the rows so far and closes them, but emits no open window and ends no query. A later Close does nothing.
+func (r *Registry) Suspend() error {
+	r.changeMu.Lock()
+	defer r.changeMu.Unlock()
+	if r.closed {
+		return nil
+	}
+	r.closed, r.suspended = true, true
+	for _, e := range r.all() {
+		for _, f := range e.forwarders {
+			close(f.suspended)
+		}
+	}
+	return closeSinks(r.all()...)
+}

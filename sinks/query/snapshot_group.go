@@ -1,0 +1,124 @@
+package query
+
+import (
+	"slices"
+
+	"github.com/DataDog/sketches-go/ddsketch"
+	"github.com/DataDog/sketches-go/ddsketch/store"
+
+	"github.com/tidegate/tidegate/sinks/query/internal/expr"
+)
+
+// savedGroup keeps both stacks as they are: merging again, in another order, would round differently.
+type savedGroup struct {
+	Key           string
+	Values        []expr.Value
+	Panes         []savedPane
+	Split, Folded int
+	Back          []savedCell
+	Distinct      [][]savedSighting
+}
+
+type savedPane struct {
+	Index int64
+	Cells []savedCell
+	Bytes int
+}
+
+type savedCell struct {
+	Weight, Total, Squares float64
+	High                   int64
+	Low                    uint64
+	Inexact                bool
+	Extreme                expr.Value
+	Sketch                 *savedSketch
+}
+
+// savedSketch stands in for the library's own encoding, which rounds fractional weights.
+type savedSketch struct {
+	Zeros              float64
+	Positive, Negative []savedBin
+}
+
+type savedBin struct {
+	Index  int32
+	Weight float64
+}
+
+type savedSighting struct {
+	Pane  int64
+	Value string
+}
+
+func (g *group) save() savedGroup {
+	return savedGroup{
+		Key: g.key.text, Values: g.key.values, Split: g.split, Folded: g.folded, Back: each(g.back, saveCell),
+		Panes: each(g.panes, func(p pane) savedPane { return savedPane{p.index, each(p.cells, saveCell), p.bytes} }),
+		Distinct: each(g.distinct, func(d distinctSet) []savedSighting {
+			return each(d.sightings, func(s sighting) savedSighting { return savedSighting{s.pane, s.value} })
+		}),
+	}
+}
+
+// fits reports whether the group has the shape that a query gives its own.
+func (g *savedGroup) fits(q *plan) bool {
+	cells, sets := len(q.aggregates), 0
+	if slices.ContainsFunc(q.aggregates, func(a aggregate) bool { return a.function == countDistinct }) {
+		sets = cells
+	}
+	return q.grouped && len(g.Values) == len(q.keys) && len(g.Distinct) == sets &&
+		len(g.Panes) > 0 && 0 <= g.Split && g.Split <= g.Folded && g.Folded <= len(g.Panes) &&
+		(len(g.Back) == cells || len(g.Back) == 0 && g.Split == g.Folded) &&
+		!slices.ContainsFunc(g.Panes, func(p savedPane) bool { return len(p.Cells) != cells })
+}
+
+func (g *savedGroup) load() *group {
+	return &group{
+		key: &key{text: g.Key, values: g.Values}, split: g.Split, folded: g.Folded, back: each(g.Back, loadCell),
+		panes:    each(g.Panes, func(p savedPane) pane { return pane{p.Index, each(p.Cells, loadCell), p.Bytes} }),
+		distinct: each(g.Distinct, loadDistinct),
+	}
+}
+
+func loadDistinct(sightings []savedSighting) (d distinctSet) {
+	for _, s := range sightings {
+		if d.lastPane == nil {
+			d.lastPane = make(map[string]int64, len(sightings))
+		}
+		d.lastPane[s.Value], d.sightings = s.Pane, append(d.sightings, sighting{s.Pane, s.Value})
+	}
+	return d
+}
+
+func saveCell(c cell) savedCell {
+	saved := savedCell{c.weight, c.total, c.squares, c.high, c.low, c.inexact, c.extreme, nil}
+	if c.sketch != nil {
+		saved.Sketch = &savedSketch{c.sketch.GetZeroCount(), saveBins(c.sketch.GetPositiveValueStore()), saveBins(c.sketch.GetNegativeValueStore())}
+	}
+	return saved
+}
+
+func saveBins(from store.Store) (bins []savedBin) {
+	from.ForEach(func(index int, weight float64) (stop bool) {
+		bins = append(bins, savedBin{int32(index), weight})
+		return false
+	})
+	return bins
+}
+
+func loadCell(saved savedCell) cell {
+	c := cell{weight: saved.Weight, total: saved.Total, squares: saved.Squares, high: saved.High, low: saved.Low, inexact: saved.Inexact, extreme: saved.Extreme}
+	if saved.Sketch != nil {
+		c.sketch, _ = ddsketch.LogCollapsingLowestDenseDDSketch(quantileAccuracy, sketchBins) // the constants are valid
+		_ = c.sketch.AddWithCount(0, saved.Sketch.Zeros)                                      // it refuses only a negative weight
+		loadBins(c.sketch.GetPositiveValueStore(), saved.Sketch.Positive)
+		loadBins(c.sketch.GetNegativeValueStore(), saved.Sketch.Negative)
+	}
+	return c
+}
+
+func loadBins(into store.Store, bins []savedBin) {
+	for _, bin := range bins {
+		into.AddWithCount(int(bin.Index), bin.Weight)
+	}
+}

@@ -1,0 +1,169 @@
+package skyline
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidegate/tidegate/sinks"
+	"github.com/tidegate/tidegate/sinks/field"
+	"github.com/tidegate/tidegate/sinks/internal/snapshot"
+)
+
+const (
+	snapshotVersion = 1
+	// headroomBytes is what an allowance reserves beyond the state. A skyline that had filled its share must fit without it.
+	headroomBytes = 64 << 10
+)
+
+var _ sinks.Stateful = (*Processor)(nil)
+
+type savedProcessor struct {
+	Settings   savedSettings
+	Maintainer *snapshot.Maintainer
+	Ahead      []savedStep
+	Progress   field.Progress
+	LossOrder  field.DateOrder
+
+	Closed, Open, Admitted, InexactUntil int64
+	NextID, LostBeforeSeq, PlacedLoss    uint64
+	Exact                                bool
+
+	Skipped                           []uint64
+	Skewed, Expired, OverMemory, Sent uint64
+	Site                              *savedSite
+}
+
+type savedStep struct {
+	Step   int64
+	Points []Point
+}
+
+type savedSite struct {
+	Run, LastSeq uint64
+	RestartUntil int64
+}
+
+type savedSettings struct {
+	Dimensions, Window, Step string
+	Time                     snapshot.TimeSettings
+}
+
+func (o *Options) settings() savedSettings {
+	var dimensions []string
+	for _, d := range o.Dimensions {
+		way := " min"
+		if d.Max {
+			way = " max"
+		}
+		dimensions = append(dimensions, d.Field.String()+way)
+	}
+	s := savedSettings{strings.Join(dimensions, ", "), o.Window.String(), o.step().String(), snapshot.TimeSettings{Field: o.TimeField, Unit: o.TimeUnit}}
+	if o.WindowRecords > 0 {
+		s.Window = fmt.Sprint(o.WindowRecords, " records")
+	}
+	if o.EachRecord {
+		s.Step += " for each record"
+	}
+	return s
+}
+
+func (s savedSettings) same(now savedSettings) error {
+	return errors.Join(snapshot.Same("--skyline", s.Dimensions, now.Dimensions), snapshot.Same("--window", s.Window, now.Window),
+		snapshot.Same("--step", s.Step, now.Step), s.Time.Same(now.Time))
+}
+
+// Snapshot saves the state. To resume later, call it before Close, which ends the open steps.
+func (p *Processor) Snapshot() ([]byte, error) { return snapshot.Encode(snapshotVersion, p.save()) }
+
+func (p *Processor) save() *savedProcessor {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	saved := &savedProcessor{
+		Settings: p.options.settings(), Maintainer: p.maintainer.Save(), Progress: p.steps.Progress(p.reader.times), LossOrder: field.DateOrder(p.missedOrder.Load()),
+		Closed: p.closed, Open: p.open, Admitted: p.admitted, InexactUntil: p.inexactUntil.Load(),
+		NextID: p.nextID, LostBeforeSeq: p.lostBeforeSeq.Load(), PlacedLoss: p.placedLoss, Exact: p.exact,
+		Skipped: slices.Clone(p.skipped), Skewed: p.counts.Skewed, Expired: p.counts.Expired, OverMemory: p.counts.OverMemory, Sent: p.counts.Sent,
+	}
+	for _, held := range p.ahead {
+		saved.Ahead = append(saved.Ahead, savedStep{held.step, slices.Clone(held.points)})
+	}
+	if o := p.outbox; o != nil {
+		saved.Site = &savedSite{o.run, o.lastSeq, o.restartUntil}
+	}
+	return saved
+}
+
+// Restore takes over the state of a snapshot, before the first record. After an error, nothing has changed.
+func (p *Processor) Restore(data []byte) error {
+	if err := p.restore(data); err != nil {
+		return fmt.Errorf("skyline: %w", err)
+	}
+	return nil
+}
+
+func (p *Processor) restore(data []byte) error {
+	var saved savedProcessor
+	if err := snapshot.Decode(snapshotVersion, data, &saved); err != nil {
+		return err
+	}
+	if err := saved.Settings.same(p.options.settings()); err != nil {
+		return err
+	}
+	loaded, err := saved.board(p.spec)
+	if err != nil {
+		return err
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(saved.Skipped) != len(p.skipped) {
+		return snapshot.ErrDamaged
+	}
+	if bytes := loaded.maintainer.bytes + loaded.aheadBytes; !p.memory.Fit(bytes) && !p.memory.Fit(bytes-headroomBytes) {
+		return fmt.Errorf("the snapshot's %d bytes of state are over the skyline's share of --max-memory; raise it", bytes)
+	}
+	p.maintainer, p.ahead, p.aheadBytes = loaded.maintainer, loaded.ahead, loaded.aheadBytes
+	p.closed, p.open, p.admitted, p.exact = saved.Closed, saved.Open, saved.Admitted, saved.Exact
+	p.nextID, p.placedLoss, p.skipped = saved.NextID, saved.PlacedLoss, saved.Skipped
+	p.counts = Stats{Skewed: saved.Skewed, Expired: saved.Expired, OverMemory: saved.OverMemory, Sent: saved.Sent}
+	p.inexactUntil.Store(saved.InexactUntil)
+	p.lostBeforeSeq.Store(saved.LostBeforeSeq)
+	p.steps.Resume(saved.Progress, p.reader.times)
+	p.missed.times.Settle(saved.LossOrder)
+	p.missedOrder.Store(int32(saved.LossOrder))
+	if p.outbox != nil {
+		p.outbox.resume(saved.Site, p.closed, p.maintainer)
+	}
+	return nil
+}
+
+func (saved *savedProcessor) board(spec Spec) (*board, error) {
+	b := new(board)
+	b.init(spec)
+	for _, held := range saved.Ahead {
+		for _, point := range held.Points {
+			if len(point.Values) != len(spec.Dimensions) {
+				return nil, snapshot.ErrDamaged
+			}
+			b.hold(held.Step, point)
+		}
+	}
+	return b, b.maintainer.Load(saved.Maintainer)
+}
+
+// resume carries on the saved run, if there is one, so that the coordinator knows the points that it gets again.
+func (o *outbox) resume(saved *savedSite, closed int64, m *Maintainer) {
+	if saved != nil {
+		// Deltas may have been sent after the snapshot, and a number that comes twice is ignored. The clock is ahead of them all.
+		o.run, o.lastSeq, o.restartUntil = saved.Run, max(saved.LastSeq, uint64(max(time.Now().UnixMicro(), 0))), saved.RestartUntil
+	}
+	o.lastStep, o.needSnapshot = closed, true
+	for _, c := range m.touched {
+		if c.fresh && !c.gone {
+			o.arrived(c.Point)
+		}
+	}
+	o.signal()
+}

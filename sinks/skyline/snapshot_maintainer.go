@@ -1,0 +1,74 @@
+package skyline
+
+import (
+	"slices"
+
+	"github.com/tidegate/tidegate/sinks/internal/snapshot"
+)
+
+// Save copies the state, for the snapshots of Tidegate's own processors. It shares values and records, which never change.
+func (m *Maintainer) Save() *snapshot.Maintainer {
+	saved := &snapshot.Maintainer{
+		Now: m.now, Candidates: make([]snapshot.Candidate, 0, len(m.events)),
+		Latest: slices.Clone(m.index.latest), Quantiles: slices.Clone(m.index.quantiles), FalseHits: m.index.falseHits,
+	}
+	save := func(c *candidate) {
+		saved.Candidates = append(saved.Candidates, snapshot.Candidate{
+			ID: c.ID, Until: c.Until, HiddenUntil: c.hiddenUntil, Values: c.Values, Record: c.Record,
+			Slot: c.slot, Shown: c.shown, Fresh: c.fresh, Gone: c.gone,
+		})
+	}
+	for _, e := range m.events {
+		save(e.candidate)
+	}
+	for _, c := range m.touched {
+		if !c.gone {
+			saved.Touched = append(saved.Touched, c.event)
+		} else if c.shown {
+			saved.Touched = append(saved.Touched, len(saved.Candidates))
+			save(c)
+		}
+	}
+	return saved
+}
+
+// Load fills a new maintainer with what Save gave, without comparing any points. After an error, the maintainer is unusable.
+func (m *Maintainer) Load(saved *snapshot.Maintainer) error {
+	x := &m.index
+	if saved == nil || len(saved.Quantiles) != x.dimensions {
+		return snapshot.ErrDamaged
+	}
+	m.now, x.quantiles, x.falseHits = saved.Now, saved.Quantiles, saved.FalseHits
+	all, bySlot := make([]*candidate, len(saved.Candidates)), make([]*candidate, len(saved.Latest))
+	for i, s := range saved.Candidates {
+		if len(s.Values) != x.dimensions || !s.Gone && (s.Slot < 0 || s.Slot >= len(bySlot) || bySlot[s.Slot] != nil) {
+			return snapshot.ErrDamaged
+		}
+		c := &candidate{Point: Point{s.ID, s.Until, s.Values, s.Record}, hiddenUntil: s.HiddenUntil, shown: s.Shown, fresh: s.Fresh, gone: s.Gone}
+		if all[i], m.bytes = c, m.bytes+c.bytes(); c.shown {
+			m.size++
+		}
+		if !c.gone {
+			bySlot[s.Slot] = c
+			m.events.push(c) // they come in heap order, so none moves
+		}
+	}
+	hole := &candidate{Point: Point{Values: make([]float64, x.dimensions)}}
+	for _, c := range bySlot {
+		if c == nil {
+			x.add(hole, hole.Values, m.probe)
+			x.remove(hole)
+			continue
+		}
+		x.encode(c.Values, m.probe)
+		x.add(c, c.Values, m.probe)
+	}
+	x.latest = saved.Latest
+	for _, i := range saved.Touched {
+		if i < 0 || i >= len(all) {
+			return snapshot.ErrDamaged
+		}
+		m.touch(all[i])
+	}
+	return nil
+}
