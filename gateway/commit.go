@@ -13,17 +13,29 @@ var errClosed = errors.New("the gateway is shutting down")
 // commit is the second phase of admission: every lane receives all the runs, or
 // none does. done, if set, is told as soon as a run's bytes are no longer needed.
 func (g *Gateway) commit(runs []ringbuf.Run, neverReject bool, done func(*ringbuf.Run)) error {
+	if g.store != nil && len(runs) > 0 {
+		return g.commitDurably(runs, neverReject, done)
+	}
 	g.commitMu.Lock()
 	defer g.commitMu.Unlock()
+	if err := g.checkOpen(runs, neverReject); err != nil {
+		return err
+	}
+	g.deliverAll(g.arrivalTime(), runs, done)
+	return nil
+}
+
+func (g *Gateway) checkOpen(runs []ringbuf.Run, neverReject bool) error {
 	if g.sealed {
 		return errClosed
 	}
 	if g.config.Overflow == OverflowReject && !neverReject && len(runs) > 0 {
-		if err := g.checkRoom(runs); err != nil {
-			return err
-		}
+		return g.checkRoom(runs)
 	}
-	arrival := g.arrivalTime()
+	return nil
+}
+
+func (g *Gateway) deliverAll(arrival time.Duration, runs []ringbuf.Run, done func(*ringbuf.Run)) {
 	for i := range runs {
 		runs[i].Arrival = arrival
 		g.received.Add(uint64(runs[i].Count))
@@ -34,7 +46,49 @@ func (g *Gateway) commit(runs []ringbuf.Run, neverReject bool, done func(*ringbu
 			done(&runs[i])
 		}
 	}
-	return nil
+}
+
+// commitDurably lets the lanes have the runs only once the disk has them, so that no lane is ever ahead of the journal.
+func (g *Gateway) commitDurably(runs []ringbuf.Run, neverReject bool, done func(*ringbuf.Run)) error {
+	s := g.store
+	s.appendMu.Lock()
+	g.commitMu.Lock()
+	arrival, err := g.arrivalTime(), g.checkOpen(runs, neverReject)
+	if err == nil {
+		s.appended++
+	}
+	g.commitMu.Unlock()
+	if err != nil {
+		s.appendMu.Unlock()
+		return err
+	}
+	outcome := make(chan error, 1)
+	s.journal.Append(arrival, runs, func(seq uint64, err error) {
+		g.commitMu.Lock()
+		defer g.commitMu.Unlock()
+		if s.answered++; err == nil {
+			for _, l := range g.lanes {
+				l.setNextSeq(seq)
+			}
+			g.deliverAll(arrival, runs, done)
+		}
+		outcome <- err
+	})
+	s.appendMu.Unlock()
+	return <-outcome
+}
+
+// awaitAppends returns when the lanes have all that has been given to the journal so far.
+func (g *Gateway) awaitAppends() {
+	if g.store == nil {
+		return
+	}
+	g.commitMu.Lock()
+	defer g.commitMu.Unlock()
+	for appended := g.store.appended; g.store.answered < appended; g.commitMu.Lock() {
+		g.commitMu.Unlock()
+		time.Sleep(100 * time.Microsecond)
+	}
 }
 
 // arrivalTime is coarse, so that records which arrive within a moment share one entry in the ring.

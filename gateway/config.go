@@ -8,6 +8,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/tidegate/tidegate/gateway/decode"
+	"github.com/tidegate/tidegate/gateway/internal/journal"
 	"github.com/tidegate/tidegate/gateway/internal/screen"
 	"github.com/tidegate/tidegate/ratecontrol"
 	"github.com/tidegate/tidegate/sinks"
@@ -36,6 +37,11 @@ type Config struct {
 	Shed       Shed
 	Overflow   Overflow
 	DryRun     bool // shed only for memory, and report what would have been shed
+
+	DataDir      string // holds the journal and checkpoints; with it, an acknowledgement survives a crash
+	MaxDiskBytes int
+	RecoveryTime time.Duration // how long a restart may take
+	disk         journal.FS    // for tests
 
 	TimeField string        // holds the event time
 	TimeUnit  string        // of Unix times in it: "s" if empty, "ms", "us" or "ns"
@@ -97,6 +103,7 @@ func Defaults() Config {
 		RingWindow: 1000, RingStep: 1, SinkTimeout: 30 * time.Second,
 		MaxRecordBytes: 1 << 20, MaxRequestBytes: 32 << 20, MaxDepth: 128, MaxConnections: 10_000,
 		RequestTimeout: 30 * time.Second, Shed: ShedOldest, Overflow: OverflowShed, MaxKeys: ratecontrol.DefaultMaxKeys,
+		MaxDiskBytes: 4 << 30, RecoveryTime: 10 * time.Second,
 		WarnAt: 0.8,
 	}
 }
@@ -116,6 +123,7 @@ func (c Config) withDefaults() Config {
 	c.RequestTimeout = cmp.Or(c.RequestTimeout, d.RequestTimeout)
 	c.Shed, c.Overflow, c.MaxKeys = cmp.Or(c.Shed, d.Shed), cmp.Or(c.Overflow, d.Overflow), cmp.Or(c.MaxKeys, d.MaxKeys)
 	c.WarnAt = cmp.Or(c.WarnAt, d.WarnAt)
+	c.MaxDiskBytes, c.RecoveryTime = cmp.Or(c.MaxDiskBytes, d.MaxDiskBytes), cmp.Or(c.RecoveryTime, d.RecoveryTime)
 	c.Lanes = slices.Clone(c.Lanes)
 	for i := range c.Lanes {
 		l := &c.Lanes[i]

@@ -28,6 +28,7 @@ type Gateway struct {
 	clock      clock
 	lanes      []*lane // grows under commitMu, when the first query comes
 	queries    queryHost
+	store      *store // nil without a data folder
 	budget     *memory.Budget
 	intake     *memory.Quota // for input that is not committed yet
 	stateQuota *memory.Quota // for processors
@@ -89,10 +90,14 @@ func StartWithQueries(config Config, registry *queries.Registry) (_ *Gateway, er
 	if err := g.hostQueries(registry); err != nil {
 		return nil, err
 	}
-	configured := g.lanes // a query may add one as soon as the gateway listens
-	if err := g.listen(); err != nil {
+	configured := g.lanes // the journal or a query may add one
+	if err := g.openStore(); err != nil {
 		return nil, err
 	}
+	if err := g.listen(); err != nil {
+		return nil, errors.Join(err, g.store.close())
+	}
+	g.startStore()
 
 	var running context.Context
 	running, g.stopBackground = context.WithCancel(context.Background())
@@ -173,10 +178,16 @@ func (g *Gateway) shutDown() error {
 
 	failures := make([]error, len(g.lanes))
 	var lanes sync.WaitGroup
+	for _, l := range g.lanes {
+		lanes.Go(l.drain)
+	}
+	lanes.Wait()
+	g.takeLastCheckpoint()
 	for i, l := range g.lanes {
 		lanes.Go(func() { failures[i] = l.close() })
 	}
 	lanes.Wait()
+	failures = append(failures, g.store.close())
 	g.stopBackground()
 	if g.http != nil {
 		g.http.Close()
@@ -203,6 +214,7 @@ func (g *Gateway) endIntake() {
 	}
 	listeners.Wait()
 	g.commitMu.Lock()
-	defer g.commitMu.Unlock()
 	g.sealed = true
+	g.commitMu.Unlock()
+	g.awaitAppends()
 }

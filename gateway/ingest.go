@@ -10,6 +10,7 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/tidegate/tidegate/gateway/decode"
+	"github.com/tidegate/tidegate/gateway/internal/journal"
 	"github.com/tidegate/tidegate/gateway/internal/web"
 )
 
@@ -78,7 +79,7 @@ func (g *Gateway) refuse(ctx *fasthttp.RequestCtx, err error) {
 	case isRejection: // its body has been read, so the connection can stay
 		ctx.Response.Header.Set("Retry-After", strconv.Itoa(rejected.waitSeconds()))
 		web.Problem(ctx, fasthttp.StatusTooManyRequests, err.Error())
-	case errors.Is(err, errBusy), errors.Is(err, errClosed):
+	case errors.Is(err, errBusy), errors.Is(err, errClosed), errors.Is(err, journal.ErrUnavailable):
 		ctx.Response.Header.Set("Retry-After", "1")
 		web.Refuse(ctx, fasthttp.StatusServiceUnavailable, err.Error())
 	case errors.Is(err, errTooLarge):

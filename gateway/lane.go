@@ -26,6 +26,7 @@ type lane struct {
 	clock     clock
 	budget    *memory.Budget
 	keeper    *keeper.Keeper
+	disk      *laneDisk     // nil without a data folder
 	history   *history      // nil without history or archive
 	turn      chan struct{} // of a serial lane: full from a call's start to its confirmation
 	ctx       context.Context
@@ -57,11 +58,15 @@ func newLane(spec Lane, config Config, budget *memory.Budget, clock clock) *lane
 	if calls == 1 || spec.keepsHistory() {
 		calls, l.turn = 1, make(chan struct{}, 1)
 	}
+	_, stateful := spec.Processor.(sinks.Stateful)
+	spools := config.Overflow == OverflowSpool
 	l.dispatcher = ratecontrol.NewDispatcher(ratecontrol.Config{
+		// State depends on the order of records, so such a lane falls behind instead of letting fresh ones overtake.
+		Spool: spools, SpoolFirst: stateful || calls == 1 && !spools, Reweighted: l.reweighted,
 		Deadline: spec.Deadline, Policy: spec.Policy, MaxBatchRecords: maxBatchRecords,
 		MaxInFlight: calls, History: spec.keepsHistory(), MaxInFlightBytes: shareBytes / 8,
 		Window:  ringbuf.WindowLimit{Records: config.RingWindow, Bytes: shareBytes / 4},
-		Settled: l.settled, KeepLate: config.Overflow == OverflowReject, DryRun: config.DryRun, Seed: rand.Uint64(),
+		Settled: l.settled, KeepLate: config.Overflow == OverflowReject || spools && stateful, DryRun: config.DryRun, Seed: rand.Uint64(),
 	}, budget.Pool, clock.now())
 	l.retune(spec, config)
 	if queueBytes := shareBytes / 8; spec.ShedTo != nil && budget.Reserve(queueBytes) {
@@ -85,11 +90,17 @@ func maxInFlight(processor sinks.Processor, limit int) int {
 }
 
 func (l *lane) settled(run ringbuf.Run, outcome ratecontrol.Outcome, now time.Duration) {
+	if l.disk != nil {
+		l.disk.notes.Settle(run, outcome, now-run.Arrival > l.currentDeadline())
+	}
 	if l.countsKeys {
 		l.keys.Settle(run, outcome == ratecontrol.Processed)
 	}
 	if outcome == ratecontrol.Processed {
 		l.ages.add(now-run.Arrival, run.Count)
+		return
+	}
+	if outcome == ratecontrol.ShedDamaged { // there are no bytes to pass on
 		return
 	}
 	if l.log.lastReason = outcome; l.keeper != nil {
@@ -108,7 +119,7 @@ func (l *lane) offer(pieces []screen.Piece) (rest []screen.Piece) {
 	for ; len(pieces) > 0; pieces = pieces[1:] {
 		piece := &pieces[0]
 		if l.countsKeys {
-			l.keys.Receive(piece, l.dispatcher.Received())
+			l.keys.Receive(piece, l.dispatcher.NextSeq())
 		}
 		if piece.Stale {
 			l.dispatcher.Drop(now, piece.Run, ratecontrol.ShedStale)
@@ -146,6 +157,9 @@ func (l *lane) pump(now time.Duration) {
 	if wake := l.dispatcher.Wake(); wake < l.wakeAt {
 		l.wakeAt = wake
 		l.timer.Reset(wake - now)
+	}
+	if l.disk != nil {
+		l.tendDisk()
 	}
 	l.log.noteChanges(l.dispatcher, l.currentDeadline())
 	if l.drained != nil && l.dispatcher.Ledger().Pending == 0 {

@@ -5,14 +5,15 @@ import (
 	"fmt"
 	"io"
 	"time"
+
+	"github.com/tidegate/tidegate/gateway/queries"
 )
 
 // cancelGrace is how long a processor has to return once its context has ended at shutdown.
 const cancelGrace = 500 * time.Millisecond
 
-// close waits up to the deadline for what is pending, settles the rest and closes the processor.
+// close follows drain. It settles what is pending, unless the journal has it, and closes the processor.
 func (l *lane) close() error {
-	l.drain()
 	l.mu.Lock()
 	l.closed = true
 	l.timer.Stop()
@@ -21,7 +22,12 @@ func (l *lane) close() error {
 		l.flushHistory()
 	}
 	l.mu.Lock()
-	l.dispatcher.Close(l.clock.now())
+	if l.disk == nil {
+		l.dispatcher.Close(l.clock.now())
+	} else {
+		l.dispatcher.Suspend(l.clock.now())
+		l.tendDisk()
+	}
 	l.mu.Unlock()
 
 	if l.keeper == nil {
@@ -30,6 +36,7 @@ func (l *lane) close() error {
 	return errors.Join(l.closeProcessor(), l.closeArchive(), l.keeper.Close())
 }
 
+// drain waits up to the deadline for what is pending.
 func (l *lane) drain() {
 	drained := make(chan struct{})
 	l.mu.Lock()
@@ -38,7 +45,7 @@ func (l *lane) drain() {
 	l.mu.Unlock()
 
 	// Records that are never shed for their deadline get more time, for as long as the job works through them.
-	keepsLate := l.config.Overflow == OverflowReject || l.config.DryRun
+	keepsLate := l.disk == nil && (l.config.Overflow == OverflowReject || l.config.DryRun)
 	giveUp := time.Now().Add(l.config.SinkTimeout)
 	for before := l.pending(); !waitFor(drained, l.currentDeadline()) && keepsLate && time.Now().Before(giveUp); {
 		left := l.pending()
@@ -66,7 +73,11 @@ func (l *lane) closeProcessor() error {
 	if !waitFor(returned, cancelGrace) || !ok {
 		return nil // closing a processor in the middle of a call would not be safe
 	}
-	if err := closer.Close(); err != nil {
+	finish := closer.Close
+	if registry, ok := l.processor.(*queries.Registry); ok && l.disk != nil {
+		finish = registry.Suspend // its open windows go on after the restart
+	}
+	if err := finish(); err != nil {
 		return fmt.Errorf("closing %s: %w", l.name, err)
 	}
 	return nil

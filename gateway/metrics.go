@@ -29,6 +29,7 @@ func (s LaneStats) metrics() []metric {
 		{"lane_processed_total", "Records that the processor confirmed.", float64(s.Processed)},
 		{"lane_late_total", "Processed records that took longer than the deadline.", float64(s.Late)},
 		{"lane_pending_records", "Records that are not settled yet.", float64(s.Pending)},
+		{"lane_spooled_records", "Pending records that wait on disk.", float64(s.Spooled)},
 		{"lane_p_ratio", "Processed over received.", s.P},
 		{"lane_mean_p_ratio", "Processed over arrived, averaged over periods.", s.MeanP},
 		{"lane_shedding", "1 while the lane sheds.", prom.OneIf(s.State != "normal")},
@@ -73,6 +74,7 @@ func (g *Gateway) handleMetrics(ctx *fasthttp.RequestCtx) {
 	page.Single("goroutines", "Goroutines in the process.", float64(runtime.NumGoroutine()))
 	writeLaneMetrics(page, stats.Lanes)
 	writeAges(page, stats.Lanes)
+	writeDiskMetrics(page, stats.Disk)
 	writeRuleMetrics(page, stats.Lanes)
 	writeSkyline(page, stats.Lanes)
 	page.Process()

@@ -17,6 +17,7 @@ type Overflow string
 const (
 	OverflowShed   Overflow = "shed"   // they are taken, and shed
 	OverflowReject Overflow = "reject" // they are refused up front; what has been taken is delivered, if late
+	OverflowSpool  Overflow = "spool"  // they stay in the journal, and are delivered when the processor has time to spare
 )
 
 const maxRetryAfter = time.Minute

@@ -49,7 +49,7 @@ func (g *Gateway) tick(l *lane, processor sinks.Ticker) {
 		}
 		g.commitMu.Lock() // no record is on its way in with an earlier time
 		l.mu.Lock()
-		now, idle := g.arrivalTime(), l.dispatcher.Ledger().Pending == 0
+		now, idle := g.arrivalTime(), l.dispatcher.Ledger().Pending == 0 && !g.store.appending()
 		l.mu.Unlock()
 		g.commitMu.Unlock()
 		if !idle {

@@ -25,7 +25,7 @@ type queryHost struct {
 // QueryLane is the lane for a registry: it sheds by sampling where the other settings allow, so that totals stay true.
 func (c Config) QueryLane(registry *queries.Registry) Lane {
 	spec := Lane{Name: "queries", Processor: registry, Shed: ShedSample}
-	if c.Overflow == OverflowReject || c.Policy == ratecontrol.Paper {
+	if c.Overflow == OverflowReject || c.Overflow == OverflowSpool || c.Policy == ratecontrol.Paper {
 		spec.Shed = ShedOldest
 	}
 	for slices.ContainsFunc(c.Lanes, func(other Lane) bool { return other.Name == spec.Name }) {
@@ -78,6 +78,10 @@ func (g *Gateway) startQueryLane() bool {
 	l := newLane(spec, config, g.budget, g.clock)
 	g.lanes, g.queries.lane = append(g.lanes, l), l
 	g.budget.Add(l)
+	if g.store != nil {
+		g.store.attach(l)
+		l.setNextSeq(g.lanes[0].nextSeq())
+	}
 	l.calls.Go(func() { g.tick(l, g.queries.registry) })
 	return true
 }

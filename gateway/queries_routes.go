@@ -39,6 +39,7 @@ func (g *Gateway) handleNewQuery(ctx *fasthttp.RequestCtx) {
 	}
 	switch status, err := g.addQuery(definition); {
 	case err == nil:
+		g.keepQueries()
 		ctx.Response.Header.Set("Location", queriesPath+"/"+url.PathEscape(status.Name))
 		web.JSON(ctx, fasthttp.StatusCreated, status)
 	case errors.Is(err, query.ErrNameTaken), errors.Is(err, queries.ErrTooMany):
@@ -102,6 +103,7 @@ func (g *Gateway) handleDeleteQuery(ctx *fasthttp.RequestCtx) {
 		refuseUnknownQuery(ctx)
 		return
 	}
+	g.keepQueries()
 	if ctx.Request.Header.ContentLength() > 0 || ctx.Request.Header.ContentLength() == -1 { // -1 is chunked
 		web.AbandonBody(ctx)
 	}

@@ -14,6 +14,7 @@ type Stats struct {
 	Connections    int           `json:"connections"`
 	MemoryBytes    int           `json:"memory_bytes"`
 	MaxMemoryBytes int           `json:"max_memory_bytes"`
+	Disk           *DiskStats    `json:"disk,omitempty"`
 	Lanes          []LaneStats   `json:"lanes"`
 	Queries        queries.Stats `json:"queries"`
 
@@ -28,6 +29,7 @@ type LaneStats struct {
 	Late      uint64            `json:"late"`
 	Shed      map[string]uint64 `json:"shed"`
 	Pending   uint64            `json:"pending"`
+	Spooled   int               `json:"spooled"` // of the pending
 	P         float64           `json:"p"`
 	MeanP     float64           `json:"p_mean"`
 
@@ -63,6 +65,7 @@ func (g *Gateway) Stats() Stats {
 		Invalid: g.invalid.Load(), Rejected: g.rejected.Load(), Connections: g.limit.Open(),
 		MemoryBytes: g.budget.Pool.UsedBytes(), MaxMemoryBytes: g.config.MaxMemoryBytes, MonitorStats: orZero(g.reading.Load()),
 	}
+	stats.Disk = g.store.stats()
 	stats.Queries = g.queries.registry.Stats()
 	// Between commits, every lane has received the same since it began.
 	g.commitMu.Lock()
@@ -91,7 +94,7 @@ func (l *lane) stats() LaneStats {
 	}
 	return LaneStats{
 		Name: l.name, Received: s.Received, Processed: s.Count(ratecontrol.Processed), Late: s.Late,
-		Shed: s.ShedByReason(), Pending: s.Pending, P: s.P(), MeanP: s.MeanP,
+		Shed: s.ShedByReason(), Pending: s.Pending, Spooled: s.Spooled, P: s.P(), MeanP: s.MeanP,
 		State: state, Job: s.Health, DeadlineSeconds: l.currentDeadline().Seconds(), Zones: s.Zones,
 		ArrivalRate: s.ArrivalRate, PredictedRate: s.PredictedRate, ProcessingRate: s.ProcessingRate, CapacityRate: s.CapacityRate,
 		BatchRecords: s.BatchRecords, Concurrency: s.Concurrency, RoundTripSeconds: s.RoundTrip.Seconds(),

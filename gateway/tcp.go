@@ -12,6 +12,7 @@ import (
 
 	"github.com/tidegate/tidegate/gateway/decode"
 	"github.com/tidegate/tidegate/gateway/internal/conns"
+	"github.com/tidegate/tidegate/gateway/internal/journal"
 	"github.com/tidegate/tidegate/gateway/internal/web"
 	"github.com/tidegate/tidegate/ringbuf"
 )
@@ -202,7 +203,7 @@ func (t *tcpSender) returnBuffer() {
 	_ = t.conn.SetReadDeadline(next)
 }
 
-// Records commits what the decoder found. While that is rejected, the connection is not read.
+// Records commits what the decoder found. While that is rejected or the disk fails, the connection is not read.
 func (t *tcpSender) Records(lines []byte, count int) error {
 	for {
 		// At shutdown, what has been read is taken anyway: its sender cannot be told.
@@ -210,11 +211,13 @@ func (t *tcpSender) Records(lines []byte, count int) error {
 		if err == nil {
 			return nil
 		}
-		rejected, ok := errors.AsType[*rejection](err)
-		if !ok {
+		pause := 50 * time.Millisecond
+		if rejected, ok := errors.AsType[*rejection](err); ok {
+			pause = min(max(rejected.wait/4, time.Millisecond), pause)
+		} else if !errors.Is(err, journal.ErrUnavailable) || t.server.stopping.Load() {
 			return err
 		}
-		time.Sleep(min(max(rejected.wait/4, time.Millisecond), 50*time.Millisecond))
+		time.Sleep(pause)
 	}
 }
 

@@ -25,8 +25,12 @@ func (c Config) Validate() error {
 	switch {
 	case len(c.Lanes) == 0:
 		return errors.New("there is no lane: give at least one processor")
-	case c.Overflow != OverflowShed && c.Overflow != OverflowReject:
-		return fmt.Errorf("--overflow is %q; use shed or reject", c.Overflow)
+	case c.Overflow != OverflowShed && c.Overflow != OverflowReject && c.Overflow != OverflowSpool:
+		return fmt.Errorf("--overflow is %q; use shed, reject or spool", c.Overflow)
+	case c.Overflow == OverflowSpool && (c.DataDir == "" || c.DryRun):
+		return errors.New("--overflow spool needs --data-dir, and cannot go with --dry-run")
+	case c.MaxDiskBytes < 1<<20 || c.RecoveryTime < 0:
+		return errors.New("--max-disk must be at least 1MiB, and --recovery-time above zero")
 	case c.Overflow == OverflowReject && c.DryRun:
 		return errors.New("--dry-run refuses nothing, so it cannot go with --overflow reject; what it would shed is about what would be refused")
 	case min(c.MaxKeys, c.RingWindow, c.RingStep, c.MaxRecordBytes, c.MaxRequestBytes, c.MaxDepth, c.MaxConnections) < 0,
@@ -78,8 +82,8 @@ func (c Config) validateLane(l Lane) error {
 		return fmt.Errorf("--policy is %q; use adaptive or paper", l.Policy)
 	case l.Shed != ShedOldest && l.Shed != ShedSample:
 		return fmt.Errorf("--shed is %q; use oldest or sample", l.Shed)
-	case l.Shed == ShedSample && c.Overflow == OverflowReject:
-		return errors.New("--overflow reject sheds nothing, so there is nothing to sample; choose it or --shed sample")
+	case l.Shed == ShedSample && c.Overflow != OverflowShed:
+		return fmt.Errorf("--overflow %s sheds nothing, so there is nothing to sample; choose it or --shed sample", c.Overflow)
 	case l.Policy == ratecontrol.Paper && (l.Shed == ShedSample || l.FairBy != "" || len(l.Priorities) > 0):
 		return errors.New("--policy paper always sheds the oldest; --priority, --fair-by and --shed sample need adaptive")
 	case len(slices.Compact(slices.Sorted(slices.Values(l.Priorities)))) < len(l.Priorities):

@@ -14,6 +14,7 @@ type Call struct {
 	// answering. One may go out every T, so give it up after a few.
 	Probe bool
 
+	source           *ringbuf.Ring
 	start            time.Duration
 	expected         time.Duration // in the processor
 	records, bytes   int

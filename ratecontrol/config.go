@@ -35,6 +35,13 @@ type Config struct {
 	DryRun bool
 	Seed   uint64 // for sampling
 
+	// Spool keeps what would be shed for the deadline or for memory pending, for a caller that has it on disk; see [Dispatcher.WantsLoaded].
+	Spool bool
+	// SpoolFirst keeps the order of arrival: nothing fresh goes while the spool holds a record.
+	SpoolFirst bool
+
+	// Reweighted hears of each waiting run that sampling gives a new weight.
+	Reweighted func(span Span)
 	// Settled hears of every outcome. The run's bytes are valid only during the call.
 	Settled func(run ringbuf.Run, outcome Outcome, now time.Duration)
 }

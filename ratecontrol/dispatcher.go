@@ -19,6 +19,8 @@ type Dispatcher struct {
 	pace      pace
 	monitor   monitor
 	flight    flight
+	spool     spool
+	nextSeq   uint64
 	ledger    Ledger
 	plan      plan
 	tally     tally
@@ -42,6 +44,7 @@ func NewDispatcher(config Config, pool *ringbuf.Pool, now time.Duration) *Dispat
 	d := &Dispatcher{
 		config: config, now: now, lastLaunch: now - config.Deadline,
 		ring:    ringbuf.New(pool, config.windowLimit()),
+		spool:   spool{loaded: ringbuf.New(pool, ringbuf.WindowLimit{})},
 		pace:    newPace(config),
 		planner: &adaptivePlanner{deadline: config.Deadline, predictor: new(panel)},
 		plan:    plan{input: minInputRecords, keep: unlimited},
@@ -85,13 +88,13 @@ func (d *Dispatcher) Offer(now time.Duration, run ringbuf.Run) (rest ringbuf.Run
 	share := max(float64(run.Count)/float64(d.ledger.Received+uint64(run.Count)), min(float64(run.Count)/4096, 1))
 	d.meanRecordBytes += share * (float64(len(run.Lines))/float64(run.Count) - d.meanRecordBytes)
 
-	run.Seq = d.ledger.Received
+	run.Seq = d.nextSeq
 	rest = d.ring.Append(run)
 	run.Count -= rest.Count
 	if d.receive(run); d.rehearsal != nil {
 		d.rehearseArrival(run)
 	}
-	d.tally.peakPending = max(d.tally.peakPending, d.pending())
+	d.tally.peakPending = max(d.tally.peakPending, d.ring.Usage().Waiting+d.flight.load)
 	d.noteSize()
 	return rest
 }
@@ -99,7 +102,7 @@ func (d *Dispatcher) Offer(now time.Duration, run ringbuf.Run) (rest ringbuf.Run
 // Drop receives records and sheds them at once.
 func (d *Dispatcher) Drop(now time.Duration, run ringbuf.Run, reason Outcome) {
 	d.advance(now)
-	run.Seq = d.ledger.Received
+	run.Seq = d.nextSeq
 	d.receive(run)
 	d.settle(run, reason)
 }
@@ -108,7 +111,7 @@ func (d *Dispatcher) receive(run ringbuf.Run) {
 	for int(run.Class.Rank) >= len(d.ranks) {
 		d.ranks = append(d.ranks, RankLedger{})
 	}
-	d.ledger.Received += uint64(run.Count)
+	d.ledger.Received, d.nextSeq = d.ledger.Received+uint64(run.Count), d.nextSeq+uint64(run.Count)
 	d.ranks[run.Class.Rank].Received += uint64(run.Count)
 }
 
@@ -124,20 +127,21 @@ func (d *Dispatcher) Next(now time.Duration) *Call {
 	if now < d.nextLaunch() {
 		return nil
 	}
-	probe, records := d.monitor.health() != Healthy, d.nextBatchRecords()
-	waiting, _ := d.ring.Waiting()
+	probe, records, source := d.monitor.health() != Healthy, d.nextBatchRecords(), d.source()
+	waiting, _ := source.Waiting()
 	expected := d.pace.expected(now, min(records, waiting), d.flight.calls[d.flight.overdue:])
 	d.shedDoomed(d.pace.allowance(now, expected), records/4)
-	waiting, _ = d.ring.Waiting()
+	waiting, _ = source.Waiting()
 	if waiting == 0 {
 		return nil
 	}
 
 	call := d.flight.newCall()
-	d.ring.Take(&call.Batch, records, d.batchBytes())
+	call.source = source
+	source.Take(&call.Batch, records, d.batchBytes())
 	d.flight.launch(call)
 	call.Probe, call.start, call.expected = probe, now, expected
-	waiting, _ = d.ring.Waiting()
+	waiting, _ = source.Waiting()
 	call.backlogged = waiting > 0
 	call.sizeBound = call.backlogged && (call.records < records || call.records == d.pace.maxRecords)
 	call.saturated = call.backlogged && !probe && !d.pace.needsBase && !d.hasRoom() &&
@@ -153,7 +157,7 @@ func (d *Dispatcher) nextBatchRecords() int {
 	}
 	records := d.pace.batchRecords()
 	// At the end of a backlog, a smaller batch can save records that a full one would make late.
-	if waiting, _ := d.ring.Waiting(); waiting < 2*records && d.shedsForDeadline() {
+	if waiting, _ := d.ring.Waiting(); waiting < 2*records && d.shedsForDeadline() && d.source() == d.ring {
 		oldest, _ := d.ring.Oldest()
 		if fitting := d.pace.fitting(d.now, oldest+d.config.Deadline-d.now, d.flight.load); 4*fitting >= records {
 			return min(records, fitting)
@@ -172,22 +176,22 @@ func (d *Dispatcher) Complete(now time.Duration, call *Call, result Result) {
 	case Failed:
 		d.monitor.fail(now, d.config.Deadline, result.RetryAfter)
 		d.pace.search.interrupt(&d.pace)
-		d.ring.Requeue(&call.Batch)
+		call.source.Requeue(&call.Batch)
 	case TooLarge:
 		d.monitor.answer(call)
 		d.pace.tooLarge(call)
 		if call.records == 1 {
-			d.shedBatch(&call.Batch, ShedRefused)
+			d.shedCall(call, ShedRefused)
 		}
-		d.ring.Requeue(&call.Batch)
+		call.source.Requeue(&call.Batch)
 	case Refused:
 		d.learn(call)
-		d.shedBatch(&call.Batch, ShedRefused)
+		d.shedCall(call, ShedRefused)
 	case Unanswered:
-		if !d.config.KeepLate {
-			d.shedBatch(&call.Batch, ShedUnconfirmed)
+		if !d.config.KeepLate && !d.config.Spool && call.source == d.ring {
+			d.shedCall(call, ShedUnconfirmed)
 		}
-		d.ring.Requeue(&call.Batch)
+		call.source.Requeue(&call.Batch)
 	}
 }
 
@@ -250,7 +254,7 @@ func (d *Dispatcher) expire(allowance time.Duration) {
 // nextLaunch is the earliest time for another call, as things stand.
 func (d *Dispatcher) nextLaunch() time.Duration {
 	const worthACallBytes = 256 << 10
-	records, bytes := d.ring.Waiting()
+	records, bytes := d.source().Waiting()
 	switch {
 	case records == 0 || !d.hasRoom():
 		return Never
@@ -283,7 +287,8 @@ func (d *Dispatcher) batchBytes() int {
 
 func (d *Dispatcher) pending() int {
 	usage := d.ring.Usage()
-	return usage.Waiting + usage.Discard + usage.InFlight
+	loaded := d.spool.loaded.Usage()
+	return usage.Waiting + usage.Discard + usage.InFlight + d.spool.unloaded + loaded.Waiting + loaded.InFlight
 }
 
 // learn feeds an answered call to the pace. An overdue one would only mislead it.

@@ -13,10 +13,11 @@ const (
 	ShedRefused             // the processor rejected it for good
 	ShedUnconfirmed         // it was sent, and given up with no answer
 	ShedShutdown            // it was still waiting at the end
+	ShedDamaged             // the disk no longer had it
 	outcomes
 )
 
-var outcomeNames = [outcomes]string{"processed", "deadline", "memory", "sampled", "stale", "refused", "unconfirmed", "shutdown"}
+var outcomeNames = [outcomes]string{"processed", "deadline", "memory", "sampled", "stale", "refused", "unconfirmed", "shutdown", "damaged"}
 
 // String is the outcome's name in statistics.
 func (o Outcome) String() string { return outcomeNames[o] }
@@ -33,6 +34,19 @@ type Ledger struct {
 
 // RankLedger is the account of one rank.
 type RankLedger struct{ Received, Processed, Shed uint64 }
+
+// Settle books records. late matters only for processed ones, and weight only for shed ones.
+func (l *Ledger) Settle(outcome Outcome, records int, weight float64, late bool) {
+	switch l.settled[outcome] += uint64(records); {
+	case outcome == Processed && late:
+		l.Late += uint64(records)
+	case outcome != Processed && outcome != ShedSampled:
+		l.LostWeight += max(weight, 1) * float64(records)
+	}
+}
+
+// Known reports whether o is one of the outcomes. Their numbers are stored on disk, and never change.
+func (o Outcome) Known() bool { return o < outcomes }
 
 // Count is the number of records with the given outcome.
 func (l Ledger) Count(outcome Outcome) uint64 { return l.settled[outcome] }

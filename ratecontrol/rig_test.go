@@ -117,7 +117,18 @@ func (r *rig) wait(until time.Duration) {
 	}
 }
 
+// load plays the disk. It forgets arrival times, so all that it loads is late.
+func (r *rig) load() {
+	for span, ok := r.WantsLoaded(); ok; span, ok = r.WantsLoaded() {
+		count := min(span.Count, len(r.lines)/len(testRecord))
+		if !r.Load(ringbuf.Run{Lines: r.lines[:count*len(testRecord)], Count: count, Seq: span.Seq}) && !r.Relieve(r.clock) {
+			return
+		}
+	}
+}
+
 func (r *rig) pump() {
+	r.load()
 	for call := r.Next(r.clock); call != nil; call = r.Next(r.clock) {
 		r.calls++
 		answer := r.serve(call)

@@ -8,17 +8,15 @@ import (
 
 // settle is the one step that every outcome passes through.
 func (d *Dispatcher) settle(run ringbuf.Run, outcome Outcome) {
-	d.ledger.settled[outcome] += uint64(run.Count)
-	rank := &d.ranks[run.Class.Rank]
-	if outcome == Processed {
-		if rank.Processed += uint64(run.Count); d.now-run.Arrival > d.config.Deadline {
-			d.ledger.Late += uint64(run.Count)
-		}
+	if d.config.Spool && (outcome == ShedDeadline || outcome == ShedMemory) {
+		d.spool.push(spanOf(run))
+		return
+	}
+	d.ledger.Settle(outcome, run.Count, run.Weight, d.now-run.Arrival > d.config.Deadline)
+	if rank := &d.ranks[run.Class.Rank]; outcome == Processed {
+		rank.Processed += uint64(run.Count)
 	} else {
-		d.sheddingUntil = d.now + max(d.planner.period(), time.Second)
-		if rank.Shed += uint64(run.Count); outcome != ShedSampled {
-			d.ledger.LostWeight += max(run.Weight, 1) * float64(run.Count)
-		}
+		rank.Shed, d.sheddingUntil = rank.Shed+uint64(run.Count), d.now+max(d.planner.period(), time.Second)
 	}
 	if d.config.Settled != nil {
 		d.config.Settled(run, outcome, d.now)
@@ -34,14 +32,17 @@ func (d *Dispatcher) confirm(call *Call) {
 	for _, run := range call.Batch.Runs {
 		d.settle(run, Processed)
 	}
-	d.ring.Confirm(&call.Batch)
+	call.source.Confirm(&call.Batch)
+	if call.source != d.ring && d.Spooled() == 0 {
+		call.source.Shrink(0)
+	}
 }
 
-func (d *Dispatcher) shedBatch(batch *ringbuf.Batch, reason Outcome) {
-	for _, run := range batch.Runs {
+func (d *Dispatcher) shedCall(call *Call, reason Outcome) {
+	for _, run := range call.Batch.Runs {
 		d.settle(run, reason)
 	}
-	d.ring.Release(batch)
+	call.source.Release(&call.Batch)
 }
 
 // ReleaseSpare gives the ring's free segments back to the pool, and reports whether there were any.
@@ -56,7 +57,7 @@ func (d *Dispatcher) ReleaseSpare() bool {
 
 // Relieve gives memory back under pressure: wasted space and the window zone
 // first, then the oldest records or those that the rules choose. It reports whether it had anything to give.
-// With KeepLate, but for a dry run, it gives no records. With History, it leaves the window zone alone.
+// With KeepLate, but for a dry run or a spool, it gives no records. With History, it leaves the window zone alone.
 func (d *Dispatcher) Relieve(now time.Duration) bool {
 	d.advance(now)
 	usage := d.ring.Usage()
@@ -65,9 +66,9 @@ func (d *Dispatcher) Relieve(now time.Duration) bool {
 		d.ring.ClearWindow()
 	case usage.Discard > 0:
 		d.ring.ShedDiscard(d.shedAs(ShedMemory))
-	case d.config.KeepLate && !d.config.DryRun:
+	case d.config.KeepLate && !d.config.DryRun && !d.config.Spool:
 		return false
-	case d.config.Rules.any() && !d.config.DryRun && usage.WaitingBytes > 8*ringbuf.SegmentBytes:
+	case d.config.Rules.any() && !d.config.KeepLate && usage.WaitingBytes > 8*ringbuf.SegmentBytes:
 		d.thin(usage.Waiting, usage.Waiting*7/8, ShedMemory)
 		d.ring.Squeeze()
 	case usage.Waiting > 0:
@@ -81,7 +82,7 @@ func (d *Dispatcher) Relieve(now time.Duration) bool {
 }
 
 // Close settles all that is pending: calls that are out as unconfirmed, the rest
-// as shutdown. Those calls keep their bytes, and must not be passed to Complete.
+// as shutdown. Those calls keep their bytes, and must not be passed to Complete. With a spool, use Suspend.
 func (d *Dispatcher) Close(now time.Duration) {
 	d.now = now
 	d.ring.ShedDiscard(d.shedAs(ShedDeadline))
@@ -91,10 +92,5 @@ func (d *Dispatcher) Close(now time.Duration) {
 			d.settle(run, ShedUnconfirmed)
 		}
 	}
-	d.flight = flight{}
-	if d.rehearsal != nil {
-		d.rehearsal.Close(now)
-	}
-	d.ring.Close()
-	d.ring = ringbuf.New(ringbuf.NewPool(0), d.config.Window)
+	d.abandonRings()
 }

@@ -21,6 +21,7 @@ type Status struct {
 	Concurrency   int     // calls allowed at once
 	RoundTrip     time.Duration
 	HeldBytes     int
+	Spooled       int
 }
 
 // Gauges are what key time points have measured and done.
@@ -48,14 +49,14 @@ func (d *Dispatcher) Status() Status {
 	usage := d.ring.Usage()
 	status := Status{
 		Ledger: d.Ledger(), Gauges: d.gauges, Shedding: d.Shedding(), Health: d.Health(),
-		Zones:         Zones{Waiting: usage.Waiting, Discard: usage.Discard, InFlight: usage.InFlight, Window: usage.Window},
+		Zones:         Zones{Waiting: usage.Waiting, Discard: usage.Discard, InFlight: usage.InFlight + d.spool.loaded.Usage().InFlight, Window: usage.Window},
 		PredictedRate: d.plan.predictedRate, CapacityRate: d.plan.capacityRate,
 		BatchRecords: d.pace.batchRecords(), Concurrency: d.pace.shape.calls, RoundTrip: d.pace.base,
-		HeldBytes: usage.HeldBytes,
+		HeldBytes: usage.HeldBytes, Spooled: d.Spooled(),
 	}
 	free, input := whole(float64(usage.SpareBytes)/max(d.meanRecordBytes, 1)), d.plan.ready
 	if d.config.Policy == Paper {
-		free, input = max(d.plan.capacity-d.pending()-usage.Window, 0), d.plan.input
+		free, input = max(d.plan.capacity-usage.Waiting-usage.Discard-usage.InFlight-usage.Window, 0), d.plan.input
 	}
 	status.Zones.Input = min(input, free)
 	status.Zones.Idle = free - status.Zones.Input
@@ -68,9 +69,6 @@ func (d *Dispatcher) Ledger() Ledger {
 	ledger.Pending = uint64(d.pending())
 	return ledger
 }
-
-// Received is the number of records so far, and so the sequence number of the next.
-func (d *Dispatcher) Received() uint64 { return d.ledger.Received }
 
 // Ranks is the account of each rank that has come, from the lowest up.
 func (d *Dispatcher) Ranks() []RankLedger { return slices.Clone(d.ranks) }

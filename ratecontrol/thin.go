@@ -96,7 +96,14 @@ func (d *Dispatcher) thin(records, budget int, reason Outcome) {
 		return
 	}
 	t := newThinning(d.config.Rules, d.random, d.ring, records, budget)
-	d.ring.Thin(t.judge, func(run ringbuf.Run) {
+	judge := func(run ringbuf.Run) (int, float64) {
+		records, weight := t.judge(run)
+		if weight != 0 && weight != run.Weight && d.config.Reweighted != nil {
+			d.config.Reweighted(Span{run.Seq, records, weight, run.Class})
+		}
+		return records, weight
+	}
+	d.ring.Thin(judge, func(run ringbuf.Run) {
 		if d.config.Rules.Sample && !math.IsInf(t.groups[t.members[t.next-1].group].threshold, 1) {
 			d.settle(run, ShedSampled)
 		} else {

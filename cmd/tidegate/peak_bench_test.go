@@ -35,14 +35,16 @@ func startEmpty(b *testing.B) *server {
 	return launch(b, cmd)
 }
 
-// flood sends body from two connections for three seconds, and returns how often.
+const floodTime = 3 * time.Second
+
+// flood sends body from two connections for a while, and returns how often.
 func flood(b *testing.B, s *server, via, body string) (sent int) {
 	var counts [2]int
 	var senders sync.WaitGroup
 	for i := range counts {
 		send := sender(b, s, via, []byte(body))
 		senders.Go(func() {
-			for end := time.Now().Add(3 * time.Second); time.Now().Before(end); counts[i]++ {
+			for end := time.Now().Add(floodTime); time.Now().Before(end); counts[i]++ {
 				if err := send(); err != nil {
 					b.Error(err)
 					return

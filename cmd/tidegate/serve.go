@@ -70,12 +70,17 @@ func (s *serveSettings) flags() []cli.Flag {
 	f.duration(&s.SinkTimeout, "sink-timeout", "give a call up as unconfirmed after `TIME`, or twice the deadline if that is longer")
 	f.duration(&s.ShutdownDelay, "shutdown-delay", "after SIGTERM, fail /readyz but take records for `TIME`")
 	f.category = "Shedding"
-	f.text((*string)(&s.Overflow), "overflow", "`WHAT` to do with the excess: shed, or reject to answer 429 and stop reading TCP")
+	f.text((*string)(&s.Overflow), "overflow", "`WHAT` to do with the excess: shed; reject, to answer 429 and stop reading TCP; or spool, to deliver it later from --data-dir")
 	f.toggle(&s.DryRun, "dry-run", "forward all that memory allows, and report what would have been shed")
 	s.skyline.declareForServe(&f)
 	s.queries.declare(&f)
 	s.history.declare(&f)
 	declareAccess(&f, &s.Access)
+
+	f.category = "Durability"
+	f.text(&s.DataDir, "data-dir", "keep a journal and checkpoints in `DIR`, so that what is acknowledged survives a crash")
+	f.size(&s.MaxDiskBytes, "max-disk", "answer 503 while the journal holds `SIZE`")
+	f.duration(&s.RecoveryTime, "recovery-time", "take checkpoints often enough to restart within `TIME`")
 
 	f.category = "Ring"
 	f.count(&s.RingWindow, "ring-window", "keep the last `N` processed records in the window zone")

@@ -1,0 +1,208 @@
+package gateway
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/metrics"
+	"time"
+
+	"github.com/tidegate/tidegate/gateway/internal/journal"
+	"github.com/tidegate/tidegate/gateway/internal/saved"
+	"github.com/tidegate/tidegate/gateway/internal/web"
+	"github.com/tidegate/tidegate/ratecontrol/checkpoint"
+	"github.com/tidegate/tidegate/sinks"
+)
+
+const (
+	checkpointPoll = 100 * time.Millisecond
+	// restTimes is the least pause after a checkpoint, in its own durations: they take at most 5% of the time.
+	restTimes = 19
+)
+
+// Checkpoint takes a checkpoint now, and frees the part of the journal that neither it nor the one before needs.
+func (g *Gateway) Checkpoint() (checkpoint.Sample, error) {
+	s := g.store
+	if s == nil {
+		return checkpoint.Sample{}, errors.New("a checkpoint needs a data folder")
+	}
+	s.checkpointMu.Lock()
+	defer s.checkpointMu.Unlock()
+	sample := checkpoint.Sample{Features: g.checkpointFeatures()}
+	plan := s.plan(sample.Features)
+	ctx, cancel := context.WithTimeout(context.Background(), plan.Timeout)
+	defer cancel()
+
+	began := time.Now()
+	mark, err := g.saveCheckpoint(ctx)
+	sample.Duration = time.Since(began)
+	if s.record(sample, plan, err); err == nil {
+		s.journal.Trim(min(mark.position, s.previous.position), min(mark.seq, s.previous.seq))
+		s.previous = mark
+	}
+	return sample, err
+}
+
+func (g *Gateway) saveCheckpoint(ctx context.Context) (journalMark, error) {
+	position := g.store.journal.Position()
+	g.awaitAppends() // then the lanes have every record that lies before position
+	g.commitMu.Lock()
+	lanes := g.lanes
+	next := saved.Checkpoint{
+		Position: uint64(position), NextSeq: lanes[0].nextSeq(),
+		Received: g.received.Load(), Invalid: g.invalid.Load(), Rejected: g.rejected.Load(),
+	}
+	g.commitMu.Unlock()
+	for _, l := range lanes {
+		lane, err := l.save(ctx)
+		if err != nil {
+			return journalMark{}, fmt.Errorf("lane %s: %w", l.name, err)
+		}
+		next.Lanes = append(next.Lanes, lane)
+	}
+	data, err := next.Encode()
+	if err == nil {
+		err = g.store.journal.SaveCheckpoint(ctx, data)
+	}
+	return journalMark{position, next.OldestSeq()}, err
+}
+
+// save catches the lane between two calls of a stateful processor. Records go on arriving meanwhile.
+func (l *lane) save(ctx context.Context) (lane saved.Lane, err error) {
+	processor, stateful := l.processor.(sinks.Stateful)
+	if stateful && l.turn != nil {
+		select {
+		case l.turn <- struct{}{}:
+			defer l.endTurn()
+		case <-ctx.Done():
+			return lane, ctx.Err()
+		}
+	}
+	l.mu.Lock()
+	lane = saved.Lane{Name: l.name, Pending: l.dispatcher.Pending(), NextSeq: l.dispatcher.NextSeq()}
+	l.disk.notes.Flush(l.disk.journal.Note)
+	lane.Notes = l.disk.notes.Written
+	lane.SetLedger(l.dispatcher.Ledger())
+	l.mu.Unlock()
+	if stateful {
+		err = guarded(func() (err error) {
+			lane.State, err = processor.Snapshot()
+			return err
+		})
+	}
+	return lane, err
+}
+
+func (g *Gateway) checkpointFeatures() checkpoint.Features {
+	runtime := []metrics.Sample{
+		{Name: "/memory/classes/heap/objects:bytes"}, {Name: "/cpu/classes/gc/total:cpu-seconds"}, {Name: "/cpu/classes/total:cpu-seconds"},
+	}
+	metrics.Read(runtime)
+	f := checkpoint.Features{
+		CPUShare: orZero(g.reading.Load()).CPUShare, HeapBytes: float64(runtime[0].Value.Uint64()),
+		GCShare:            runtime[1].Value.Float64() / max(runtime[2].Value.Float64(), 1e-9),
+		NetworkBufferBytes: float64(g.intake.UsedBytes() + g.limit.Bytes()), StateBytes: float64(g.stateQuota.UsedBytes()),
+	}
+	for _, l := range g.currentLanes() {
+		l.mu.Lock()
+		status := l.dispatcher.Status()
+		l.mu.Unlock()
+		f.InFlightRecords += float64(status.Pending)
+		f.InRate, f.OutRate = max(f.InRate, status.ArrivalRate), f.OutRate+status.ProcessingRate
+	}
+	return f
+}
+
+func (s *store) plan(features checkpoint.Features) checkpoint.Plan {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	plan := s.timer.Plan(features)
+	s.counts.IntervalSeconds, s.counts.TimeoutSeconds, s.counts.Model = plan.Interval.Seconds(), plan.Timeout.Seconds(), plan.Model
+	return plan
+}
+
+func (s *store) record(sample checkpoint.Sample, plan checkpoint.Plan, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err != nil {
+		s.counts.Failed++
+	} else {
+		s.counts.Taken++
+	}
+	if err == nil || errors.Is(err, context.DeadlineExceeded) {
+		s.timer.Observe(sample)
+		s.counts.PredictedSeconds, s.counts.ActualSeconds = plan.Predicted.Seconds(), sample.Duration.Seconds()
+	}
+}
+
+// train grows a new forest when one is due. It runs between checkpoints, and holds no lock meanwhile.
+func (s *store) train() {
+	s.mu.Lock()
+	samples := s.timer.Training()
+	s.mu.Unlock()
+	if samples != nil {
+		forest := checkpoint.Train(samples, uint64(len(samples)))
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.timer.Adopt(forest)
+	}
+}
+
+// takeCheckpoints times the checkpoints until ctx ends.
+func (g *Gateway) takeCheckpoints(ctx context.Context) {
+	s, failures := g.store, web.Occasional(g.config.Log)
+	var (
+		endedAt        time.Time
+		lasted         time.Duration
+		position       journal.Position
+		bytes          int64
+		unchanged      int // checkpoints in a row with nothing new; after two, the journal is as short as it gets
+		warnedConflict bool
+	)
+	for !waitFor(ctx.Done(), checkpointPoll) {
+		if s.journal.Position() != position {
+			unchanged = 0
+		}
+		if unchanged >= 2 || time.Since(endedAt) < restTimes*lasted {
+			continue
+		}
+		plan, disk := s.plan(g.checkpointFeatures()), s.journal.Stats()
+		if plan.Conflict && !warnedConflict {
+			g.config.Log.Warn().Stringer("checkpoint", plan.Predicted).
+				Msg("checkpoints cannot both keep to 5% of the time and meet --recovery-time, so a restart may take longer; raise it, or keep less state")
+		}
+		warnedConflict = plan.Conflict
+		if wantsRoom := disk.Failing || disk.Bytes-bytes > disk.MaxBytes/8; !wantsRoom && time.Since(endedAt) < plan.Interval {
+			continue
+		}
+		position = s.journal.Position()
+		sample, err := g.Checkpoint()
+		if unchanged++; err != nil {
+			unchanged = 0
+			failures.Error().Err(err).Msg("a checkpoint failed; the journal is kept until one succeeds")
+		}
+		endedAt, lasted, bytes = time.Now(), sample.Duration, s.journal.Stats().Bytes
+		s.train()
+	}
+}
+
+// keepQueries makes a change of the registered queries survive a crash.
+func (g *Gateway) keepQueries() {
+	if g.store == nil {
+		return
+	}
+	if _, err := g.Checkpoint(); err != nil {
+		g.config.Log.Error().Err(err).Msg("the change of queries is not on disk yet")
+	}
+}
+
+func (g *Gateway) takeLastCheckpoint() {
+	if g.store == nil {
+		return
+	}
+	g.store.stop()
+	g.store.running.Wait()
+	if _, err := g.Checkpoint(); err != nil {
+		g.config.Log.Error().Err(err).Msg("the last checkpoint failed; the next start plays the journal instead")
+	}
+}
