@@ -100,7 +100,7 @@ func (g *Gateway) checkpointFeatures() checkpoint.Features {
 	metrics.Read(runtime)
 	f := checkpoint.Features{
 		CPUShare: orZero(g.reading.Load()).CPUShare, HeapBytes: float64(runtime[0].Value.Uint64()),
-		GCShare:            runtime[1].Value.Float64() / max(runtime[2].Value.Float64(), 1e-9),
+		GCShare:            g.store.gcShare(runtime[1].Value.Float64(), runtime[2].Value.Float64()),
 		NetworkBufferBytes: float64(g.intake.UsedBytes() + g.limit.Bytes()), StateBytes: float64(g.stateQuota.UsedBytes()),
 	}
 	for _, l := range g.currentLanes() {
@@ -112,6 +112,18 @@ func (g *Gateway) checkpointFeatures() checkpoint.Features {
 	}
 	return f
 }
+
+// gcShare is the collector's share of the CPU between the runtime's last two accounts, which it makes at each collection.
+func (s *store) gcShare(gcSeconds, totalSeconds float64) float64 {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if totalSeconds > s.gc.totalSeconds {
+		s.gc = gcAccount{gcSeconds, totalSeconds, (gcSeconds - s.gc.seconds) / (totalSeconds - s.gc.totalSeconds)}
+	}
+	return s.gc.share
+}
+
+type gcAccount struct{ seconds, totalSeconds, share float64 }
 
 func (s *store) plan(features checkpoint.Features) checkpoint.Plan {
 	s.mu.Lock()

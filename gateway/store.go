@@ -28,6 +28,7 @@ type store struct {
 	mu     sync.Mutex
 	timer  *checkpoint.Timer
 	counts CheckpointStats
+	gc     gcAccount
 }
 
 // journalMark is what a checkpoint needs of the journal.

@@ -94,7 +94,8 @@ func (d *Dispatcher) Offer(now time.Duration, run ringbuf.Run) (rest ringbuf.Run
 	if d.receive(run); d.rehearsal != nil {
 		d.rehearseArrival(run)
 	}
-	d.tally.peakPending = max(d.tally.peakPending, d.ring.Usage().Waiting+d.flight.load)
+	waiting, _ := d.ring.Waiting()
+	d.tally.peakPending = max(d.tally.peakPending, waiting+d.flight.load)
 	d.noteSize()
 	return rest
 }

@@ -119,7 +119,7 @@ func (d *Dispatcher) apply(p plan) {
 
 // noteSize counts growth, whether the plan or an unforeseen arrival caused it.
 func (d *Dispatcher) noteSize() {
-	held := d.ring.Usage().HeldBytes
+	held := d.ring.HeldBytes()
 	if held >= d.heldBytes+ringbuf.SegmentBytes {
 		d.gauges.Grows++
 	}

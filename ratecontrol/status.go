@@ -80,7 +80,7 @@ func (d *Dispatcher) Shedding() bool { return d.now < d.sheddingUntil || d.ring.
 func (d *Dispatcher) Health() Health { return d.monitor.health() }
 
 // HeldBytes is what the ring has charged to the pool.
-func (d *Dispatcher) HeldBytes() int { return d.ring.Usage().HeldBytes }
+func (d *Dispatcher) HeldBytes() int { return d.ring.HeldBytes() }
 
 // PinWindow lends out the window zone; see [ringbuf.Ring.PinWindow].
 func (d *Dispatcher) PinWindow(batch *ringbuf.Batch) { d.ring.PinWindow(batch) }

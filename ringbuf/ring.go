@@ -59,6 +59,9 @@ func (r *Ring) Usage() Usage {
 // Waiting is the number and size of the records in the waiting area.
 func (r *Ring) Waiting() (records, bytes int) { return r.waiting.records, r.waiting.bytes }
 
+// HeldBytes is everything that the ring has charged to the pool.
+func (r *Ring) HeldBytes() int { return r.store.heldBytes }
+
 // Oldest is the arrival time of the first waiting record.
 func (r *Ring) Oldest() (arrival time.Duration, ok bool) {
 	if r.waiting.length == 0 {
@@ -98,15 +101,16 @@ func (r *Ring) Append(run Run) (rest Run) {
 // The first record is taken even if it is larger than maxBytes.
 func (r *Ring) Take(batch *Batch, maxRecords, maxBytes int) {
 	for r.waiting.length > 0 && maxRecords > 0 {
-		first := *r.waiting.at(0)
-		head, _ := first.Cut(maxRecords)
-		if head, _ = head.CutBytes(maxBytes); head.Count == 0 {
-			if len(batch.Runs) > 0 {
+		first, run := r.waiting.at(0), Run{}
+		if first.Count <= maxRecords && len(first.Lines) <= maxBytes {
+			run = r.waiting.popWhole()
+		} else {
+			head, _ := first.Cut(maxRecords)
+			if head, _ = head.CutBytes(maxBytes); head.Count == 0 && len(batch.Runs) > 0 {
 				return
 			}
-			head, _ = first.Cut(1)
+			run = r.waiting.popFront(max(head.Count, 1))
 		}
-		run := r.waiting.splitFront(first.cutAt(len(head.Lines), head.Count))
 		batch.Runs = append(batch.Runs, run)
 		r.inFlightRecords, r.inFlightBytes = r.inFlightRecords+run.Count, r.inFlightBytes+len(run.Lines)
 		maxRecords, maxBytes = maxRecords-run.Count, maxBytes-len(run.Lines)
@@ -117,8 +121,8 @@ func (r *Ring) Take(batch *Batch, maxRecords, maxBytes int) {
 func (r *Ring) Confirm(batch *Batch) {
 	for _, run := range batch.Runs {
 		r.window.insertFromBack(run)
-		r.trimWindow(r.windowLimit)
 	}
+	r.trimWindow(r.windowLimit)
 	r.land(batch)
 }
 

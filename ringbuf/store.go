@@ -19,8 +19,10 @@ type store struct {
 // write copies as much of run as fits into *head, moving on to another segment
 // if not even one record does. Nothing is written when the budget is spent.
 func (s *store) write(head **segment, run Run) (written, rest Run) {
-	if *head != nil {
-		written, rest = run.CutBytes(cap((*head).buf) - len((*head).buf))
+	if seg := *head; seg != nil && len(run.Lines) <= cap(seg.buf)-len(seg.buf) {
+		written = run
+	} else if seg != nil {
+		written, rest = run.CutBytes(cap(seg.buf) - len(seg.buf))
 	}
 	if written.Count == 0 {
 		s.retire(head)

@@ -72,21 +72,22 @@ func (z *zone) insertFromBack(run Run) {
 }
 
 // popFront removes up to maxRecords of the first run.
-func (z *zone) popFront(maxRecords int) Run {
-	return z.splitFront(z.at(0).Cut(maxRecords))
+func (z *zone) popFront(maxRecords int) (head Run) {
+	first := z.at(0)
+	if first.Count <= maxRecords {
+		return z.popWhole()
+	}
+	head, *first = first.Cut(maxRecords)
+	z.records, z.bytes = z.records-head.Count, z.bytes-len(head.Lines)
+	return head
 }
 
-// splitFront removes head, the start of the first run, and leaves tail.
-func (z *zone) splitFront(head, tail Run) Run {
-	z.records, z.bytes = z.records-head.Count, z.bytes-len(head.Lines)
-	if tail.Count > 0 {
-		*z.at(0) = tail
-		return head
-	}
-	*z.at(0) = Run{}
+func (z *zone) popWhole() (run Run) {
+	run, *z.at(0) = *z.at(0), Run{}
+	z.records, z.bytes = z.records-run.Count, z.bytes-len(run.Lines)
 	z.first = (z.first + 1) & (len(z.runs) - 1)
 	z.length--
-	return head
+	return run
 }
 
 // fit gives back bookkeeping that is mostly unused.

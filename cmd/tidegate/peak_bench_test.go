@@ -107,3 +107,12 @@ func BenchmarkPeak(b *testing.B) {
 		})
 	}
 }
+
+func BenchmarkPeakWithARule(b *testing.B) {
+	for _, rule := range []string{"--priority=level=error", "--fair-by=service", "--shed=sample", "--overflow=reject", "--dry-run"} {
+		b.Run(rule, func(b *testing.B) {
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(peakPerCPUSecond(b, "tcp", 1000, rule)/peakPerCPUSecond(b, "tcp", 1000), "of-plain")
+		})
+	}
+}

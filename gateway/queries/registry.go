@@ -14,6 +14,7 @@ import (
 	"slices"
 	"sync"
 	"time"
+	"unicode/utf8"
 
 	"github.com/rs/zerolog"
 
@@ -34,7 +35,7 @@ var (
 	// ErrClosed is the error for a query that comes after Close.
 	ErrClosed = errors.New("the gateway is shutting down")
 
-	validName = regexp.MustCompile(`^[\pL\pN_][\pL\pM\pN_.-]{0,63}$`)
+	validName = regexp.MustCompile(`^[\pL\pN_][\pL\pM\pN_.-]*$`)
 )
 
 // Options set up a [Registry]. The zero value is usable.
@@ -106,7 +107,7 @@ func (r *Registry) UseMemory(memory sinks.Memory) {
 // Add starts a query, from the records of history if that is not nil. Beside the errors of
 // this package, it may return those of [query.Parse] and [query.ErrNameTaken].
 func (r *Registry) Add(definition Definition, history *ringbuf.Batch) (Status, error) {
-	if definition.Name != "" && !validName.MatchString(definition.Name) {
+	if definition.Name != "" && (!validName.MatchString(definition.Name) || utf8.RuneCountInString(definition.Name) > 64) {
 		return Status{}, errors.New("a query's name is up to 64 letters, digits, '_', '-' and '.', and begins with neither of the last two")
 	}
 	parsed, err := query.Parse(definition.SQL)
