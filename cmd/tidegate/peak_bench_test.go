@@ -35,14 +35,16 @@ func startEmpty(b *testing.B) *server {
 	return launch(b, cmd)
 }
 
-// flood sends body from two connections for three seconds, and returns how often.
+const floodTime = 3 * time.Second
+
+// flood sends body from two connections for a while, and returns how often.
 func flood(b *testing.B, s *server, via, body string) (sent int) {
 	var counts [2]int
 	var senders sync.WaitGroup
 	for i := range counts {
 		send := sender(b, s, via, []byte(body))
 		senders.Go(func() {
-			for end := time.Now().Add(3 * time.Second); time.Now().Before(end); counts[i]++ {
+			for end := time.Now().Add(floodTime); time.Now().Before(end); counts[i]++ {
 				if err := send(); err != nil {
 					b.Error(err)
 					return
@@ -102,6 +104,15 @@ func BenchmarkPeak(b *testing.B) {
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(ours, "records/cpu-s")
 			b.ReportMetric(ours/yardstick, "of-empty-server")
+		})
+	}
+}
+
+func BenchmarkPeakWithARule(b *testing.B) {
+	for _, rule := range []string{"--priority=level=error", "--fair-by=service", "--shed=sample", "--overflow=reject", "--dry-run"} {
+		b.Run(rule, func(b *testing.B) {
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(peakPerCPUSecond(b, "tcp", 1000, rule)/peakPerCPUSecond(b, "tcp", 1000), "of-plain")
 		})
 	}
 }
