@@ -16,6 +16,7 @@ const (
 	maxReportedErrors = 5
 	smallRequestBytes = 1 << 20
 	largeBatchBytes   = 10 << 20 // the most that shippers send by default
+	tinyRequestBytes  = 2 << 10
 	intakePatience    = 5 * time.Second
 )
 
@@ -68,6 +69,9 @@ type admission struct {
 	staged  []ringbuf.Run
 	receipt Receipt
 	body    limitedBody
+	// A tiny request lies in scratch, which its connection has paid for: reserving would cost more than its records.
+	scratch *[3 * tinyRequestBytes]byte
+	unused  []byte
 
 	claimedBytes, usedBytes int
 	mayWaitAgain            bool  // the size is a guess, and only a little is claimed so far
@@ -75,7 +79,7 @@ type admission struct {
 }
 
 func newAdmission(g *Gateway) *admission {
-	a := &admission{g: g}
+	a := &admission{g: g, scratch: new([3 * tinyRequestBytes]byte)}
 	a.decoder = decode.NewJSON(g.decodeOptions(a), a)
 	return a
 }
@@ -88,6 +92,10 @@ func (a *admission) stage(body requestBody, read reader) error {
 	size, limit := body.sizeBytes, a.g.config.MaxRequestBytes
 	if size > limit && !body.guessed {
 		return a.overRequestLimit()
+	}
+	if size < tinyRequestBytes && size > 0 && !body.guessed && body.unpack == nil && read == nil {
+		a.unused = a.scratch[:]
+		return a.decode(body.source, nil)
 	}
 	need := withSlack(min(size, limit)) + body.stateBytes
 	if a.mayWaitAgain = body.guessed; body.guessed {
@@ -238,6 +246,11 @@ func (a *admission) Release(bytes int) {
 }
 
 func (a *admission) get(size int) []byte {
+	if piece := min(len(a.unused), max(tinyRequestBytes, size+size/2)); piece > 0 && size <= piece {
+		buf := a.unused[:0:piece]
+		a.unused = a.unused[piece:]
+		return buf
+	}
 	size = max(size, ringbuf.SegmentBytes)
 	if !a.claim(a.usedBytes+size, 0) {
 		return nil
@@ -251,6 +264,9 @@ func (a *admission) get(size int) []byte {
 }
 
 func (a *admission) put(buf []byte) {
+	if cap(buf) < ringbuf.SegmentBytes { // a piece of scratch
+		return
+	}
 	a.usedBytes -= cap(buf)
 	a.g.budget.Pool.Put(buf)
 }
@@ -289,7 +305,8 @@ func (a *admission) reset() {
 	for i := range a.staged {
 		a.unstage(&a.staged[i])
 	}
-	a.g.intake.Release(a.claimedBytes)
-	a.decoder.Reset()
-	*a = admission{g: a.g, decoder: a.decoder, staged: a.staged[:0]}
+	if a.decoder.Reset(); a.claimedBytes > 0 {
+		a.g.intake.Release(a.claimedBytes)
+	}
+	*a = admission{g: a.g, decoder: a.decoder, scratch: a.scratch, staged: a.staged[:0]}
 }

@@ -20,9 +20,10 @@ type Call struct {
 	records, bytes   int
 	load             int // records in flight at the start, its own included
 	deliveredAtStart uint64
-	overlapped       bool // it started right behind another call
-	backlogged       bool // it left records waiting
-	saturated        bool // it filled what the pace allowed
+	workSince        time.Duration // when the job can have begun on what it delivers from then on
+	overlapped       bool          // it started right behind another call
+	backlogged       bool          // it left records waiting
+	saturated        bool          // it filled what the pace allowed
 	sizeBound        bool
 	overdue          bool // out for longer than T, and no longer counted as load
 }
@@ -47,12 +48,13 @@ type Result struct {
 
 // flight is the calls that are out, in the order of their start.
 type flight struct {
-	calls     []*Call
-	overdue   int // how many of the first calls are overdue
-	load      int // records of the others
-	bytes     int // likewise
-	delivered uint64
-	unused    []*Call
+	calls       []*Call
+	overdue     int // how many of the first calls are overdue
+	load        int // records of the others
+	bytes       int // likewise
+	delivered   uint64
+	deliveredAt time.Duration // or when the job last got work after having none
+	unused      []*Call
 }
 
 func (f *flight) active() int { return len(f.calls) - f.overdue }
@@ -67,7 +69,11 @@ func (f *flight) newCall() *Call {
 	return new(Call)
 }
 
-func (f *flight) launch(call *Call) {
+func (f *flight) launch(call *Call, now time.Duration) {
+	if f.active() == 0 {
+		f.deliveredAt = now
+	}
+	call.start, call.workSince = now, f.deliveredAt
 	call.records, call.bytes = call.Batch.Len(), call.Batch.Bytes()
 	f.load, f.bytes = f.load+call.records, f.bytes+call.bytes
 	call.load, call.deliveredAtStart = f.load, f.delivered

@@ -140,8 +140,8 @@ func (d *Dispatcher) Next(now time.Duration) *Call {
 	call := d.flight.newCall()
 	call.source = source
 	source.Take(&call.Batch, records, d.batchBytes())
-	d.flight.launch(call)
-	call.Probe, call.start, call.expected = probe, now, expected
+	d.flight.launch(call, now)
+	call.Probe, call.expected = probe, expected
 	waiting, _ = source.Waiting()
 	call.backlogged = waiting > 0
 	call.sizeBound = call.backlogged && (call.records < records || call.records == d.pace.maxRecords)
@@ -263,7 +263,7 @@ func (d *Dispatcher) nextLaunch() time.Duration {
 		return max(d.monitor.pausedUntil, d.lastLaunch+d.pace.spacing())
 	}
 	// A trickle is gathered for a moment: a call for each record would cost both sides more than the record.
-	return max(d.monitor.pausedUntil, d.lastLaunch+max(d.pace.spacing(), min(d.config.Deadline/100, 5*time.Millisecond)))
+	return max(d.monitor.pausedUntil, d.lastLaunch+max(d.pace.spacing(), min(d.config.Deadline/40, 25*time.Millisecond)))
 }
 
 func (d *Dispatcher) hasRoom() bool {
@@ -294,7 +294,7 @@ func (d *Dispatcher) pending() int {
 
 // learn feeds an answered call to the pace. An overdue one would only mislead it.
 func (d *Dispatcher) learn(call *Call) {
-	d.flight.delivered += uint64(call.records)
+	d.flight.delivered, d.flight.deliveredAt = d.flight.delivered+uint64(call.records), d.now
 	d.monitor.answer(call)
 	if d.rehearsal != nil {
 		d.rehearse(call.records)

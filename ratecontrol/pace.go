@@ -218,6 +218,9 @@ func (p *pace) observeLatency(s sample) {
 
 func (p *pace) observeRate(s sample) {
 	seen := meter{s.delivered, s.latency.Seconds()}
+	if !s.saturated { // a small call behind a large one that is nearly done must not get the credit for both
+		seen.seconds = max(s.now-s.workSince, s.latency).Seconds()
+	}
 	busy := s.saturated || s.latency > p.target()
 	switch known := p.rate.perSecond(); {
 	case seen.perSecond() > known && (!busy && !s.backlogged || !p.ramp.over || s.latency < p.target()/2 && s.load <= 4*s.records):

@@ -54,6 +54,7 @@ func roomAhead(t *testing.T, p predictor) (calm, busy int) {
 func TestPredictionReadiesRoomBeforeABurst(t *testing.T) {
 	steers := func(p predictor) bool {
 		calm, busy := roomAhead(t, p)
+		t.Logf("the input zone is %d before a calm period and %d before a busy one", calm, busy)
 		return busy >= 5000 && calm < 100
 	}
 	if !steers(new(panel)) {

@@ -42,14 +42,12 @@ func (s *flagSet) text(target *string, name, usage string) {
 }
 
 func (s *flagSet) list(target *[]string, name, usage string) {
-	set := func(values []string) error {
+	flag := &cli.StringSliceFlag{Name: name, Usage: usage, EnvVars: envVars(name), Category: s.category, KeepSpace: true}
+	flag.Action = func(_ *cli.Context, values []string) error { return s.set(name, values) }
+	s.add(flag, func(values []string) error {
 		*target = values
 		return nil
-	}
-	s.add(&cli.StringSliceFlag{
-		Name: name, Usage: usage, EnvVars: envVars(name), Category: s.category, KeepSpace: true,
-		Action: func(_ *cli.Context, values []string) error { return set(values) },
-	}, set)
+	})
 }
 
 func (s *flagSet) toggle(target *bool, name, usage string) {

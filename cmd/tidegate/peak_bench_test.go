@@ -38,13 +38,17 @@ func startEmpty(b *testing.B) *server {
 const floodTime = 3 * time.Second
 
 // flood sends body from two connections for a while, and returns how often.
-func flood(b *testing.B, s *server, via, body string) (sent int) {
+func flood(b *testing.B, s *server, via, body string) int {
+	return floodFor(b, s, via, body, floodTime)
+}
+
+func floodFor(b *testing.B, s *server, via, body string, length time.Duration) (sent int) {
 	var counts [2]int
 	var senders sync.WaitGroup
 	for i := range counts {
 		send := sender(b, s, via, []byte(body))
 		senders.Go(func() {
-			for end := time.Now().Add(floodTime); time.Now().Before(end); counts[i]++ {
+			for end := time.Now().Add(length); time.Now().Before(end); counts[i]++ {
 				if err := send(); err != nil {
 					b.Error(err)
 					return
@@ -82,15 +86,28 @@ func (s *server) killForCPU() time.Duration {
 	return s.cmd.ProcessState.UserTime() + s.cmd.ProcessState.SystemTime()
 }
 
-// peakPerCPUSecond floods a gateway, and fails unless it processes everything.
-func peakPerCPUSecond(b *testing.B, via string, batch int, args ...string) float64 {
-	s := serve(b, append([]string{"--sink", "null"}, args...)...)
-	sent := uint64(batch * flood(b, s, via, logLines(batch)))
-	eventually(b, "all is received", func() bool { return s.stats(b).Received == sent })
-	if lane := s.settle(b); lane.Processed != sent {
-		b.Fatalf("sent %d, but %+v", sent, lane)
+// compare floods two servers in short turns, so that a busy moment of the machine hits both alike. It
+// returns each one's records per CPU-second, and fails unless a gateway has processed everything.
+func compare(b *testing.B, via string, batch int, servers ...*server) (perCPUSecond []float64) {
+	const turns = 20
+	sent, body := make([]uint64, len(servers)), logLines(batch)
+	for range turns {
+		for i, s := range servers {
+			sent[i] += uint64(batch * floodFor(b, s, via, body, 2*floodTime/turns))
+		}
 	}
-	return float64(sent) / s.killForCPU().Seconds()
+	for i, s := range servers {
+		if s.cmd.Path == program {
+			eventually(b, "all is received", func() bool { return s.stats(b).Received == sent[i] })
+			if lane := s.settle(b); lane.Processed != sent[i] {
+				b.Fatalf("sent %d, but %+v", sent[i], lane)
+			}
+		}
+		perCPUSecond = append(perCPUSecond, float64(sent[i])/s.killForCPU().Seconds())
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(perCPUSecond[0], "records/cpu-s")
+	return perCPUSecond
 }
 
 func BenchmarkPeak(b *testing.B) {
@@ -99,11 +116,8 @@ func BenchmarkPeak(b *testing.B) {
 		batch int
 	}{{"tcp", 1000}, {"http", 1000}, {"http", 1}} {
 		b.Run(fmt.Sprintf("%s/batch=%d", c.via, c.batch), func(b *testing.B) {
-			ours, empty := peakPerCPUSecond(b, c.via, c.batch), startEmpty(b)
-			yardstick := float64(c.batch*flood(b, empty, c.via, logLines(c.batch))) / empty.killForCPU().Seconds()
-			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(ours, "records/cpu-s")
-			b.ReportMetric(ours/yardstick, "of-empty-server")
+			rates := compare(b, c.via, c.batch, serve(b, "--sink", "null"), startEmpty(b))
+			b.ReportMetric(rates[0]/rates[1], "of-empty-server")
 		})
 	}
 }
@@ -111,8 +125,8 @@ func BenchmarkPeak(b *testing.B) {
 func BenchmarkPeakWithARule(b *testing.B) {
 	for _, rule := range []string{"--priority=level=error", "--fair-by=service", "--shed=sample", "--overflow=reject", "--dry-run"} {
 		b.Run(rule, func(b *testing.B) {
-			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(peakPerCPUSecond(b, "tcp", 1000, rule)/peakPerCPUSecond(b, "tcp", 1000), "of-plain")
+			rates := compare(b, "tcp", 1000, serve(b, "--sink", "null", rule), serve(b, "--sink", "null"))
+			b.ReportMetric(rates[0]/rates[1], "of-plain")
 		})
 	}
 }

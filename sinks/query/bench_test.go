@@ -21,7 +21,7 @@ func timeQueries(b *testing.B, queries ...string) time.Duration {
 		fmt.Fprintf(&records, `{"ts":%q,"site":"site%d.example","title":"a-title-of-the-usual-length-for-a-post","points":%d,"comments":%d} `,
 			time.Unix(int64(i/100), 0).UTC().Format(time.RFC3339), random.IntN(20), random.IntN(500), random.IntN(300))
 	}
-	batch, best := batchOf(records.String(), 0), time.Hour
+	batch, best := batchOf(records.String()), time.Hour
 	for range 3 {
 		e := engineOf(b, Options{TimeField: "ts"})
 		for i, sql := range queries {

@@ -18,7 +18,7 @@ import (
 // The limits of [Options] that have none.
 const (
 	DefaultMaxGroups     = 100_000
-	DefaultMaxQueryBytes = 64 << 20
+	DefaultMaxQueryBytes = 96 << 20
 )
 
 // ErrNameTaken says that a running query has the name.
@@ -157,6 +157,7 @@ func (e *Engine) rebind() {
 
 func (e *Engine) enlist(r *runner) {
 	_ = r.bind(e.row) // Parse has done it before
+	r.boundAt = e.in.stamp
 	if r.table != nil {
 		r.table.evals = r.keyEvals
 	}
@@ -200,6 +201,7 @@ func (e *Engine) tidy() {
 	}
 	for _, r := range e.runners {
 		r.allowedBytes = min(r.allowedBytes, r.bytes+strideBytes)
+		e.warnOfFields(r)
 	}
 	e.memory.Fit(e.allowedBytes())
 }
@@ -209,6 +211,18 @@ func (e *Engine) checkFields(r *runner) error {
 		return e.row.Unseen(append(r.slots, e.stream.slot))
 	}
 	return e.row.Unseen(r.slots)
+}
+
+// warnOfFields tells once, after enough records to know, of a field that a live query has never found.
+func (e *Engine) warnOfFields(r *runner) {
+	const enoughRecords = 1000
+	if !e.options.Live || e.options.Warn == nil || r.fieldsChecked || e.in.stamp-r.boundAt < enoughRecords {
+		return
+	}
+	r.fieldsChecked = true
+	if err := e.row.Unseen(r.slots); err != nil {
+		e.options.Warn(fmt.Errorf("query %s: %w", r.name, err))
+	}
 }
 
 // CheckFields fails if the last query that ended used a field that was in no record, and lists the fields that were. It is for input that has an end.

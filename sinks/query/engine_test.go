@@ -108,7 +108,7 @@ func TestSamplesAndQuantilesAreClose(t *testing.T) {
 func TestAWindowSaysWhatItLost(t *testing.T) {
 	e := engineOf(t, Options{TimeField: "t", Live: true})
 	out := add(t, e, `SELECT count(*) AS n FROM events [RANGE 2s]`, nil)
-	e.Missed(batchOf(`{"t":1} {"t":1.5} {"t":4}`, 0).Runs[0])
+	e.Missed(batchOf(`{"t":1} {"t":1.5} {"t":4}`).Runs[0])
 	process(t, e, `{"t":0,"_weight":3} {"t":2}`)
 	e.Tick(4 * time.Second) // time runs on from 2 to 6
 	if got := brief(out.String()); got != `{00..02,"n":3,"records_seen":3,"records_kept":1} {02..04,"n":1} {04..06,"records_seen":1,"records_kept":0}` {
@@ -122,7 +122,7 @@ func TestANewQueryStartsFromHistory(t *testing.T) {
 		e := engineOf(t, Options{TimeField: "t", Live: true, Lateness: lateness})
 		old := add(t, e, sql, nil)
 		process(t, e, offers)
-		young, once := add(t, e, sql+" ", batchOf(offers, 0)), add(t, e, `SELECT sum(x) AS s FROM events [FROM '0' TO '2']`, batchOf(offers, 0))
+		young, once := add(t, e, sql+" ", batchOf(offers)), add(t, e, `SELECT sum(x) AS s FROM events [FROM '0' TO '2']`, batchOf(offers))
 		if !once.ended || brief(once.String()) != `{00..02,"s":6}` {
 			t.Errorf("the snapshot is %q", once.String())
 		}
@@ -171,4 +171,16 @@ func FuzzQuery(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestALiveQueryWarnsOnceOfAMisspeltField(t *testing.T) {
+	var warnings []error
+	e := engineOf(t, Options{Live: true, Warn: func(err error) { warnings = append(warnings, err) }})
+	add(t, e, `SELECT prise FROM events`, nil)
+	for range 3 {
+		process(t, e, strings.Repeat(`{"price":1} `, 600))
+	}
+	if len(warnings) != 1 || !strings.Contains(warnings[0].Error(), "price") {
+		t.Errorf("warnings %v", warnings)
+	}
 }

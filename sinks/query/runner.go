@@ -41,6 +41,8 @@ type runner struct {
 	passed            int // records through a plain filter
 	expired           uint64
 	finished, lostAny bool
+	fieldsChecked     bool
+	boundAt           uint64 // the stamp when its fields were last put into the row
 	failure           error
 
 	rendering

@@ -3,7 +3,6 @@ package query
 import (
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/tidegate/tidegate/ringbuf"
 )
@@ -40,14 +39,14 @@ func add(t testing.TB, e *Engine, sql string, history *ringbuf.Batch) *collected
 }
 
 // batchOf takes records separated by white space.
-func batchOf(records string, arrival time.Duration) *ringbuf.Batch {
+func batchOf(records string) *ringbuf.Batch {
 	lines := strings.Fields(records)
-	return &ringbuf.Batch{Runs: []ringbuf.Run{{Lines: []byte(strings.Join(lines, "\n") + "\n"), Count: len(lines), Arrival: arrival, Weight: 1}}}
+	return &ringbuf.Batch{Runs: []ringbuf.Run{{Lines: []byte(strings.Join(lines, "\n") + "\n"), Count: len(lines), Weight: 1}}}
 }
 
 func process(t testing.TB, e *Engine, records string) {
 	t.Helper()
-	if err := e.Process(t.Context(), batchOf(records, 0)); err != nil {
+	if err := e.Process(t.Context(), batchOf(records)); err != nil {
 		t.Fatal(err)
 	}
 }

@@ -70,7 +70,7 @@ func Listen(options Options) (*Server, error) {
 		Handler: s.handle, ErrorHandler: s.handleBadRequest, Logger: silent{},
 		StreamRequestBody: true, DisablePreParseMultipartForm: true,
 		ReadBufferSize: headerBytes, Concurrency: 2*options.Limit.MaxOpen + 16,
-		ReadTimeout: options.RequestTimeout, WriteTimeout: options.RequestTimeout, IdleTimeout: idleTimeout,
+		ReadTimeout: options.RequestTimeout, IdleTimeout: idleTimeout,
 		NoDefaultServerHeader: true, SecureErrorLogMessage: true, CloseOnShutdown: true, LazyRequestTime: true,
 	}
 	return s, nil
@@ -125,6 +125,7 @@ func (s *Server) handle(ctx *fasthttp.RequestCtx) {
 	case route.Delete != nil && ctx.IsDelete():
 		route.Delete(ctx)
 	case route.Get != nil && (ctx.IsGet() || ctx.IsHead()):
+		_ = ctx.SetWriteDeadline(time.Now().Add(s.options.RequestTimeout)) // only these answers can outgrow a socket's buffer
 		route.Get(ctx)
 	default:
 		ctx.Response.Header.Set("Allow", route.methods())
