@@ -77,3 +77,8 @@ type Stateful interface {
 	// Restore is called before the first Process. It refuses a snapshot made under other settings, and names the difference.
 	Restore(snapshot []byte) error
 }
+
+// Connected is a processor, or a source, that depends on a broker. /readyz fails while Ready does. Ready must not block.
+type Connected interface {
+	Ready() error
+}
