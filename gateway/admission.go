@@ -51,7 +51,7 @@ func (g *Gateway) admit(body requestBody, read reader) (Receipt, error) {
 	if err := a.stage(body, read); err != nil {
 		return Receipt{}, err
 	}
-	if err := g.commit(a.staged, false, a.unstage); err != nil {
+	if err := g.commit(commitment{runs: a.staged, done: a.unstage}); err != nil {
 		if errors.Is(err, ErrRejected) {
 			g.rejected.Add(uint64(a.receipt.Accepted))
 		}

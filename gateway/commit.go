@@ -4,56 +4,76 @@ import (
 	"errors"
 	"time"
 
+	"github.com/tidegate/tidegate/gateway/internal/journal"
 	"github.com/tidegate/tidegate/ratecontrol"
 	"github.com/tidegate/tidegate/ringbuf"
 )
 
 var errClosed = errors.New("the gateway is shutting down")
 
-// commit is the second phase of admission: every lane receives all the runs, or
-// none does. done, if set, is told as soon as a run's bytes are no longer needed.
-func (g *Gateway) commit(runs []ringbuf.Run, neverReject bool, done func(*ringbuf.Run)) error {
-	if g.store != nil && len(runs) > 0 {
-		return g.commitDurably(runs, neverReject, done)
+// commitment is records on their way into the lanes.
+type commitment struct {
+	runs        []ringbuf.Run
+	since       time.Time          // when the deadline began to run, if that was before now
+	neverReject bool               // their sender can no longer be told
+	done        func(*ringbuf.Run) // if set, is told as soon as a run's bytes are no longer needed
+	settled     func()             // if set, is told when every lane has settled all records; there is then one run
+}
+
+// commit is the second phase of admission: every lane receives all the runs, or none does.
+func (g *Gateway) commit(c commitment) error {
+	if g.store != nil && len(c.runs) > 0 {
+		return g.commitDurably(c)
 	}
 	g.commitMu.Lock()
 	defer g.commitMu.Unlock()
-	if err := g.checkOpen(runs, neverReject); err != nil {
-		return err
+	arrival, err := g.accept(c)
+	if err == nil {
+		g.deliverAll(arrival, c)
 	}
-	g.deliverAll(g.arrivalTime(), runs, done)
-	return nil
+	return err
 }
 
-func (g *Gateway) checkOpen(runs []ringbuf.Run, neverReject bool) error {
+// isPassing reports whether a commit that failed so may succeed later.
+func isPassing(err error) bool {
+	return errors.Is(err, ErrRejected) || errors.Is(err, journal.ErrUnavailable)
+}
+
+func (g *Gateway) accept(c commitment) (arrival time.Duration, err error) {
 	if g.sealed {
-		return errClosed
+		return 0, errClosed
 	}
-	if g.config.Overflow == OverflowReject && !neverReject && len(runs) > 0 {
-		return g.checkRoom(runs)
+	if g.config.Overflow == OverflowReject && !c.neverReject && len(c.runs) > 0 {
+		err = g.checkRoom(c.runs)
 	}
-	return nil
+	if arrival = g.arrivalTime(); c.since.Unix() > 0 { // a broker's clock may be ahead
+		arrival -= max(time.Since(c.since), 0)
+	}
+	return arrival, err
 }
 
-func (g *Gateway) deliverAll(arrival time.Duration, runs []ringbuf.Run, done func(*ringbuf.Run)) {
-	for i := range runs {
-		runs[i].Arrival = arrival
-		g.received.Add(uint64(runs[i].Count))
+func (g *Gateway) deliverAll(arrival time.Duration, c commitment) {
+	if c.settled != nil {
+		g.watched.add(g.lanes[0].nextSeq(), c.runs[0].Count, len(g.lanes), c.settled)
+	}
+	for i := range c.runs {
+		c.runs[i].Arrival = arrival
+		g.received.Add(uint64(c.runs[i].Count))
 		for _, l := range g.lanes {
-			g.deliver(l, runs[i])
+			g.deliver(l, c.runs[i])
 		}
-		if done != nil {
-			done(&runs[i])
+		if c.done != nil {
+			c.done(&c.runs[i])
 		}
 	}
 }
 
 // commitDurably lets the lanes have the runs only once the disk has them, so that no lane is ever ahead of the journal.
-func (g *Gateway) commitDurably(runs []ringbuf.Run, neverReject bool, done func(*ringbuf.Run)) error {
+func (g *Gateway) commitDurably(c commitment) error {
 	s := g.store
 	s.appendMu.Lock()
 	g.commitMu.Lock()
-	arrival, err := g.arrivalTime(), g.checkOpen(runs, neverReject)
+	arrival, err := g.accept(c)
 	if err == nil {
 		s.appended++
 	}
@@ -63,14 +83,14 @@ func (g *Gateway) commitDurably(runs []ringbuf.Run, neverReject bool, done func(
 		return err
 	}
 	outcome := make(chan error, 1)
-	s.journal.Append(arrival, runs, func(seq uint64, err error) {
+	s.journal.Append(arrival, c.runs, func(seq uint64, err error) {
 		g.commitMu.Lock()
 		defer g.commitMu.Unlock()
 		if s.answered++; err == nil {
 			for _, l := range g.lanes {
 				l.setNextSeq(seq)
 			}
-			g.deliverAll(arrival, runs, done)
+			g.deliverAll(arrival, c)
 		}
 		outcome <- err
 	})

@@ -18,6 +18,10 @@ import (
 type Config struct {
 	Lanes []Lane
 
+	Sources     []NamedSource
+	Brokers     map[string]sinks.Connected // others, beside sources and sinks, on which /readyz depends
+	BrokerBytes int                        // of MaxMemoryBytes, set aside for the buffers of brokers' clients
+
 	HTTPAddr string // empty for no listener
 	TCPAddr  string // likewise
 

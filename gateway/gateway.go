@@ -50,6 +50,10 @@ type Gateway struct {
 
 	reading atomic.Pointer[MonitorStats]
 
+	watched     watchList
+	sources     sync.WaitGroup
+	stopSources context.CancelFunc
+
 	closing        atomic.Bool
 	stopBackground context.CancelFunc
 	close          func() error
@@ -78,8 +82,11 @@ func StartWithQueries(config Config, registry *queries.Registry) (_ *Gateway, er
 	g.admissions.New = func() any { return newAdmission(g) }
 	g.close = sync.OnceValue(g.shutDown)
 	g.stateQuota = memory.NewQuota(config.MaxMemoryBytes / 2)
+	if !(&memory.Account{Budget: g.budget, Quota: g.stateQuota}).Reserve(config.BrokerBytes) {
+		return nil, errors.New("the brokers' clients need over half of --max-memory; raise it")
+	}
 	for _, spec := range config.Lanes {
-		l := newLane(spec, config, g.budget, g.clock)
+		l := g.newLane(spec, config)
 		g.lanes = append(g.lanes, l)
 		g.budget.Add(l)
 		if user, ok := spec.Processor.(sinks.MemoryUser); ok {
@@ -98,6 +105,7 @@ func StartWithQueries(config Config, registry *queries.Registry) (_ *Gateway, er
 		return nil, errors.Join(err, g.store.close())
 	}
 	g.startStore()
+	g.startSources()
 
 	var running context.Context
 	running, g.stopBackground = context.WithCancel(context.Background())
@@ -187,6 +195,7 @@ func (g *Gateway) shutDown() error {
 		lanes.Go(func() { failures[i] = l.close() })
 	}
 	lanes.Wait()
+	g.closeSources()
 	failures = append(failures, g.store.close())
 	g.stopBackground()
 	if g.http != nil {
@@ -205,7 +214,9 @@ func (g *Gateway) shutDown() error {
 func (g *Gateway) endIntake() {
 	grace, cancel := context.WithTimeout(context.Background(), maxIntakeGrace)
 	defer cancel()
+	g.stopSources()
 	var listeners sync.WaitGroup
+	listeners.Go(g.sources.Wait)
 	if g.http != nil {
 		listeners.Go(func() { g.http.Stop(grace) })
 	}

@@ -25,6 +25,7 @@ type lane struct {
 	config    Config
 	clock     clock
 	budget    *memory.Budget
+	watched   *watchList
 	keeper    *keeper.Keeper
 	disk      *laneDisk     // nil without a data folder
 	history   *history      // nil without history or archive
@@ -45,8 +46,9 @@ type lane struct {
 	closed              bool
 }
 
-func newLane(spec Lane, config Config, budget *memory.Budget, clock clock) *lane {
-	l := &lane{name: spec.Name, processor: spec.Processor, config: config, budget: budget, clock: clock, wakeAt: ratecontrol.Never, log: newLaneLog(config.Log, spec.Name)}
+func (g *Gateway) newLane(spec Lane, config Config) *lane {
+	budget, clock := g.budget, g.clock
+	l := &lane{name: spec.Name, processor: spec.Processor, config: config, budget: budget, watched: &g.watched, clock: clock, wakeAt: ratecontrol.Never, log: newLaneLog(config.Log, spec.Name)}
 	l.ctx, l.cancel = context.WithCancel(context.Background())
 	l.timer = time.AfterFunc(ratecontrol.Never, l.wake)
 	var maxBatchRecords int
@@ -62,7 +64,7 @@ func newLane(spec Lane, config Config, budget *memory.Budget, clock clock) *lane
 	spools := config.Overflow == OverflowSpool
 	l.dispatcher = ratecontrol.NewDispatcher(ratecontrol.Config{
 		// State depends on the order of records, so such a lane falls behind instead of letting fresh ones overtake.
-		Spool: spools, SpoolFirst: stateful || calls == 1 && !spools, Reweighted: l.reweighted,
+		Spool: spools, SpoolFirst: stateful || calls == 1 && !spools, Reweighted: l.reweighted, Outlives: l.watched.holds,
 		Deadline: spec.Deadline, Policy: spec.Policy, MaxBatchRecords: maxBatchRecords,
 		MaxInFlight: calls, History: spec.keepsHistory(), MaxInFlightBytes: shareBytes / 8,
 		Window:  ringbuf.WindowLimit{Records: config.RingWindow, Bytes: shareBytes / 4},
@@ -90,6 +92,7 @@ func maxInFlight(processor sinks.Processor, limit int) int {
 }
 
 func (l *lane) settled(run ringbuf.Run, outcome ratecontrol.Outcome, now time.Duration) {
+	l.watched.settle(run)
 	if l.disk != nil {
 		l.disk.notes.Settle(run, outcome, now-run.Arrival > l.currentDeadline())
 	}

@@ -75,13 +75,13 @@ func (g *Gateway) startQueryLane() bool {
 		return !g.sealed
 	}
 	spec, config := g.lateQueryLane()
-	l := newLane(spec, config, g.budget, g.clock)
+	l := g.newLane(spec, config)
 	g.lanes, g.queries.lane = append(g.lanes, l), l
 	g.budget.Add(l)
 	if g.store != nil {
 		g.store.attach(l)
-		l.setNextSeq(g.lanes[0].nextSeq())
 	}
+	l.setNextSeq(g.lanes[0].nextSeq())
 	l.calls.Go(func() { g.tick(l, g.queries.registry) })
 	return true
 }

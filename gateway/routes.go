@@ -38,6 +38,10 @@ func (g *Gateway) handleReady(ctx *fasthttp.RequestCtx) {
 		ctx.Error("shutting down\n", fasthttp.StatusServiceUnavailable)
 		return
 	}
+	if err := g.checkBrokers(); err != nil {
+		ctx.Error(err.Error()+"\n", fasthttp.StatusServiceUnavailable)
+		return
+	}
 	ctx.SetBodyString("ready\n")
 }
 

@@ -7,12 +7,10 @@ import (
 	"io"
 	"net"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/tidegate/tidegate/gateway/decode"
 	"github.com/tidegate/tidegate/gateway/internal/conns"
-	"github.com/tidegate/tidegate/gateway/internal/journal"
 	"github.com/tidegate/tidegate/gateway/internal/web"
 	"github.com/tidegate/tidegate/ringbuf"
 )
@@ -26,9 +24,10 @@ const (
 )
 
 type tcpServer struct {
-	listener *conns.Listener
-	stopping atomic.Bool
-	running  sync.WaitGroup
+	listener  *conns.Listener
+	stopping  context.Context // ends at shutdown
+	beginStop context.CancelFunc
+	running   sync.WaitGroup
 }
 
 func listenTCP(g *Gateway, addr string) (*tcpServer, error) {
@@ -41,6 +40,7 @@ func listenTCP(g *Gateway, addr string) (*tcpServer, error) {
 		return nil, err
 	}
 	s := &tcpServer{listener: listener}
+	s.stopping, s.beginStop = context.WithCancel(context.Background())
 	s.running.Go(func() {
 		for {
 			conn, err := listener.Accept()
@@ -57,7 +57,7 @@ func listenTCP(g *Gateway, addr string) (*tcpServer, error) {
 func (s *tcpServer) stop(ctx context.Context) {
 	time.Sleep(quietAtShutdown) // for connections that the kernel has accepted and we have not
 	_ = s.listener.Close()
-	s.stopping.Store(true)
+	s.beginStop()
 	for ctx.Err() == nil && s.listener.Interrupt(quietAtShutdown) > 0 {
 		time.Sleep(2 * quietAtShutdown)
 	}
@@ -166,7 +166,7 @@ func (t *tcpSender) receive(buf []byte) (int, error) {
 		return 0, err
 	case t.heard:
 		t.heard, t.lastHeard = false, time.Now()
-	case t.server.stopping.Load():
+	case t.server.stopping.Err() != nil:
 		return 0, io.EOF
 	case !t.holdsLargeRecord():
 		return 0, err // no deadline of ours: a TLS handshake that stalled, which is final
@@ -205,20 +205,13 @@ func (t *tcpSender) returnBuffer() {
 
 // Records commits what the decoder found. While that is rejected or the disk fails, the connection is not read.
 func (t *tcpSender) Records(lines []byte, count int) error {
-	for {
-		// At shutdown, what has been read is taken anyway: its sender cannot be told.
-		err := t.g.commit([]ringbuf.Run{{Lines: lines, Count: count}}, t.server.stopping.Load(), nil)
-		if err == nil {
-			return nil
-		}
-		pause := 50 * time.Millisecond
-		if rejected, ok := errors.AsType[*rejection](err); ok {
-			pause = min(max(rejected.wait/4, time.Millisecond), pause)
-		} else if !errors.Is(err, journal.ErrUnavailable) || t.server.stopping.Load() {
-			return err
-		}
-		time.Sleep(pause)
+	c := commitment{runs: []ringbuf.Run{{Lines: lines, Count: count}}}
+	err := t.g.commitPatiently(t.server.stopping, c)
+	if errors.Is(err, context.Canceled) { // at shutdown, what has been read is taken anyway
+		c.neverReject = true
+		return t.g.commit(c)
 	}
+	return err
 }
 
 // Invalid counts input that is no record. TCP has no reply, so the log tells.

@@ -40,6 +40,8 @@ type Config struct {
 	// SpoolFirst keeps the order of arrival: nothing fresh goes while the spool holds a record.
 	SpoolFirst bool
 
+	// Outlives, if set, says at Close whether a run will come again from elsewhere, and so stays pending.
+	Outlives func(run ringbuf.Run) bool
 	// Reweighted hears of each waiting run that sampling gives a new weight.
 	Reweighted func(span Span)
 	// Settled hears of every outcome. The run's bytes are valid only during the call.

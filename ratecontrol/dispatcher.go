@@ -77,13 +77,17 @@ func (d *Dispatcher) SetDeadline(now, deadline time.Duration) {
 
 // Offer receives records, and returns those that the memory budget had no room
 // for. They are not in the ledger: offer them again after making room, or Drop them.
-// Arrival times must not go back.
+// Arrival times should not go back: a record behind younger ones may leave too late.
 func (d *Dispatcher) Offer(now time.Duration, run ringbuf.Run) (rest ringbuf.Run) {
 	if now != d.now { // many runs come at one time
 		d.advance(now)
 	}
 	if run.Count == 0 {
 		return run
+	}
+	if now-run.Arrival > d.config.Deadline && d.shedsForDeadline() {
+		d.Drop(now, run, ShedDeadline)
+		return ringbuf.Run{}
 	}
 	share := max(float64(run.Count)/float64(d.ledger.Received+uint64(run.Count)), min(float64(run.Count)/4096, 1))
 	d.meanRecordBytes += share * (float64(len(run.Lines))/float64(run.Count) - d.meanRecordBytes)

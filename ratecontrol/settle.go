@@ -86,11 +86,19 @@ func (d *Dispatcher) Relieve(now time.Duration) bool {
 func (d *Dispatcher) Close(now time.Duration) {
 	d.now = now
 	d.ring.ShedDiscard(d.shedAs(ShedDeadline))
-	d.ring.ShedOldest(unlimited, d.shedAs(ShedShutdown))
-	for _, call := range d.flight.calls {
-		for _, run := range call.Batch.Runs {
-			d.settle(run, ShedUnconfirmed)
+	var outliving []Span
+	giveUp := func(run ringbuf.Run, reason Outcome) {
+		if d.config.Outlives != nil && d.config.Outlives(run) {
+			outliving = AppendSpan(outliving, spanOf(run))
+		} else {
+			d.settle(run, reason)
 		}
 	}
-	d.abandonRings()
+	d.ring.ShedOldest(unlimited, func(run ringbuf.Run) { giveUp(run, ShedShutdown) })
+	for _, call := range d.flight.calls {
+		for _, run := range call.Batch.Runs {
+			giveUp(run, ShedUnconfirmed)
+		}
+	}
+	d.abandonRings(outliving)
 }

@@ -136,14 +136,11 @@ func (d *Dispatcher) SetNextSeq(seq uint64) { d.nextSeq = seq }
 // Suspend is Close for a lane whose records are on disk: what is pending stays so.
 func (d *Dispatcher) Suspend(now time.Duration) {
 	d.now = now
-	pending := d.Pending()
-	d.abandonRings()
-	for _, span := range pending {
-		d.spool.push(span)
-	}
+	d.abandonRings(d.Pending())
 }
 
-func (d *Dispatcher) abandonRings() {
+// abandonRings gives all memory back, and keeps only the count of what stays pending.
+func (d *Dispatcher) abandonRings(pending []Span) {
 	if d.rehearsal != nil {
 		d.rehearsal.Close(d.now)
 	}
@@ -151,4 +148,7 @@ func (d *Dispatcher) abandonRings() {
 	d.spool.loaded.Close()
 	none := ringbuf.NewPool(0)
 	d.flight, d.ring, d.spool = flight{}, ringbuf.New(none, d.config.Window), spool{loaded: ringbuf.New(none, ringbuf.WindowLimit{})}
+	for _, span := range pending {
+		d.spool.push(span)
+	}
 }
