@@ -1,0 +1,139 @@
+package kafkasource
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+const (
+	markInterval      = 100 * time.Millisecond
+	commitInterval    = 500 * time.Millisecond
+	commitTimeout     = 2 * time.Second
+	heartbeatInterval = 500 * time.Millisecond // also how soon a member hears of a rebalance
+	sessionTimeout    = 10 * time.Second       // how long a dead member keeps its partitions
+)
+
+// membership is a source's part in its consumer group.
+type membership struct {
+	group, topic string
+	warn         func(err error)
+
+	mu         sync.Mutex // held while marking, so that no mark outlives its assignment
+	partitions map[int32]*progress
+
+	faultMu sync.Mutex
+	fault   error
+}
+
+func (m *membership) settings() []kgo.Opt {
+	return []kgo.Opt{
+		kgo.ConsumerGroup(m.group),
+		kgo.HeartbeatInterval(heartbeatInterval),
+		kgo.SessionTimeout(sessionTimeout),
+		kgo.AutoCommitMarks(),
+		kgo.AutoCommitInterval(commitInterval),
+		kgo.AutoCommitCallback(m.committed),
+		kgo.BlockRebalanceOnPoll(),
+		kgo.WithHooks(m),
+		kgo.OnPartitionsAssigned(func(context.Context, *kgo.Client, map[string][]int32) { m.setFault(nil) }),
+		kgo.OnPartitionsRevoked(m.revoked),
+		kgo.OnPartitionsLost(m.forget),
+	}
+}
+
+// OnGroupManageError is called by the client when it has dropped out of the group, or cannot join.
+func (m *membership) OnGroupManageError(err error) {
+	m.setFault(fmt.Errorf("not in Kafka group %s: %w", m.group, err))
+}
+
+func (m *membership) setFault(err error) {
+	m.faultMu.Lock()
+	defer m.faultMu.Unlock()
+	m.fault = err
+}
+
+func (m *membership) ready() error {
+	m.faultMu.Lock()
+	defer m.faultMu.Unlock()
+	return m.fault
+}
+
+func (m *membership) progressOf(ctx context.Context, partition int32) *progress {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	p := m.partitions[partition]
+	if p == nil {
+		p = &progress{}
+		p.owned, p.disown = context.WithCancel(ctx)
+		m.partitions[partition] = p
+	}
+	return p
+}
+
+// mark tells the client what it may commit.
+func (m *membership) mark(client *kgo.Client) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	offsets := make(map[int32]kgo.EpochOffset, len(m.partitions))
+	for partition, p := range m.partitions {
+		if safe := p.safeOffset(); safe.Offset > 0 {
+			offsets[partition] = safe
+		}
+	}
+	client.MarkCommitOffsets(map[string]map[int32]kgo.EpochOffset{m.topic: offsets})
+}
+
+func (m *membership) keepMarking(ctx context.Context, client *kgo.Client) {
+	for {
+		select {
+		case <-time.After(markInterval):
+			m.mark(client)
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (m *membership) commit(ctx context.Context, client *kgo.Client) error {
+	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
+	defer cancel()
+	m.mark(client)
+	return client.CommitMarkedOffsets(ctx)
+}
+
+func (m *membership) committed(_ *kgo.Client, _ *kmsg.OffsetCommitRequest, response *kmsg.OffsetCommitResponse, err error) {
+	if err != nil {
+		m.warn(err)
+		return
+	}
+	for _, topic := range response.Topics {
+		for _, partition := range topic.Partitions {
+			m.warn(kerr.ErrorForCode(partition.ErrorCode))
+		}
+	}
+}
+
+// revoked commits what is settled and waits for nothing else: the next owner reads the rest again.
+func (m *membership) revoked(ctx context.Context, client *kgo.Client, partitions map[string][]int32) {
+	if len(partitions[m.topic]) > 0 {
+		m.warn(m.commit(ctx, client))
+		m.forget(ctx, client, partitions)
+	}
+}
+
+func (m *membership) forget(_ context.Context, _ *kgo.Client, partitions map[string][]int32) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, partition := range partitions[m.topic] {
+		if p := m.partitions[partition]; p != nil {
+			p.disown()
+			delete(m.partitions, partition)
+		}
+	}
+}

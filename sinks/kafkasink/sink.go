@@ -1,0 +1,194 @@
+// Package kafkasink sends each record to a Kafka topic as one message.
+//
+// Invariants:
+//
+//   - A batch is confirmed only when the broker has acknowledged all of it, for all in-sync replicas.
+//     A batch that failed may have been stored in part, so its retry may repeat records.
+//   - The client works on a copy: nothing reads a batch after Process returns.
+//   - The copies, those of abandoned calls included, stay within Options.MaxBytes.
+package kafkasink
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/tidegate/tidegate/ringbuf"
+	"github.com/tidegate/tidegate/sinks"
+	"github.com/tidegate/tidegate/sinks/field"
+	"github.com/tidegate/tidegate/sinks/kafkaconn"
+)
+
+const (
+	defaultMaxBytes = 32 << 20
+	clientRetries   = 3               // enough to follow a leader that has moved
+	deliveryTimeout = 5 * time.Second // for a partition without a leader, while other brokers answer
+)
+
+// permanent are the broker's answers that a retry does not change.
+var permanent = []error{
+	kerr.InvalidRecord, kerr.InvalidTimestamp, kerr.InvalidTopicException, kerr.PolicyViolation,
+	kerr.TopicAuthorizationFailed, kerr.ClusterAuthorizationFailed, kerr.UnsupportedForMessageFormat,
+}
+
+// Options set up a sink. All are optional.
+type Options struct {
+	kafkaconn.Options
+	KeyField string // the path of the field that becomes the message's key
+	MaxBytes int    // of the client's buffer; 0 for 32 MiB
+}
+
+// Sink is a [sinks.Processor] that is [sinks.Concurrent] and [sinks.Connected].
+type Sink struct {
+	conn     *kafkaconn.Conn
+	client   atomic.Pointer[kgo.Client]
+	limit    messageLimit
+	maxBytes int64
+	room     *semaphore.Weighted
+	parcels  sync.Pool
+}
+
+// New checks the URL and the options. It does not touch the network.
+func New(url string, opts Options) (*Sink, error) {
+	conn, err := kafkaconn.New(url, opts.Options)
+	if err != nil {
+		return nil, err
+	}
+	if opts.MaxBytes < 0 {
+		return nil, errors.New("the size of the Kafka sink's buffer is negative")
+	}
+	var key field.Path
+	if opts.KeyField != "" {
+		if key, err = field.Parse(opts.KeyField); err != nil {
+			return nil, fmt.Errorf("the key field: %w", err)
+		}
+	}
+	s := &Sink{conn: conn, maxBytes: int64(cmp.Or(opts.MaxBytes, defaultMaxBytes))}
+	s.room = semaphore.NewWeighted(s.maxBytes)
+	s.parcels.New = func() any {
+		if opts.KeyField == "" {
+			return &parcel{}
+		}
+		return &parcel{key: field.NewSet(key)}
+	}
+	return s, nil
+}
+
+// Start connects in the background. An absent broker is no error.
+func (s *Sink) Start() error {
+	client, err := s.conn.Open(
+		kgo.DefaultProduceTopic(s.conn.Topic()),
+		kgo.AllowAutoTopicCreation(),
+		kgo.ProducerLinger(0),
+		kgo.ProducerBatchMaxBytesFn(func(string) int32 { return s.limit.bytes() }),
+		kgo.MaxBufferedRecords(math.MaxInt32), // s.room is the bound, so Produce never waits
+		kgo.RecordRetries(clientRetries),
+		kgo.RecordDeliveryTimeout(deliveryTimeout),
+		kgo.AllowIdempotentProduceCancellation(),
+	)
+	if err == nil {
+		s.client.Store(client)
+	}
+	return err
+}
+
+// Concurrent is true.
+func (*Sink) Concurrent() bool { return true }
+
+// Ready fails while no broker answers or the topic is missing.
+func (s *Sink) Ready() error { return s.conn.Ready() }
+
+// Close fails the calls under way. It does not wait for a broker.
+func (s *Sink) Close() error {
+	s.conn.Close()
+	return nil
+}
+
+// Process returns when the broker has answered for each record, when it is found to be away, or when ctx ends.
+func (s *Sink) Process(ctx context.Context, batch *ringbuf.Batch) error {
+	client := s.client.Load()
+	if client == nil {
+		return errors.New("the Kafka sink has not been started")
+	}
+	session, err := s.conn.Session(ctx)
+	if err != nil || batch.Len() == 0 {
+		return err
+	}
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer context.AfterFunc(session, func() { cancel(context.Cause(session)) })()
+
+	if err := s.limit.learn(ctx, client, s.conn.Topic()); err != nil {
+		return err
+	}
+	costBytes := int64(batch.Bytes() + batch.Len()*recordOverheadBytes)
+	if costBytes > s.maxBytes {
+		return fmt.Errorf("%w: %d bytes do not fit the Kafka client's buffer of %d; raise --max-memory", sinks.ErrTooLarge, costBytes, s.maxBytes)
+	}
+	err = s.send(ctx, client, batch, costBytes)
+	if batch.Len() == 1 && isTooLarge(err) {
+		// The client joins calls, and they fail together. Only a record that had the whole buffer to itself is to blame.
+		err = s.send(ctx, client, batch, s.maxBytes)
+	}
+	return classify(err)
+}
+
+func (s *Sink) send(ctx context.Context, client *kgo.Client, batch *ringbuf.Batch, costBytes int64) error {
+	if s.room.Acquire(ctx, costBytes) != nil {
+		return context.Cause(ctx)
+	}
+	p, _ := s.parcels.Get().(*parcel)
+	if err := p.fill(batch, int(s.limit.bytes())); err != nil {
+		s.room.Release(costBytes)
+		return err
+	}
+	// The client calls promises one at a time.
+	var failure error
+	unanswered, answered := len(p.records), make(chan struct{})
+	promise := func(_ *kgo.Record, err error) {
+		if failure == nil {
+			failure = err
+		}
+		if unanswered--; unanswered == 0 {
+			s.room.Release(costBytes)
+			close(answered)
+		}
+	}
+	for i := range p.records {
+		client.Produce(ctx, &p.records[i], promise)
+	}
+	select {
+	case <-answered:
+		if failure == nil {
+			s.parcels.Put(p)
+		}
+		return failure
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+func isTooLarge(err error) bool {
+	return errors.Is(err, kerr.MessageTooLarge) || errors.Is(err, kerr.RecordListTooLarge)
+}
+
+func classify(err error) error {
+	if isTooLarge(err) {
+		return fmt.Errorf("%w: %w", sinks.ErrTooLarge, err)
+	}
+	for _, refusal := range permanent {
+		if errors.Is(err, refusal) {
+			return fmt.Errorf("%w: %w", sinks.ErrRefused, err)
+		}
+	}
+	return err
+}
