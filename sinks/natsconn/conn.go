@@ -40,6 +40,7 @@ type Conn struct {
 	mu       sync.Mutex
 	problem  error         // nil while connected
 	lost     chan struct{} // closed unless connected
+	found    chan struct{} // closed while connected
 	reported bool          // this outage is in the log
 	closed   bool
 }
@@ -51,6 +52,7 @@ func (t *Target) Connect() (*Conn, error) {
 		log:     t.opts.Log.With().Stringer("broker", t).Logger(),
 		problem: errNotYet,
 		lost:    make(chan struct{}),
+		found:   make(chan struct{}),
 	}
 	close(c.lost)
 	c.maxPayload.Store(defaultMaxPayload)
@@ -143,6 +145,7 @@ func (c *Conn) markUp() {
 		return
 	}
 	c.problem, c.lost, c.reported = nil, make(chan struct{}), false
+	close(c.found)
 	c.log.Info().Msg("connected to the broker")
 }
 
@@ -162,6 +165,7 @@ func (c *Conn) markDown(cause error) {
 func (c *Conn) setProblem(problem error) {
 	if c.problem == nil {
 		close(c.lost)
+		c.found = make(chan struct{})
 	}
 	c.problem = problem
 }
@@ -181,6 +185,21 @@ func (c *Conn) Ready() error {
 		return fmt.Errorf("%s: %w", c.target, c.problem)
 	}
 	return nil
+}
+
+// Wait returns nil once there is a connection. It fails if ctx ends or c is closed.
+func (c *Conn) Wait(ctx context.Context) error {
+	c.mu.Lock()
+	found := c.found
+	c.mu.Unlock()
+	select {
+	case <-found:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-c.ctx.Done():
+		return errClosed
+	}
 }
 
 // Lost is closed when the present connection ends, and already if there is none.
