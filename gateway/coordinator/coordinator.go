@@ -1,6 +1,7 @@
 // Package coordinator serves the skyline of many gateways together, and links a gateway to it.
 //
-// A coordinator stores nothing: after a restart, the sites send it snapshots.
+// A coordinator stores nothing: after a restart, the sites send it
+// snapshots, or it reads them from the NATS stream that they publish to.
 package coordinator
 
 import (
@@ -19,6 +20,7 @@ import (
 	"github.com/tidegate/tidegate/gateway/internal/memory"
 	"github.com/tidegate/tidegate/gateway/internal/web"
 	"github.com/tidegate/tidegate/ringbuf"
+	"github.com/tidegate/tidegate/sinks/natsconn"
 	"github.com/tidegate/tidegate/sinks/skyline"
 )
 
@@ -38,11 +40,15 @@ type Config struct {
 	SiteTimeout    time.Duration // how long a step waits for a site that lags or is silent
 	MaxMemoryBytes int           // a gateway's default if 0
 	Log            zerolog.Logger
+
+	Source string           // nats://HOST:PORT/SUBJECT, if sites publish there
+	Broker natsconn.Options // for Source
 }
 
 // Coordinator is a running coordinator.
 type Coordinator struct {
 	merger     *skyline.Merger
+	source     *source // nil without one
 	guard      *access.Guard
 	http       *web.Server
 	started    time.Time
@@ -57,7 +63,20 @@ type Coordinator struct {
 func (c Config) Validate() error {
 	_, specErr := skyline.NewMerger(c.Spec, 0, 0)
 	_, accessErr := access.Load(access.Files(c.Access))
-	return errors.Join(specErr, accessErr)
+	_, sourceErr := c.target()
+	return errors.Join(specErr, accessErr, sourceErr)
+}
+
+func (c Config) target() (*natsconn.Target, error) {
+	if c.Source == "" {
+		return nil, nil
+	}
+	c.Broker.Log = c.Log
+	target, err := natsconn.Parse(c.Source, c.Broker)
+	if err != nil {
+		return nil, fmt.Errorf("--source: %w", err)
+	}
+	return target, nil
 }
 
 // Start opens the listener.
@@ -75,17 +94,24 @@ func Start(config Config) (c *Coordinator, err error) {
 		return nil, err
 	}
 	c.merger.UseMemory(&memory.Account{Budget: c.budget, Quota: memory.NewQuota(memoryBytes / 2)})
+	if c.source, err = c.newSource(config); err != nil {
+		return nil, err
+	}
 	limit := &conns.Limit{MaxOpen: defaults.MaxConnections, Budget: c.budget, Refused: func(err error) { c.refusalLog.Warn().Msg(err.Error()) }}
 	c.http, err = web.Listen(web.Options{
 		Addr: config.HTTPAddr, Routes: c.routes(), Limit: limit, Guard: c.guard, RequestTimeout: defaults.RequestTimeout, Log: config.Log,
 	})
 	if err != nil {
+		c.source.close()
 		return nil, fmt.Errorf("%w; give another address with --http", err)
 	}
 	c.http.Start()
 	var ctx context.Context
 	ctx, c.stop = context.WithCancel(context.Background())
 	c.running.Go(func() { c.tick(ctx) })
+	if c.source != nil {
+		c.running.Go(func() { c.source.run(ctx) })
+	}
 	config.Log.Info().Str("http", c.HTTPAddr()).Stringer("skyline", config.Spec).Msg("coordinator started")
 	return c, nil
 }
@@ -117,6 +143,7 @@ func (c *Coordinator) Close() error {
 	defer cancel()
 	c.http.Stop(grace)
 	c.stop()
+	c.source.close()
 	c.running.Wait()
 	c.merger.Tick(c.now())
 	defer c.http.Close()

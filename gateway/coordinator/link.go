@@ -10,12 +10,14 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/rs/zerolog"
 
 	"github.com/tidegate/tidegate/gateway/internal/web"
+	"github.com/tidegate/tidegate/sinks/natsconn"
 	"github.com/tidegate/tidegate/sinks/skyline"
 )
 
@@ -27,6 +29,7 @@ const (
 
 // Link is a site's way to a coordinator.
 type Link struct {
+	broker *publisher // if set, in place of url and client
 	url    string
 	client *http.Client
 	log    zerolog.Logger
@@ -37,11 +40,31 @@ type Link struct {
 func NewLink(address string, secure *tls.Config, log zerolog.Logger) (*Link, error) {
 	to, err := url.Parse(address)
 	if err != nil || to.Host == "" || to.Scheme != "http" && to.Scheme != "https" {
-		return nil, errors.New("give the coordinator's address as http://HOST:PORT")
+		return nil, errors.New("give the coordinator's address as http://HOST:PORT, or a stream's as nats://HOST:PORT/SUBJECT")
 	}
 	client := &http.Client{Timeout: messageTimeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	client.Transport = &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: secure, IdleConnTimeout: time.Minute}
 	return &Link{url: to.JoinPath(deltasPath).String(), client: client, log: log.With().Str("upstream", to.Host).Logger()}, nil
+}
+
+// NewBrokerLink checks the URL of a NATS subject that coordinators read, and connects to nothing yet.
+func NewBrokerLink(address string, options natsconn.Options) (*Link, error) {
+	target, err := natsconn.Parse(address, options)
+	if err != nil {
+		return nil, err
+	}
+	if strings.ContainsAny(target.Subject, "*>") {
+		return nil, errors.New("a site publishes to one subject; leave out the wildcard")
+	}
+	return &Link{broker: &publisher{target: target}, log: options.Log.With().Str("upstream", target.Subject).Logger()}, nil
+}
+
+// Ready says why the broker does not take messages, if so. A link over HTTP is always ready.
+func (l *Link) Ready() error {
+	if l.broker == nil {
+		return nil
+	}
+	return l.broker.ready()
 }
 
 // SetToken sets the bearer token for each further message; empty for none.
@@ -52,21 +75,30 @@ func (l *Link) SetToken(token string) { l.token.Store(&token) }
 func (l *Link) Forward(processor *skyline.Processor) (finish func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	done, complaints, failing := make(chan struct{}), web.Occasional(l.log), false
+	peer := "the coordinator"
+	if l.broker != nil {
+		peer = "the broker"
+	}
+	report := func(err error) {
+		if err != nil {
+			complaints.Warn().Err(err).Msg(peer + " does not take the skyline; retrying")
+		} else if failing {
+			l.log.Info().Msg(peer + " takes the skyline again")
+		}
+		failing = err != nil
+	}
 	go func() {
 		defer close(done)
-		processor.Forward(ctx, l.send, func(err error) {
-			if err != nil {
-				complaints.Warn().Err(err).Msg("the coordinator does not take the skyline; retrying")
-			} else if failing {
-				l.log.Info().Msg("the coordinator takes the skyline again")
-			}
-			failing = err != nil
-		})
+		if l.broker != nil {
+			l.broker.forward(ctx, processor, report)
+		} else {
+			processor.Forward(ctx, l.send, report)
+		}
 	}()
 	return func() {
 		defer time.AfterFunc(lastStepGrace, cancel).Stop()
 		if <-done; failing {
-			l.log.Warn().Msg("the coordinator did not get the last step")
+			l.log.Warn().Msg(peer + " did not get the last step")
 		}
 		cancel()
 	}

@@ -31,10 +31,18 @@ func (c *Coordinator) routes() map[string]web.Route {
 		"/v1/sites": {Get: func(ctx *fasthttp.RequestCtx) { web.JSON(ctx, fasthttp.StatusOK, sitesAnswer{c.merger.Sites(c.now())}) }},
 		"/metrics":  {Get: c.handleMetrics},
 		"/healthz":  ok,
-		"/readyz":   ok,
+		"/readyz":   {Get: c.handleReady, Scope: access.Probe},
 	}
 	skyroutes.Add(routes, c.merger)
 	return routes
+}
+
+func (c *Coordinator) handleReady(ctx *fasthttp.RequestCtx) {
+	if err := c.source.ready(); err != nil {
+		web.Refuse(ctx, fasthttp.StatusServiceUnavailable, err.Error())
+		return
+	}
+	ctx.SetBodyString("ok\n")
 }
 
 func (c *Coordinator) handleDeltas(ctx *fasthttp.RequestCtx) {

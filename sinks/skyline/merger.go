@@ -26,6 +26,9 @@ type Merger struct {
 	sites     map[string]*site
 	deadlines []stepDeadline
 	amended   bool // points have come for steps that are closed
+
+	currentAt time.Duration // nothing is exact before it; see SetBehind
+	ready     bool
 }
 
 type stepDeadline struct {
@@ -40,12 +43,32 @@ func NewMerger(spec Spec, patience, now time.Duration) (*Merger, error) {
 	}
 	m := &Merger{patience: patience, readyAt: now + min(patience, gathering), sites: map[string]*site{}}
 	m.init(spec)
+	m.currentAt = m.readyAt
 	m.exact = false
 	return m, nil
 }
 
 // UseMemory bounds the merger's points. Those that do not fit are left out, and the skyline is then not exact.
 func (m *Merger) UseMemory(memory sinks.Memory) { m.memory.Memory = memory }
+
+// SetBehind says whether messages may be waiting that the merger has not had, as when it replays a stream.
+// They may be of sites that it does not know, so nothing is exact until it has caught up and running sites have had time to speak.
+func (m *Merger) SetBehind(now time.Duration, behind bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if behind {
+		m.currentAt, m.ready = Forever, false
+	} else if m.currentAt == Forever {
+		m.currentAt = now + min(m.patience, gathering)
+	}
+}
+
+// Ready reports whether the merger has caught up, and shows what it has received.
+func (m *Merger) Ready() bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.ready
+}
 
 // Receive takes a site's message, in any order and any number of times, and returns the reply. The next Tick shows its effect.
 func (m *Merger) Receive(now time.Duration, text []byte) ([]byte, error) {
@@ -78,7 +101,7 @@ func (m *Merger) Receive(now time.Duration, text []byte) ([]byte, error) {
 	}
 	s.heardAt, s.protocol, s.bytes, s.gap = now, message.Protocol, s.bytes+uint64(len(text)), s.seq < message.LastSeq
 	if message.Stopped {
-		s.stopped, s.stoppedAtSeq = true, message.LastSeq
+		s.stopped, s.stoppedAtSeq, s.lastStepKnown = true, message.LastSeq, len(message.Deltas) > 0
 	} else if message.LastSeq > s.stoppedAtSeq {
 		s.stopped = false // it has resumed from a snapshot
 	}
@@ -125,6 +148,7 @@ func (m *Merger) Tick(now time.Duration) {
 		m.show(now, m.closed)
 	}
 	m.memory.Fit(m.maintainer.bytes + m.aheadBytes)
+	m.ready = now >= m.currentAt
 }
 
 func (m *Merger) show(now time.Duration, step int64) {
@@ -152,12 +176,13 @@ func (m *Merger) silent(now time.Duration, s *site) bool {
 }
 
 func (m *Merger) exactAt(now time.Duration, step int64) bool {
+	windowSteps := m.spec.windowSteps()
 	for _, s := range m.sites {
-		if m.silent(now, s) || !s.covers(step, m.spec.windowSteps()) {
+		if !s.expired(step, windowSteps) && (m.silent(now, s) || !s.covers(step, windowSteps)) {
 			return false
 		}
 	}
-	return true
+	return now >= m.currentAt
 }
 
 // Close ends the watches.

@@ -47,6 +47,10 @@ type outbox struct {
 	unreachable  bool
 	stopped      bool
 	restartUntil int64 // what the coordinator has said about lost state
+
+	// Without replies, snapshots are sent unasked. They follow the queue and do not replace it, so readers that keep up miss no step.
+	repeatSnapshot bool
+	snapshotAtStop bool
 }
 
 func newOutbox(options Options) (*outbox, error) {
@@ -115,8 +119,14 @@ func (o *outbox) enqueue(points []Point, snapshot bool) {
 
 // next is the message to send now. m has the site's points as of its last step.
 func (o *outbox) next(m *Maintainer, spec Spec, inexactUntil int64) message {
-	if o.needSnapshot && o.lastStep != field.NoStep {
-		o.queue, o.queueBytes, o.needSnapshot = nil, 0, false
+	if o.stopped && o.snapshotAtStop {
+		o.repeatSnapshot, o.snapshotAtStop = true, false
+	}
+	if o.owesSnapshot() {
+		if o.needSnapshot {
+			o.queue, o.queueBytes = nil, 0
+		}
+		o.needSnapshot, o.repeatSnapshot = false, false
 		if o.protocol == BOCS {
 			o.enqueue(m.Skyline(), true)
 		} else { // the coordinator will not be told of promotions
@@ -146,9 +156,11 @@ func (o *outbox) confirm(sent message, answer reply) {
 	}
 }
 
-func (o *outbox) hasMore() bool {
-	return len(o.queue) > 0 || o.needSnapshot && o.lastStep != field.NoStep
+func (o *outbox) owesSnapshot() bool {
+	return (o.needSnapshot || o.repeatSnapshot) && o.lastStep != field.NoStep
 }
+
+func (o *outbox) hasMore() bool { return len(o.queue) > 0 || o.owesSnapshot() }
 
 func (o *outbox) stop() {
 	o.stopped = true

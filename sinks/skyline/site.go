@@ -24,6 +24,7 @@ type site struct {
 	gap                bool
 	stoppedAtSeq       uint64
 	stopped            bool
+	lastStepKnown      bool // the message that said so had a delta, so newest is its last step
 
 	inexactUntil int64
 	restarted    bool // and has not yet told of a step, so its loss has no end yet
@@ -52,7 +53,7 @@ func (s *site) note(d delta, windowSteps int64) bool {
 		s.restarted, s.inexactUntil = false, max(s.inexactUntil, d.Step+windowSteps)
 	}
 	s.newest, s.records = max(s.newest, d.Step), s.records+uint64(len(d.Points))
-	if d.Snapshot {
+	if repeats := d.Seq == s.seq+1 && d.Step == s.through; d.Snapshot && !repeats {
 		s.seq, s.validFrom, s.early = d.Seq-1, d.Step, nil
 	}
 	if s.early == nil || len(s.early) >= maxEarlyDeltas {
@@ -71,6 +72,11 @@ func (s *site) note(d delta, windowSteps int64) bool {
 
 // finished says that the site has stopped, and that all it sent is here.
 func (s *site) finished() bool { return s.stopped && s.seq >= s.stoppedAtSeq }
+
+// expired says that the site stopped over a window before step, so that no delta of it is missed any more.
+func (s *site) expired(step, windowSteps int64) bool {
+	return s.stopped && s.lastStepKnown && step > max(s.newest+windowSteps, s.inexactUntil)
+}
 
 // covers reports whether the merger has all that this site contributes to a step's skyline.
 func (s *site) covers(step, windowSteps int64) bool {
