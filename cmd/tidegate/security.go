@@ -21,10 +21,11 @@ func declareAccess(f *flagSet, access *gateway.Access) {
 }
 
 // clientSettings are for connections that the gateway makes itself.
-type clientSettings struct{ caFile, certFile, keyFile string }
+type clientSettings struct{ caFile, certFile, keyFile, natsCreds string }
 
 func (s *clientSettings) declare(f *flagSet) {
 	f.text(&s.caFile, "ca-file", "also trust the PEM certificates in `FILE` for sinks and upstream")
+	f.text(&s.natsCreds, "nats-creds", "log in to NATS with the credentials in `FILE`")
 	f.text(&s.certFile, "client-cert", "show the PEM certificate in `FILE` to sinks and upstream")
 	f.text(&s.keyFile, "client-key", "that certificate's PEM key is in `FILE`")
 }

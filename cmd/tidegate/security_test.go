@@ -113,7 +113,7 @@ func TestPagesOfOtherOriginsAreKeptOut(t *testing.T) {
 func TestTLSWithClientCertificatesAndRotation(t *testing.T) {
 	own, client, next := newIdentity(t), newIdentity(t), newIdentity(t)
 	s := serve(t, "--tls-cert", own, "--tls-key", own, "--tls-client-ca", client, "--deadline", "1m")
-	stranger, known := tlsOf(t, clientSettings{caFile: own}), tlsOf(t, clientSettings{own, client, client})
+	stranger, known := tlsOf(t, clientSettings{caFile: own}), tlsOf(t, clientSettings{caFile: own, certFile: client, keyFile: client})
 	url := "https://" + s.HTTP
 	if got := fmt.Sprint(statusOf(t, stranger, "GET", url+"/healthz"), statusOf(t, stranger, "GET", url+"/v1/stats"), statusOf(t, known, "GET", url+"/v1/stats")); got != "200 403 200" {
 		t.Errorf("statuses %s", got)

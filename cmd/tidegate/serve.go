@@ -1,7 +1,7 @@
 package main
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
 	"os"
 	"os/signal"
@@ -16,7 +16,6 @@ import (
 	"github.com/tidegate/tidegate/gateway"
 	"github.com/tidegate/tidegate/gateway/decode"
 	"github.com/tidegate/tidegate/sinks"
-	"github.com/tidegate/tidegate/sinks/execsink"
 	"github.com/tidegate/tidegate/sinks/filesink"
 )
 
@@ -25,6 +24,8 @@ const runtimeAllowanceBytes = 16 << 20
 
 type serveSettings struct {
 	gateway.Config
+	sources   []string
+	group     string
 	addresses []string
 	sinks     sinkSettings
 	skyline   skylineSettings
@@ -55,6 +56,7 @@ Examples:
 func newServeSettings() *serveSettings {
 	s := &serveSettings{Config: gateway.Defaults()}
 	s.sinks.Deadline, s.sinks.Policy, s.sinks.Shed = s.Deadline, s.Policy, s.Shed
+	s.group = "tidegate"
 	s.HTTPAddr, s.TCPAddr = "127.0.0.1:7070", "127.0.0.1:7071"
 	s.MaxMemoryBytes = defaultMemoryBytes()
 	return s
@@ -65,6 +67,8 @@ func (s *serveSettings) flags() []cli.Flag {
 	f.list(&s.addresses, "sink", "deliver to `SINK`: "+sinkForms+" (default: stdout, unless there is a skyline or a query)")
 	f.text(&s.HTTPAddr, "http", "listen for HTTP on `HOST:PORT`, or off")
 	f.text(&s.TCPAddr, "tcp", "listen for records over TCP on `HOST:PORT`, or off")
+	f.list(&s.sources, "source", "also take records from `URL`: nats://HOST:PORT/SUBJECT or kafka://HOST:PORT/TOPIC")
+	f.text(&s.group, "group", "gateways with the same `NAME` split their sources between them")
 	declareFormat(&f, &s.Format, &s.NoHeader, "by Content-Type, or json")
 	s.sinks.declare(&f)
 	f.duration(&s.SinkTimeout, "sink-timeout", "give a call up as unconfirmed after `TIME`, or twice the deadline if that is longer")
@@ -103,14 +107,18 @@ func (s *serveSettings) config(c *cli.Context, log zerolog.Logger, live bool) (c
 	config.Log, config.Deadline, config.Policy = log, s.sinks.Deadline, s.sinks.Policy
 	config.HTTPAddr, config.TCPAddr = unlessOff(s.HTTPAddr), unlessOff(s.TCPAddr)
 	config.TimeField, config.TimeUnit = s.skyline.TimeField, s.skyline.TimeUnit
-	if config.HTTPAddr == "" && config.TCPAddr == "" {
-		return config, usagef("--http and --tcp are both off, so no record could come in")
+	if config.HTTPAddr == "" && config.TCPAddr == "" && len(s.sources) == 0 {
+		return config, usagef("--http and --tcp are both off and there is no --source, so no record could come in")
 	}
 	if config.Format, err = decode.ParseFormat(string(s.Format)); err != nil {
 		return config, usagef("--format: %v", err)
 	}
-	if err := s.skyline.open(c, s.sinks.client, log); err != nil {
+	s.sinks.clientBytes = clientBytes(config.MaxMemoryBytes)
+	if err := cmp.Or(s.openSources(&config), s.skyline.open(c, s.sinks.client, log)); err != nil {
 		return config, err
+	}
+	if s.skyline.link != nil {
+		config.Brokers = map[string]sinks.Connected{"upstream": s.skyline.link}
 	}
 	if err := s.queries.open(config, s.skyline.Options, s.sinks, live); err != nil {
 		return config, err
@@ -165,17 +173,17 @@ func (s *serveSettings) serve(c *cli.Context) error {
 	limitHeap(config.MaxMemoryBytes)
 	signal.Ignore(syscall.SIGPIPE) // a closed standard output fails its own lane only
 	signals := hangups()
+	outlets := slices.Concat(config.Lanes, s.queries.sinks)
+	for _, lane := range outlets {
+		if starter, ok := lane.Processor.(interface{ Start() error }); ok {
+			if err := starter.Start(); err != nil {
+				return fmt.Errorf("--sink %s: %w", lane.Name, err)
+			}
+		}
+	}
 	g, err := gateway.StartWithQueries(config, s.queries.registry)
 	if err != nil {
 		return err
-	}
-	outlets := slices.Concat(config.Lanes, s.queries.sinks)
-	for _, lane := range outlets {
-		if child, ok := lane.Processor.(*execsink.Sink); ok {
-			if err := child.Start(); err != nil {
-				return errors.Join(fmt.Errorf("--sink %s: %w", lane.Name, err), g.Close())
-			}
-		}
 	}
 	if s.skyline.link != nil {
 		defer s.skyline.link.Forward(s.skyline.processor)()

@@ -21,19 +21,21 @@ import (
 	"github.com/tidegate/tidegate/sinks/mean"
 )
 
-const sinkForms = "stdout, null, mean:FIELD, file:PATH, exec:COMMAND or an http(s):// URL"
+const sinkForms = "stdout, null, mean:FIELD, file:PATH, exec:COMMAND, or an http(s)://, nats:// or kafka:// URL"
 
 var discard = sinks.Func(func(context.Context, *ringbuf.Batch) error { return nil })
 
 // sinkSettings are the settings that each sink can have for itself in a --config file.
 type sinkSettings struct {
 	gateway.Lane
-	address string
-	shedTo  string
-	headers []string
-	http    httpsink.Options
-	exec    execsink.Options
-	client  clientSettings
+	address     string
+	keyField    string
+	clientBytes int
+	shedTo      string
+	headers     []string
+	http        httpsink.Options
+	exec        execsink.Options
+	client      clientSettings
 }
 
 func (s *sinkSettings) declare(f *flagSet) {
@@ -51,6 +53,7 @@ func (s *sinkSettings) declare(f *flagSet) {
 	f.list(&s.headers, "sink-header", "add `'NAME: VALUE'` to the requests of HTTP sinks")
 	f.text(&s.http.Format, "sink-format", "HTTP sinks send `FORM`: ndjson, array, or single for one record to a request (default: ndjson)")
 	f.toggle(&s.http.Gzip, "sink-gzip", "HTTP sinks compress their requests")
+	f.text(&s.keyField, "sink-key", "NATS and Kafka sinks key each message by `FIELD`")
 	f.toggle(&s.exec.Ack, "exec-ack", "exec sinks confirm each record with a line on their standard output")
 	f.count(&s.MaxInFlight, "max-in-flight", "make at most `N` calls at once to a remote job; 1 keeps records in order (default: found by measurement)")
 	s.client.declare(f)
@@ -99,6 +102,8 @@ func (s sinkSettings) processor(log zerolog.Logger, live bool) (_ sinks.Processo
 			sink.OnMissingField(func(err error) { log.Error().Msg(err.Error()) })
 		}
 		return sink, err
+	case isNATS(s.address) || isKafka(s.address):
+		return s.brokerSink(log)
 	case kind == "exec":
 		s.exec.Log = log
 		return asUsage(execsink.New(argument, s.exec))
