@@ -185,8 +185,10 @@ func (c *Conn) probe() error {
 	request.AllowAutoTopicCreation, _ = c.client.OptValue(kgo.AllowAutoTopicCreation).(bool)
 	response, err := request.RequestWith(ctx, c.client)
 	switch {
+	case errors.Is(err, context.DeadlineExceeded) && c.address.login != nil: // a broker may refuse a login by hanging up
+		return fmt.Errorf("no broker accepted the login within %v; check the address, TLS, user, password and sasl", probeTimeout)
 	case errors.Is(err, context.DeadlineExceeded):
-		return fmt.Errorf("no broker answered within %v", probeTimeout)
+		return fmt.Errorf("no broker answered within %v; check the address, and whether it needs kafka+tls:// or a login", probeTimeout)
 	case err != nil:
 		return err
 	case len(response.Topics) == 0:

@@ -20,6 +20,7 @@ const (
 // parcel is a copy of a batch as messages, which the client may keep after the call has ended.
 type parcel struct {
 	key     *field.Set // nil for no keys
+	noKey   func()
 	data    []byte
 	records []kgo.Record
 }
@@ -47,6 +48,9 @@ func (p *parcel) keyOf(record []byte) []byte {
 		return nil
 	}
 	value := p.key.Find(record)[0]
+	if value == nil {
+		p.noKey()
+	}
 	if text, ok := value.Text(); ok {
 		return text
 	}

@@ -74,11 +74,14 @@ func New(url string, opts Options) (*Sink, error) {
 	}
 	s := &Sink{conn: conn, maxBytes: int64(cmp.Or(opts.MaxBytes, defaultMaxBytes))}
 	s.room = semaphore.NewWeighted(s.maxBytes)
+	noKey := sync.OnceFunc(func() {
+		opts.Log.Warn().Str("field", opts.KeyField).Msg("a record lacks the --sink-key field; such records go to Kafka without a key")
+	})
 	s.parcels.New = func() any {
 		if opts.KeyField == "" {
 			return &parcel{}
 		}
-		return &parcel{key: field.NewSet(key)}
+		return &parcel{key: field.NewSet(key), noKey: noKey}
 	}
 	return s, nil
 }
