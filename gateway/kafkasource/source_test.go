@@ -143,7 +143,10 @@ func TestRebalanceUnderLoadLosesNothing(t *testing.T) {
 
 	var done sync.Map
 	var first, second atomic.Int64
-	settle := func(count *atomic.Int64, message gateway.Message) { done.Store(string(message.Data), true); count.Add(1) }
+	settle := func(count *atomic.Int64, message gateway.Message) {
+		done.Store(string(message.Data), true)
+		count.Add(1)
+	}
 	// The first member leaves holes, and then pauses for good.
 	_, stopFirst := runSource(t, broker, func(ctx context.Context, messages []gateway.Message, settled func(int, int)) error {
 		if first.Load() >= 1000 {
