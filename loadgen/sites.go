@@ -89,7 +89,7 @@ func RunSites(ctx context.Context, s SitesScenario, progress func()) (SitesResul
 }
 
 type sitesCost struct {
-	sent                   uint64
+	sent, sentBytes        uint64
 	atSites, atCoordinator time.Duration
 }
 
@@ -153,6 +153,7 @@ func (n *siteNetwork) runStep(ctx context.Context, step int) error {
 		began := time.Now()
 		reply, err := n.merger.Receive(now, message)
 		receiving += time.Since(began)
+		n.cost.sentBytes += uint64(len(message))
 		return reply, err
 	}
 	for i, site := range n.sites {

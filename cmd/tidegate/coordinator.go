@@ -9,6 +9,7 @@ import (
 type coordinatorSettings struct {
 	coordinator.Config
 	skyline skylineSettings
+	client  clientSettings
 }
 
 func coordinatorCommand() *cli.Command { return new(coordinatorSettings).command() }
@@ -17,10 +18,12 @@ func (s *coordinatorSettings) command() *cli.Command {
 	s.HTTPAddr, s.SiteTimeout, s.MaxMemoryBytes = "127.0.0.1:7080", coordinator.DefaultSiteTimeout, defaultMemoryBytes()
 	var f flagSet
 	f.text(&s.HTTPAddr, "http", "listen on `HOST:PORT`")
+	f.text(&s.Source, "source", "also read what sites publish to `URL`: nats://HOST:PORT/SUBJECT")
 	s.skyline.declareSpec(&f, "skyline")
 	f.duration(&s.SiteTimeout, "site-timeout", "wait up to `TIME` for a site that lags or is silent")
 	f.size(&s.MaxMemoryBytes, "max-memory", "cap the skyline, connections and messages together at `SIZE`")
 	declareAccess(&f, &s.Access)
+	s.client.declare(&f)
 	return &cli.Command{
 		Name:  "coordinator",
 		Usage: "merge the skylines of many gateways",
@@ -38,6 +41,11 @@ func (s *coordinatorSettings) run(c *cli.Context) error {
 		return err
 	}
 	s.Spec, s.Log = s.skyline.Spec, newLog()
+	secure, err := s.client.tls()
+	if err != nil {
+		return err
+	}
+	s.Broker.TLS, s.Broker.CredentialsFile = secure, s.client.natsCreds
 	if err := s.Validate(); err != nil {
 		return usageError{err}
 	}

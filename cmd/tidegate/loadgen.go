@@ -26,7 +26,7 @@ func loadgenCommand() *cli.Command {
 	return &cli.Command{
 		Name:        "loadgen",
 		Usage:       "make load, and find out what deadline it needs",
-		Subcommands: []*cli.Command{sendCommand(), sweepCommand(), paperCommand(), sitesCommand(), checkpointsCommand()},
+		Subcommands: []*cli.Command{sendCommand(), sweepCommand(), paperCommand(), sitesCommand(), scaleCommand(), checkpointsCommand()},
 	}
 }
 

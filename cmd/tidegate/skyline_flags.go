@@ -3,12 +3,14 @@ package main
 import (
 	"os"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/rs/zerolog"
 	"github.com/urfave/cli/v2"
 
 	"github.com/tidegate/tidegate/gateway/coordinator"
+	"github.com/tidegate/tidegate/sinks/natsconn"
 	"github.com/tidegate/tidegate/sinks/skyline"
 )
 
@@ -44,7 +46,7 @@ func (s *skylineSettings) declareForServe(f *flagSet) {
 	s.declareSpec(f, "skyline")
 	declareTime(f, &s.TimeField, &s.TimeUnit, &s.Lateness)
 	f.duration(&s.MaxSkew, "max-skew", "skip records dated more than `TIME` ahead of the clock (default: 1m, or half the skyline's window, from 2s to 1m)")
-	f.text(&s.upstream, "upstream", "send the skyline's changes to the coordinator at `URL`")
+	f.text(&s.upstream, "upstream", "send the skyline's changes to `URL`: a coordinator's http://HOST:PORT, or nats://HOST:PORT/SUBJECT")
 	f.text(&s.tokenFile, "upstream-token-file", "show the coordinator the token in `FILE`")
 	f.text(&s.Site, "site", "this gateway's `NAME` at the coordinator (default: the host name)")
 	f.text((*string)(&s.Protocol), "protocol", "`NAME` of what goes upstream: bocs, or bots or bods to compare")
@@ -102,7 +104,15 @@ func (s *skylineSettings) openLink(c *cli.Context, client clientSettings, log ze
 	if err != nil {
 		return err
 	}
-	if s.link, err = coordinator.NewLink(s.upstream, secure, log); err != nil {
+	switch scheme, _, _ := strings.Cut(strings.ToLower(s.upstream), "://"); {
+	case scheme != "nats" && scheme != "nats+tls" && scheme != "tls":
+		s.link, err = coordinator.NewLink(s.upstream, secure, log)
+	case s.tokenFile != "":
+		return usagef("--upstream-token-file is for a coordinator over HTTP; give a broker --nats-creds")
+	default:
+		s.link, err = coordinator.NewBrokerLink(s.upstream, natsconn.Options{TLS: secure, CredentialsFile: client.natsCreds, Log: log})
+	}
+	if err != nil {
 		return usagef("--upstream: %v", err)
 	}
 	if s.token, err = readToken(s.tokenFile); err != nil {

@@ -56,6 +56,9 @@ func (p *publisher) publish(ctx context.Context, message []byte) (err error) {
 		}
 		awaitConnection(ctx, p.conn)
 	}
+	if err := p.conn.Ready(); err != nil {
+		return err
+	}
 	if !p.hasStream {
 		if _, err := p.conn.EnsureStream(ctx, p.target.Subject, p.retention); err != nil {
 			return err
