@@ -83,12 +83,10 @@ func runSource(t *testing.T, broker string, intake intakeFunc) (source *Source, 
 	return source, stop
 }
 
-func startGateway(broker, group string, processor sinks.Func) *gateway.Gateway {
-	return must(gateway.Start(gateway.Config{
-		Lanes:    []gateway.Lane{{Name: "test", Processor: processor}},
-		Sources:  []gateway.NamedSource{{Name: "kafka", Source: must(New("kafka://"+broker+"/t", Options{Group: group}))}},
-		Overflow: gateway.OverflowReject,
-	}))
+func startGateway(config gateway.Config, broker, group string, processor sinks.Func) *gateway.Gateway {
+	config.Lanes = []gateway.Lane{{Name: "test", Processor: processor}}
+	config.Sources = []gateway.NamedSource{{Name: "kafka", Source: must(New("kafka://"+broker+"/t", Options{Group: group}))}}
+	return must(gateway.Start(config))
 }
 
 func committed(cluster *kfake.Cluster) (sum int64) {
@@ -210,7 +208,7 @@ func TestMessageThatIsNoRecordBlocksNothing(t *testing.T) {
 	t.Parallel()
 	cluster, broker := startCluster(t, kfake.SeedTopics(1, "t"))
 	producer(t, broker)(`{"a":1}`, "\xff{", "", "{\"a\":2}\n{\"a\":3}")
-	g := startGateway(broker, "", func(context.Context, *ringbuf.Batch) error { return nil })
+	g := startGateway(gateway.Config{Overflow: gateway.OverflowReject}, broker, "", func(context.Context, *ringbuf.Batch) error { return nil })
 	defer g.Close()
 	waitFor(t, "all commits", func() bool { return committed(cluster) == 4 })
 	if stats := g.Stats(); stats.Lanes[0].Processed != 3 || stats.Invalid == 0 {
@@ -218,10 +216,11 @@ func TestMessageThatIsNoRecordBlocksNothing(t *testing.T) {
 	}
 }
 
+const turnRecords = 1_000_000
+
 // BenchmarkAgainstBareClient reads one topic in turns: with a default client that only
 // counts, and through a gateway with a null processor. Both times include joining a group.
 func BenchmarkAgainstBareClient(b *testing.B) {
-	const turnRecords = 1_000_000
 	_, broker := startCluster(b, kfake.SeedTopics(3, "t"))
 	produce, values := producer(b, broker), make([]string, turnRecords/100)
 	for i := range values {
@@ -230,6 +229,11 @@ func BenchmarkAgainstBareClient(b *testing.B) {
 	for range 100 {
 		produce(values...)
 	}
+	b.Run("within-deadline", func(b *testing.B) { takeTurns(b, broker, gateway.Config{Deadline: 5 * time.Minute}) })
+	b.Run("backlog-with-reject", func(b *testing.B) { takeTurns(b, broker, gateway.Config{Overflow: gateway.OverflowReject}) })
+}
+
+func takeTurns(b *testing.B, broker string, config gateway.Config) {
 	var bareTime, sourceTime time.Duration
 	for b.Loop() {
 		start := time.Now()
@@ -242,7 +246,7 @@ func BenchmarkAgainstBareClient(b *testing.B) {
 
 		start = time.Now()
 		count, done := 0, make(chan struct{})
-		g := startGateway(broker, rand.Text(), func(_ context.Context, batch *ringbuf.Batch) error {
+		g := startGateway(config, broker, rand.Text(), func(_ context.Context, batch *ringbuf.Batch) error {
 			if count += batch.Len(); count == turnRecords {
 				close(done)
 			}
