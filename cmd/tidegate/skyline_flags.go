@@ -30,10 +30,6 @@ func (s *skylineSettings) declareSpec(f *flagSet, name string) {
 	f.duration(&s.Step, "step", "move the window every `TIME`")
 }
 
-func (s *skylineSettings) declareTime(f *flagSet) {
-	declareTime(f, &s.TimeField, &s.TimeUnit, &s.Lateness)
-}
-
 func declareTime(f *flagSet, field, unit *string, lateness *time.Duration) {
 	f.text(field, "time", "`FIELD` holds each record's time, as a date or Unix time")
 	f.text(unit, "time-unit", "Unix times are in `UNIT`: s, ms, us or ns (default: s)")
