@@ -32,6 +32,7 @@ type puller struct {
 	prefix   string
 	incoming chan *nats.Msg
 	pulls    int
+	consumer string // STREAM.NAME, of the last pull
 }
 
 func (s *Source) keepPulling(ctx context.Context, conn *natsconn.Conn) {
@@ -106,7 +107,8 @@ func (p *puller) pull(ctx context.Context, lost <-chan struct{}, consumer *jetst
 	expiry := min(pullExpiry, cmp.Or(limits.MaxRequestExpires, pullExpiry))
 	p.pulls++
 	reply := p.prefix + strconv.Itoa(p.pulls)
-	subject := jetstream.DefaultAPIPrefix + "CONSUMER.MSG.NEXT." + consumer.Stream + "." + consumer.Name
+	p.consumer = consumer.Stream + "." + consumer.Name
+	subject := jetstream.DefaultAPIPrefix + "CONSUMER.MSG.NEXT." + p.consumer
 	request := fmt.Appendf(nil, `{"batch":%d,"max_bytes":%d,"expires":%d}`, messages, bytes, expiry)
 	if err := p.client.PublishRequest(subject, reply, request); err != nil {
 		return err
@@ -160,7 +162,9 @@ func (p *puller) keep(message *nats.Msg) bool {
 // leave ends the last pull, and holds what was on its way so that it can be handed back.
 func (p *puller) leave(conn *natsconn.Conn) {
 	if p.inbox != nil && conn.Ready() == nil && p.inbox.Drain() == nil {
-		_ = p.client.FlushTimeout(closeGrace / 2)
+		// Asking after the consumer makes the broker drop the abandoned pull, on which
+		// nats-server 2.9 would waste the first message that is handed back.
+		_, _ = p.client.Request(jetstream.DefaultAPIPrefix+"CONSUMER.INFO."+p.consumer, nil, closeGrace/2)
 	}
 	for len(p.incoming) > 0 {
 		p.keep(<-p.incoming)

@@ -188,8 +188,8 @@ func TestCloseHandsBackWhatIsUnsettled(t *testing.T) {
 	stop()
 	var heir tally
 	run(t, broker.URL("s"), opts, &heir)
-	awaitConsumer(t, js, drained)
 	heir.await(t, 90)
+	awaitConsumer(t, js, drained)
 }
 
 func TestAGroupOnAnotherSubjectIsRefused(t *testing.T) {

@@ -11,7 +11,6 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/tidegate/tidegate/gateway"
 	"github.com/tidegate/tidegate/ringbuf"
 	"github.com/tidegate/tidegate/sinks"
 	"github.com/tidegate/tidegate/sinks/natsconn/natstest"
@@ -90,22 +89,18 @@ func TestALargeRecordCostsOnlyItself(t *testing.T) {
 	natstest.Must(t, err)
 	sink := start(t, broker.URL("s"), "")
 	natstest.Eventually(t, sink.Ready)
-	input := "{}\n"
 	for i, size := range []int{1500, 1985, 3000} {
-		record := `{"a":"` + strings.Repeat("x", size) + `"}`
-		if err := sink.Process(t.Context(), batchOf(100+i, 1, record)); !errors.Is(err, sinks.ErrTooLarge) {
-			t.Fatal(size, err)
+		small := batchOf(2*i, 1, `{}`)
+		large := batchOf(2*i+1, 1, `{"a":"`+strings.Repeat("x", size)+`"}`)
+		both := &ringbuf.Batch{Runs: []ringbuf.Run{small.Runs[0], large.Runs[0]}}
+		for _, batch := range []*ringbuf.Batch{both, large} {
+			if err := sink.Process(t.Context(), batch); !errors.Is(err, sinks.ErrTooLarge) {
+				t.Fatal(size, err)
+			}
 		}
-		input += record + "\n{}\n"
+		natstest.Must(t, sink.Process(t.Context(), small))
 	}
-	g, err := gateway.Start(gateway.Config{Deadline: time.Minute, Lanes: []gateway.Lane{{Name: "nats", Processor: sink}}})
-	natstest.Must(t, err)
-	_, err = g.Ingest(strings.NewReader(input))
-	natstest.Must(t, errors.Join(err, g.Close()))
-	if got := g.Stats().Lanes[0].Processed; got != 4 {
-		t.Errorf("%d processed", got)
-	}
-	streamOf(t, js, "s", 4)
+	streamOf(t, js, "s", 3)
 }
 
 func TestBrokerComesAndGoes(t *testing.T) {
