@@ -30,7 +30,6 @@ const (
 	maxFetches      = 3
 	maxFetchBytes   = 32 << 20
 	fetchWait       = 250 * time.Millisecond // short, since a fetch from an idle broker holds one of maxFetches
-	maxPollMessages = 8192
 	leaveTimeout    = time.Second
 	warningInterval = time.Minute
 )
@@ -126,7 +125,7 @@ func (s *Source) Run(ctx context.Context, intake gateway.Intake) {
 // poll holds rebalances off only until each message is tied to the assignment under which it came.
 func (s *Source) poll(ctx context.Context, client *kgo.Client) (handovers []handover, open bool) {
 	defer client.AllowRebalance()
-	fetches := client.PollRecords(ctx, maxPollMessages)
+	fetches := client.PollFetches(ctx) // whole fetches, so that the next ones overlap the intake
 	fetches.EachPartition(func(part kgo.FetchTopicPartition) {
 		s.warn(part.Err)
 		if len(part.Records) > 0 {
