@@ -12,8 +12,9 @@ func (d *Dispatcher) Admits(now time.Duration, records int, standing float64) (o
 	d.advance(now)
 	deadline := d.config.Deadline
 	oldest, waits := d.ring.Oldest()
-	if !d.knowsRate() { // the backlog's age is all that there is to go by
-		if d.pending() == 0 || d.Health() == Healthy && !waits || waits && now-oldest < deadline/2 {
+	if !d.knowsRate() { // there is only the backlog's age to go by, and the least that the job can do
+		keepsUp := d.Health() == Healthy && (!waits || float64(d.pending()) < d.pace.rate.perSecond()*deadline.Seconds()/2)
+		if d.pending() == 0 || keepsUp || waits && now-oldest < deadline/2 {
 			return true, 0
 		}
 		return false, max(deadline/2, d.monitor.pausedUntil-now)

@@ -188,6 +188,7 @@ func (s *serveSettings) serve(c *cli.Context) error {
 	if s.skyline.link != nil {
 		defer s.skyline.link.Forward(s.skyline.processor)()
 	}
+	unmapStartupCode()
 	reloadUntilDone(c.Context, signals, log, func() error {
 		reopenFiles(outlets, log)
 		return s.reload(c, g, log)
