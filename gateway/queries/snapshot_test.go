@@ -94,7 +94,11 @@ func wantSame(t *testing.T, got, want *Registry) {
 }
 
 func TestRestoringEqualsAnUninterruptedRun(t *testing.T) {
-	for seed := range uint64(24) {
+	seeds := uint64(24)
+	if testing.Short() {
+		seeds = 4
+	}
+	for seed := range seeds {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 0))
 			options := Options{KeptRows: 50 + random.IntN(500), Engine: query.Options{TimeField: []string{"t", "t", "t", ""}[seed%4], Lateness: time.Duration(seed%3) * time.Second}}

@@ -32,7 +32,11 @@ func restored(t *testing.T, options Options, data []byte) *Processor {
 }
 
 func TestRestoringEqualsAnUninterruptedRun(t *testing.T) {
-	for seed := range uint64(18) {
+	seeds := uint64(18)
+	if testing.Short() {
+		seeds = 3
+	}
+	for seed := range seeds {
 		s := newSource(seed)
 		var want, got strings.Builder
 		options := Options{Spec: s.spec(t), TimeField: "t", Lateness: time.Duration(s.IntN(3)) * time.Second, Changes: &want}
