@@ -29,7 +29,8 @@ const (
 	closeGrace      = time.Second
 )
 
-var groupForm = regexp.MustCompile(`^[A-Za-z0-9_-]{1,128}$`)
+// Compiled on first use: a counted repeat is costly, and most runs have no broker.
+var groupForm = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z0-9_-]{1,128}$`) })
 
 // Options sets up a source.
 type Options struct {
@@ -68,7 +69,7 @@ func New(url string, opts Options) (*Source, error) {
 	opts.Group = cmp.Or(opts.Group, defaultGroup)
 	opts.MaxBytes = cmp.Or(opts.MaxBytes, defaultMaxBytes)
 	opts.AckWait = cmp.Or(opts.AckWait, defaultAckWait)
-	if !groupForm.MatchString(opts.Group) {
+	if !groupForm().MatchString(opts.Group) {
 		return nil, fmt.Errorf("--group %q cannot name a NATS consumer; use up to 128 letters, digits, - and _", opts.Group)
 	}
 	if opts.MaxBytes < 0 || opts.AckWait < 0 {

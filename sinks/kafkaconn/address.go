@@ -8,13 +8,15 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/twmb/franz-go/pkg/sasl"
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 	"github.com/twmb/franz-go/pkg/sasl/scram"
 )
 
-var topicName = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
+// Compiled on first use: a counted repeat is costly, and most runs have no broker.
+var topicName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`) })
 
 type address struct {
 	brokers []string
@@ -47,7 +49,7 @@ func parseAddress(raw string) (address, error) {
 			return address{}, errors.New("write each broker in the Kafka URL as HOST:PORT, as in kafka://localhost:9092/events")
 		}
 	}
-	if !topicName.MatchString(topic) || topic == "." || topic == ".." {
+	if !topicName().MatchString(topic) || topic == "." || topic == ".." {
 		return address{}, errors.New("the Kafka URL must end in a topic of up to 249 letters, digits, dots, dashes and underscores, as in kafka://localhost:9092/events")
 	}
 	var err error
