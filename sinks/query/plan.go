@@ -7,8 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tidegate/tidegate/sinks/internal/dominance"
 	"github.com/tidegate/tidegate/sinks/query/internal/syntax"
-	"github.com/tidegate/tidegate/sinks/skyline"
 )
 
 const (
@@ -155,8 +155,8 @@ func (q *plan) checkClauses() error {
 		return errors.New("SELECT * cannot go with aggregates or GROUP BY; name the columns")
 	case q.Having != nil && !q.grouped:
 		return q.Errorf(q.Having.Pos, "HAVING needs GROUP BY or an aggregate; to filter records, use WHERE")
-	case len(q.Skyline) > skyline.MaxDimensions:
-		return q.Errorf(q.Skyline[skyline.MaxDimensions].Expr.Pos, "a skyline has at most %d dimensions", skyline.MaxDimensions)
+	case len(q.Skyline) > dominance.MaxDimensions:
+		return q.Errorf(q.Skyline[dominance.MaxDimensions].Expr.Pos, "a skyline has at most %d dimensions", dominance.MaxDimensions)
 	case q.Stream != syntax.Whole && (w.Kind == syntax.NoWindow || w.Kind == syntax.Snapshot):
 		return errors.New("ISTREAM and DSTREAM compare each result with the last, so they need a window that moves, such as [RANGE 1m]")
 	case w.Kind == syntax.Range && (w.Range < time.Millisecond || w.Slide != 0 && w.Slide < time.Millisecond), w.Kind == syntax.Since && w.Slide < time.Millisecond:

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tidegate/tidegate/sinks/internal/dominance"
 	"github.com/tidegate/tidegate/sinks/query/internal/expr"
 	"github.com/tidegate/tidegate/sinks/query/internal/syntax"
-	"github.com/tidegate/tidegate/sinks/skyline"
 )
 
 const outputBlockBytes = 32 << 10
@@ -149,13 +149,13 @@ func (r *runner) rowsOf(s *scope, end int64) (rows []int, load func(int)) {
 }
 
 func (r *runner) undominated(rows []int, load func(int)) (kept []int) {
-	maintainer := skyline.NewMaintainer(len(r.dimensions))
+	maintainer := dominance.NewMaintainer(len(r.dimensions))
 	for _, i := range rows {
 		if load(i); r.loadPoint(r.dimensions) {
-			maintainer.Add(skyline.Point{ID: uint64(i), Until: skyline.Forever, Values: r.values})
+			maintainer.Add(dominance.Point{ID: uint64(i), Until: dominance.Forever, Values: r.values})
 		}
 	}
-	maintainer.Changes(func(p skyline.Point, _ bool) { kept = append(kept, int(p.ID)) })
+	maintainer.Changes(func(p dominance.Point, _ bool) { kept = append(kept, int(p.ID)) })
 	return kept
 }
 

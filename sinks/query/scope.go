@@ -5,7 +5,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/tidegate/tidegate/sinks/skyline"
+	"github.com/tidegate/tidegate/sinks/internal/dominance"
 )
 
 const (
@@ -18,7 +18,7 @@ const (
 type scope struct {
 	groups  []*group
 	records []keptRecord // in order of pane
-	skyline *skyline.Maintainer
+	skyline *dominance.Maintainer
 
 	nextEnd  int64 // never while it is empty
 	position int64 // records so far, in a window of rows
@@ -89,11 +89,11 @@ func (r *runner) addToSkyline(s *scope, pane int64, in *input) {
 		return
 	}
 	if s.skyline == nil {
-		s.skyline = skyline.NewMaintainer(len(r.point))
+		s.skyline = dominance.NewMaintainer(len(r.point))
 		r.bytes += len(r.point) << 11 // its quantiles
 	}
 	before := s.skyline.Bytes()
-	s.skyline.Add(skyline.Point{ID: in.stamp, Until: r.lastEnd(pane), Values: r.values, Record: in.record})
+	s.skyline.Add(dominance.Point{ID: in.stamp, Until: r.lastEnd(pane), Values: r.values, Record: in.record})
 	r.bytes += s.skyline.Bytes() - before
 }
 
@@ -110,7 +110,7 @@ func (r *runner) expire(s *scope, end int64) {
 	if s.skyline != nil {
 		before := s.skyline.Bytes()
 		s.skyline.Advance(end)
-		s.skyline.Changes(func(skyline.Point, bool) {})
+		s.skyline.Changes(func(dominance.Point, bool) {})
 		r.bytes += s.skyline.Bytes() - before
 	}
 }

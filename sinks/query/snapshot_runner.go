@@ -3,8 +3,8 @@ package query
 import (
 	"errors"
 
+	"github.com/tidegate/tidegate/sinks/internal/dominance"
 	"github.com/tidegate/tidegate/sinks/internal/snapshot"
-	"github.com/tidegate/tidegate/sinks/skyline"
 )
 
 type savedRunner struct {
@@ -20,7 +20,7 @@ type savedScope struct {
 	Partition         string
 	Groups            []savedGroup
 	Records           []savedRecord
-	Skyline           *snapshot.Maintainer
+	Skyline           *dominance.Saved
 	NextEnd, Position int64
 	Tallies           []savedTally
 	Previous          []string
@@ -108,7 +108,7 @@ func (r *runner) loadScope(saved *savedScope) (*scope, error) {
 	if saved.Skyline == nil {
 		return s, nil
 	}
-	s.skyline = skyline.NewMaintainer(len(r.Skyline))
+	s.skyline = dominance.NewMaintainer(len(r.Skyline))
 	return s, s.skyline.Load(saved.Skyline)
 }
 

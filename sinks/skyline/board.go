@@ -5,13 +5,10 @@ import (
 	"slices"
 	"strconv"
 	"sync"
-	"sync/atomic"
 
 	"github.com/tidegate/tidegate/sinks/field"
+	"github.com/tidegate/tidegate/sinks/internal/dominance"
 )
-
-// maxWatchLagBytes is how far a watcher may fall behind before it is cut off.
-const maxWatchLagBytes = 8 << 20
 
 // State is the skyline at the end of a step.
 type State struct {
@@ -31,7 +28,7 @@ type Update struct {
 type board struct {
 	mu         sync.Mutex
 	spec       Spec
-	maintainer *Maintainer
+	maintainer *dominance.Maintainer
 	closed     int64 // the last step that was published
 	exact      bool
 	watches    []*Watch
@@ -44,17 +41,17 @@ type board struct {
 
 type heldStep struct {
 	step   int64
-	points []Point
+	points []dominance.Point
 }
 
 func (b *board) init(spec Spec) {
-	b.spec, b.maintainer, b.closed, b.exact = spec, NewMaintainer(len(spec.Dimensions)), field.NoStep, true
+	b.spec, b.maintainer, b.closed, b.exact = spec, dominance.NewMaintainer(len(spec.Dimensions)), field.NoStep, true
 }
 
-func heldBytes(p Point) int { return 128 + len(p.Record) + 8*len(p.Values) }
+func heldBytes(p dominance.Point) int { return 128 + len(p.Record) + 8*len(p.Values) }
 
 // hold keeps a point, which it takes over, until its step closes.
-func (b *board) hold(step int64, p Point) {
+func (b *board) hold(step int64, p dominance.Point) {
 	i, found := slices.BinarySearchFunc(b.ahead, step, func(h heldStep, step int64) int { return cmp.Compare(h.step, step) })
 	if !found {
 		b.ahead = slices.Insert(b.ahead, i, heldStep{step: step})
@@ -63,7 +60,7 @@ func (b *board) hold(step int64, p Point) {
 }
 
 // release hands out the held points of the steps up to step.
-func (b *board) release(step int64, add func(Point)) {
+func (b *board) release(step int64, add func(dominance.Point)) {
 	for len(b.ahead) > 0 && b.ahead[0].step <= step {
 		for _, p := range b.ahead[0].points {
 			b.aheadBytes -= heldBytes(p)
@@ -86,12 +83,12 @@ func (b *board) nextStep(last int64) int64 {
 }
 
 // publish closes a step. joined, if set, hears of each point that joins the skyline. The update's lines are valid until the next.
-func (b *board) publish(step int64, end float64, exact, wantLines bool, joined func(Point)) Update {
+func (b *board) publish(step int64, end float64, exact, wantLines bool, joined func(dominance.Point)) Update {
 	wantLines = wantLines || len(b.watches) > 0
 	var prefix [40]byte
 	start := strconv.AppendFloat(append(prefix[:0], `{"end":`...), end, 'f', -1, 64)
 	b.lines = b.lines[:0]
-	b.maintainer.Changes(func(p Point, isNew bool) {
+	b.maintainer.Changes(func(p dominance.Point, isNew bool) {
 		op := `,"op":"remove","record":`
 		if isNew {
 			if op = `,"op":"add","record":`; joined != nil {
@@ -146,35 +143,4 @@ func (b *board) endWatches() {
 		close(w.updates)
 	}
 	b.watches = nil
-}
-
-// Watch is a subscription to a skyline's changes.
-type Watch struct {
-	board    *board
-	updates  chan Update
-	lagBytes atomic.Int64
-}
-
-// Updates is closed when the skyline ends or the watcher has fallen too far
-// behind: changes are never left out. Pass each update to Done.
-func (w *Watch) Updates() <-chan Update { return w.updates }
-
-// Done says that an update has been dealt with.
-func (w *Watch) Done(u Update) { w.lagBytes.Add(-int64(len(u.Lines))) }
-
-// Close ends the subscription.
-func (w *Watch) Close() {
-	w.board.mu.Lock()
-	defer w.board.mu.Unlock()
-	w.board.watches = slices.DeleteFunc(w.board.watches, func(other *Watch) bool { return other == w })
-}
-
-func (w *Watch) offer(u Update) bool {
-	if w.lagBytes.Load() > maxWatchLagBytes || len(w.updates) == cap(w.updates) {
-		close(w.updates)
-		return false
-	}
-	w.lagBytes.Add(int64(len(u.Lines)))
-	w.updates <- u
-	return true
 }

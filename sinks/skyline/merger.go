@@ -8,6 +8,7 @@ import (
 
 	"github.com/tidegate/tidegate/sinks"
 	"github.com/tidegate/tidegate/sinks/field"
+	"github.com/tidegate/tidegate/sinks/internal/dominance"
 )
 
 const (
@@ -57,8 +58,8 @@ func (m *Merger) SetBehind(now time.Duration, behind bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if behind {
-		m.currentAt, m.ready = Forever, false
-	} else if m.currentAt == Forever {
+		m.currentAt, m.ready = dominance.Forever, false
+	} else if m.currentAt == dominance.Forever {
 		m.currentAt = now + min(m.patience, gathering)
 	}
 }
@@ -90,7 +91,7 @@ func (m *Merger) Receive(now time.Duration, text []byte) ([]byte, error) {
 	}
 
 	// Without memory a delta's step still counts, or the window would never move on and free some.
-	fits := m.memory.Fit(m.maintainer.bytes + m.aheadBytes + 3*len(text))
+	fits := m.memory.Fit(m.maintainer.Bytes() + m.aheadBytes + 3*len(text))
 	for _, d := range message.Deltas {
 		if !fits && len(d.Points) > 0 {
 			d.Points, s.inexactUntil = nil, max(s.inexactUntil, d.Step+m.spec.windowSteps())
@@ -118,7 +119,7 @@ func (m *Merger) Receive(now time.Duration, text []byte) ([]byte, error) {
 func (m *Merger) take(now time.Duration, run uint64, d delta) {
 	for _, p := range d.Points {
 		// Runs are random 64-bit numbers, so this keeps the points of different sites apart.
-		point := Point{ID: run + p.ID, Until: p.Until, Values: p.Values, Record: p.Record}
+		point := dominance.Point{ID: run + p.ID, Until: p.Until, Values: p.Values, Record: p.Record}
 		if d.Step > m.closed {
 			m.hold(d.Step, point)
 		} else {
@@ -147,7 +148,7 @@ func (m *Merger) Tick(now time.Duration) {
 	if m.closed != field.NoStep && (m.amended || m.exact != m.exactAt(now, m.closed)) {
 		m.show(now, m.closed)
 	}
-	m.memory.Fit(m.maintainer.bytes + m.aheadBytes)
+	m.memory.Fit(m.maintainer.Bytes() + m.aheadBytes)
 	m.ready = now >= m.currentAt
 }
 
@@ -158,7 +159,7 @@ func (m *Merger) show(now time.Duration, step int64) {
 
 // due is the last step to close: the one that all active sites have reached, or one that has waited too long.
 func (m *Merger) due(now time.Duration) int64 {
-	reached, newest := int64(Forever), int64(field.NoStep)
+	reached, newest := int64(dominance.Forever), int64(field.NoStep)
 	for _, s := range m.sites {
 		if newest = max(newest, s.through); !s.finished() && !m.silent(now, s) && (s.newest != field.NoStep || s.gap) {
 			reached = min(reached, s.through)

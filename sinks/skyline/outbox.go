@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/tidegate/tidegate/sinks/field"
+	"github.com/tidegate/tidegate/sinks/internal/dominance"
 )
 
 // Protocol is what a site sends at each step.
@@ -34,9 +35,9 @@ type outbox struct {
 	run      uint64
 	wake     chan struct{}
 
-	step      []Point     // to send when the step closes
-	stepBytes int         // of those that are copies
-	arrivals  *Maintainer // for BOTS
+	step      []dominance.Point     // to send when the step closes
+	stepBytes int                   // of those that are copies
+	arrivals  *dominance.Maintainer // for BOTS
 
 	queue        []delta
 	queueBytes   int
@@ -56,7 +57,7 @@ type outbox struct {
 func newOutbox(options Options) (*outbox, error) {
 	o := &outbox{
 		site: options.Site, protocol: cmp.Or(options.Protocol, BOCS), run: rand.Uint64(), wake: make(chan struct{}, 1),
-		lastStep: field.NoStep, restartUntil: field.NoStep, arrivals: NewMaintainer(len(options.Dimensions)),
+		lastStep: field.NoStep, restartUntil: field.NoStep, arrivals: dominance.NewMaintainer(len(options.Dimensions)),
 	}
 	if !slices.Contains([]Protocol{BOCS, BOTS, BODS}, o.protocol) {
 		return nil, fmt.Errorf("--protocol is %q; use bocs, bots or bods", o.protocol)
@@ -67,9 +68,9 @@ func newOutbox(options Options) (*outbox, error) {
 	return o, options.validateForMerging()
 }
 
-func (o *outbox) bytes() int { return o.queueBytes + o.stepBytes + o.arrivals.bytes }
+func (o *outbox) bytes() int { return o.queueBytes + o.stepBytes + o.arrivals.Bytes() }
 
-func (o *outbox) arrived(p Point) {
+func (o *outbox) arrived(p dominance.Point) {
 	switch o.protocol {
 	case BODS:
 		p.Values, p.Record = slices.Clone(p.Values), bytes.Clone(p.Record)
@@ -79,7 +80,7 @@ func (o *outbox) arrived(p Point) {
 	}
 }
 
-func (o *outbox) joined(p Point) {
+func (o *outbox) joined(p dominance.Point) {
 	if o.protocol == BOCS {
 		o.step = append(o.step, p)
 	}
@@ -90,9 +91,9 @@ func (o *outbox) closeStep(step int64) {
 	o.step, o.stepBytes, o.lastStep = nil, 0, step
 	if o.protocol == BOTS {
 		// Stragglers expire sooner than the rest, so what they alone hide has to go too.
-		o.arrivals.Changes(func(Point, bool) {})
-		points = o.arrivals.settledCandidates()
-		o.arrivals = NewMaintainer(o.arrivals.index.dimensions)
+		o.arrivals.Changes(func(dominance.Point, bool) {})
+		points = o.arrivals.Settled()
+		o.arrivals = dominance.NewMaintainer(o.arrivals.Dimensions())
 	}
 	if o.queueBytes > maxQueueBytes && o.unreachable || o.queueBytes > 8*maxQueueBytes {
 		o.queue, o.queueBytes, o.needSnapshot = nil, 0, true
@@ -104,7 +105,7 @@ func (o *outbox) closeStep(step int64) {
 }
 
 // enqueue cuts the points of the last step into deltas.
-func (o *outbox) enqueue(points []Point, snapshot bool) {
+func (o *outbox) enqueue(points []dominance.Point, snapshot bool) {
 	for first := true; first || len(points) > 0; first = false {
 		o.lastSeq++
 		d := delta{Seq: o.lastSeq, Step: o.lastStep, Snapshot: snapshot && first, bytes: deltaBytes}
@@ -118,7 +119,7 @@ func (o *outbox) enqueue(points []Point, snapshot bool) {
 }
 
 // next is the message to send now. m has the site's points as of its last step.
-func (o *outbox) next(m *Maintainer, spec Spec, inexactUntil int64) message {
+func (o *outbox) next(m *dominance.Maintainer, spec Spec, inexactUntil int64) message {
 	if o.stopped && o.snapshotAtStop {
 		o.repeatSnapshot, o.snapshotAtStop = true, false
 	}
@@ -130,7 +131,7 @@ func (o *outbox) next(m *Maintainer, spec Spec, inexactUntil int64) message {
 		if o.protocol == BOCS {
 			o.enqueue(m.Skyline(), true)
 		} else { // the coordinator will not be told of promotions
-			o.enqueue(m.settledCandidates(), true)
+			o.enqueue(m.Settled(), true)
 		}
 	}
 	next := message{Version: wireVersion, Site: o.site, Run: o.run, Spec: spec.String(), Protocol: o.protocol, LastSeq: o.sentSeq}

@@ -13,6 +13,7 @@ import (
 	"github.com/tidegate/tidegate/ringbuf"
 	"github.com/tidegate/tidegate/sinks"
 	"github.com/tidegate/tidegate/sinks/field"
+	"github.com/tidegate/tidegate/sinks/internal/dominance"
 )
 
 // Options set up a [Processor].
@@ -105,7 +106,7 @@ func (p *Processor) take(record ringbuf.Record) {
 	p.closeThrough(p.steps.Over(record.Arrival))
 
 	p.nextID++
-	point := Point{ID: p.nextID, Until: Forever, Values: p.reader.values, Record: record.Data}
+	point := dominance.Point{ID: p.nextID, Until: dominance.Forever, Values: p.reader.values, Record: record.Data}
 	if p.spec.Window != 0 {
 		point.Until = p.spec.until(micros)
 	}
@@ -128,12 +129,12 @@ func (p *Processor) take(record ringbuf.Record) {
 
 func (p *Processor) stateBytes() int {
 	if p.outbox == nil {
-		return p.maintainer.bytes + p.aheadBytes
+		return p.maintainer.Bytes() + p.aheadBytes
 	}
-	return p.maintainer.bytes + p.aheadBytes + p.outbox.bytes()
+	return p.maintainer.Bytes() + p.aheadBytes + p.outbox.bytes()
 }
 
-func (p *Processor) admit(point Point) {
+func (p *Processor) admit(point dominance.Point) {
 	if p.admitted++; p.spec.WindowRecords > 0 {
 		point.Until = p.admitted + int64(p.spec.WindowRecords) - 1
 		p.maintainer.Advance(p.admitted)
@@ -185,7 +186,7 @@ func (p *Processor) closeStep(step int64) {
 		position = step
 		p.maintainer.Advance(step)
 	}
-	var joined func(Point)
+	var joined func(dominance.Point)
 	if p.outbox != nil {
 		joined = p.outbox.joined
 	}
@@ -229,7 +230,7 @@ func (p *Processor) Missed(run ringbuf.Run) {
 }
 
 func (p *Processor) markInexact(micros int64) {
-	until := int64(Forever)
+	until := int64(dominance.Forever)
 	if p.spec.Window != 0 {
 		until = p.spec.until(micros)
 	} else if p.spec.WindowRecords > 0 {

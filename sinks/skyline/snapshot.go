@@ -4,11 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/tidegate/tidegate/sinks"
 	"github.com/tidegate/tidegate/sinks/field"
+	"github.com/tidegate/tidegate/sinks/internal/dominance"
 	"github.com/tidegate/tidegate/sinks/internal/snapshot"
 )
 
@@ -22,7 +22,7 @@ var _ sinks.Stateful = (*Processor)(nil)
 
 type savedProcessor struct {
 	Settings   savedSettings
-	Maintainer *snapshot.Maintainer
+	Maintainer *dominance.Saved
 	Ahead      []savedStep
 	Progress   field.Progress
 	LossOrder  field.DateOrder
@@ -38,7 +38,7 @@ type savedProcessor struct {
 
 type savedStep struct {
 	Step   int64
-	Points []Point
+	Points []dominance.Point
 }
 
 type savedSite struct {
@@ -52,15 +52,7 @@ type savedSettings struct {
 }
 
 func (o *Options) settings() savedSettings {
-	var dimensions []string
-	for _, d := range o.Dimensions {
-		way := " min"
-		if d.Max {
-			way = " max"
-		}
-		dimensions = append(dimensions, d.Field.String()+way)
-	}
-	s := savedSettings{strings.Join(dimensions, ", "), o.Window.String(), o.step().String(), snapshot.TimeSettings{Field: o.TimeField, Unit: o.TimeUnit}}
+	s := savedSettings{o.dimensionList(), o.Window.String(), o.step().String(), snapshot.TimeSettings{Field: o.TimeField, Unit: o.TimeUnit}}
 	if o.WindowRecords > 0 {
 		s.Window = fmt.Sprint(o.WindowRecords, " records")
 	}
@@ -121,7 +113,7 @@ func (p *Processor) restore(data []byte) error {
 	if len(saved.Skipped) != len(p.skipped) {
 		return snapshot.ErrDamaged
 	}
-	if bytes := loaded.maintainer.bytes + loaded.aheadBytes; !p.memory.Fit(bytes) && !p.memory.Fit(bytes-headroomBytes) {
+	if bytes := loaded.maintainer.Bytes() + loaded.aheadBytes; !p.memory.Fit(bytes) && !p.memory.Fit(bytes-headroomBytes) {
 		return fmt.Errorf("the snapshot's %d bytes of state are over the skyline's share of --max-memory; raise it", bytes)
 	}
 	p.maintainer, p.ahead, p.aheadBytes = loaded.maintainer, loaded.ahead, loaded.aheadBytes
@@ -154,16 +146,14 @@ func (saved *savedProcessor) board(spec Spec) (*board, error) {
 }
 
 // resume carries on the saved run, if there is one, so that the coordinator knows the points that it gets again.
-func (o *outbox) resume(saved *savedSite, closed int64, m *Maintainer) {
+func (o *outbox) resume(saved *savedSite, closed int64, m *dominance.Maintainer) {
 	if saved != nil {
 		// Deltas may have been sent after the snapshot, and a number that comes twice is ignored. The clock is ahead of them all.
 		o.run, o.lastSeq, o.restartUntil = saved.Run, max(saved.LastSeq, uint64(max(time.Now().UnixMicro(), 0))), saved.RestartUntil
 	}
 	o.lastStep, o.needSnapshot = closed, true
-	for _, c := range m.touched {
-		if c.fresh && !c.gone {
-			o.arrived(c.Point)
-		}
+	for _, point := range m.Fresh() {
+		o.arrived(point)
 	}
 	o.signal()
 }

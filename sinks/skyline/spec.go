@@ -8,7 +8,11 @@ import (
 	"time"
 
 	"github.com/tidegate/tidegate/sinks/field"
+	"github.com/tidegate/tidegate/sinks/internal/dominance"
 )
+
+// MaxDimensions is the most that a skyline can have.
+const MaxDimensions = dominance.MaxDimensions
 
 // Dimension is a numeric field, and which way is better.
 type Dimension struct {
@@ -71,6 +75,11 @@ func (s Spec) validateForMerging() error {
 
 // String describes the spec as its flags would.
 func (s Spec) String() string {
+	return fmt.Sprintf("--skyline '%s' --window %v --step %v", s.dimensionList(), s.Window, s.step())
+}
+
+// dimensionList undoes [ParseDimensions].
+func (s Spec) dimensionList() string {
 	var dimensions []string
 	for _, d := range s.Dimensions {
 		way := " min"
@@ -79,7 +88,7 @@ func (s Spec) String() string {
 		}
 		dimensions = append(dimensions, d.Field.String()+way)
 	}
-	return fmt.Sprintf("--skyline '%s' --window %v --step %v", strings.Join(dimensions, ", "), s.Window, s.step())
+	return strings.Join(dimensions, ", ")
 }
 
 // until is the last step whose window holds a time, in Unix microseconds.

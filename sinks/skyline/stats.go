@@ -17,7 +17,7 @@ func (p *Processor) Stats() Stats {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	stats := p.counts
-	stats.Size, stats.Candidates, stats.Exact = p.maintainer.size, p.maintainer.Candidates(), p.exact
+	stats.Size, stats.Candidates, stats.Exact = p.maintainer.Size(), p.maintainer.Candidates(), p.exact
 	stats.Skipped = map[string]uint64{}
 	for i, name := range p.reader.names {
 		stats.Skipped[name] += p.skipped[i]

@@ -60,23 +60,3 @@ func (saved TimeSettings) Same(current TimeSettings) error {
 	}
 	return Same("--time-unit", cmp.Or(saved.Unit, "s"), cmp.Or(current.Unit, "s"))
 }
-
-// Maintainer is a skyline's candidates. It keeps their layout too, since that decides the order of a step's changes.
-type Maintainer struct {
-	Now        int64
-	Candidates []Candidate // in the order of the event heap, and then those that are gone but still shown
-	Touched    []int       // indexes into Candidates
-	Latest     []int64     // by slot, holes included
-	Quantiles  [][256]uint64
-	FalseHits  int
-}
-
-// Candidate is a point with its influence time.
-type Candidate struct {
-	ID                 uint64
-	Until, HiddenUntil int64
-	Values             []float64
-	Record             []byte
-	Slot               int
-	Shown, Fresh, Gone bool
-}

@@ -1,4 +1,10 @@
-package skyline
+// Package dominance is the skyline algorithm, which the skyline processor and the query engine share.
+//
+// Invariants:
+//
+//   - Only candidates are held: points that nothing which stays as long dominates.
+//   - A candidate is on the skyline exactly when its last dominator has expired.
+package dominance
 
 import (
 	"bytes"
@@ -7,7 +13,7 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/tidegate/tidegate/sinks/skyline/internal/kernel"
+	"github.com/tidegate/tidegate/sinks/internal/dominance/internal/kernel"
 )
 
 const (
@@ -214,9 +220,19 @@ func (m *Maintainer) Skyline() []Point {
 	return m.collect(func(c *candidate) bool { return c.shown })
 }
 
-// settledCandidates is the candidates as of the last Changes, less hidden ones that have been dropped since.
-func (m *Maintainer) settledCandidates() []Point {
+// Settled is the candidates as of the last Changes, less hidden ones that have been dropped since.
+func (m *Maintainer) Settled() []Point {
 	return m.collect(func(c *candidate) bool { return !c.fresh })
+}
+
+// Fresh is the candidates that have been added since the last Changes, in the order in which they came.
+func (m *Maintainer) Fresh() (points []Point) {
+	for _, c := range m.touched {
+		if c.fresh && !c.gone {
+			points = append(points, c.Point)
+		}
+	}
+	return points
 }
 
 func (m *Maintainer) collect(wanted func(*candidate) bool) (points []Point) {
@@ -233,6 +249,12 @@ func (m *Maintainer) collect(wanted func(*candidate) bool) (points []Point) {
 	slices.SortFunc(points, func(a, b Point) int { return cmp.Or(cmp.Compare(a.Until, b.Until), cmp.Compare(a.ID, b.ID)) })
 	return points
 }
+
+// Dimensions is the number of values that each point has.
+func (m *Maintainer) Dimensions() int { return m.index.dimensions }
+
+// Size is the number of points on the skyline as of the last Changes.
+func (m *Maintainer) Size() int { return m.size }
 
 // Candidates is the number of points held.
 func (m *Maintainer) Candidates() int { return len(m.events) }

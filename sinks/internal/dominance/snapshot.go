@@ -1,4 +1,4 @@
-package skyline
+package dominance
 
 import (
 	"slices"
@@ -6,14 +6,34 @@ import (
 	"github.com/tidegate/tidegate/sinks/internal/snapshot"
 )
 
-// Save copies the state, for the snapshots of Tidegate's own processors. It shares values and records, which never change.
-func (m *Maintainer) Save() *snapshot.Maintainer {
-	saved := &snapshot.Maintainer{
-		Now: m.now, Candidates: make([]snapshot.Candidate, 0, len(m.events)),
+// Saved is a skyline's candidates. It keeps their layout too, since that decides the order of a step's changes.
+type Saved struct {
+	Now        int64
+	Candidates []savedCandidate // in the order of the event heap, and then those that are gone but still shown
+	Touched    []int            // indexes into Candidates
+	Latest     []int64          // by slot, holes included
+	Quantiles  [][256]uint64
+	FalseHits  int
+}
+
+// savedCandidate is a point with its influence time.
+type savedCandidate struct {
+	ID                 uint64
+	Until, HiddenUntil int64
+	Values             []float64
+	Record             []byte
+	Slot               int
+	Shown, Fresh, Gone bool
+}
+
+// Save copies the state. It shares values and records, which never change.
+func (m *Maintainer) Save() *Saved {
+	saved := &Saved{
+		Now: m.now, Candidates: make([]savedCandidate, 0, len(m.events)),
 		Latest: slices.Clone(m.index.latest), Quantiles: slices.Clone(m.index.quantiles), FalseHits: m.index.falseHits,
 	}
 	save := func(c *candidate) {
-		saved.Candidates = append(saved.Candidates, snapshot.Candidate{
+		saved.Candidates = append(saved.Candidates, savedCandidate{
 			ID: c.ID, Until: c.Until, HiddenUntil: c.hiddenUntil, Values: c.Values, Record: c.Record,
 			Slot: c.slot, Shown: c.shown, Fresh: c.fresh, Gone: c.gone,
 		})
@@ -33,7 +53,7 @@ func (m *Maintainer) Save() *snapshot.Maintainer {
 }
 
 // Load fills a new maintainer with what Save gave, without comparing any points. After an error, the maintainer is unusable.
-func (m *Maintainer) Load(saved *snapshot.Maintainer) error {
+func (m *Maintainer) Load(saved *Saved) error {
 	x := &m.index
 	if saved == nil || len(saved.Quantiles) != x.dimensions {
 		return snapshot.ErrDamaged

@@ -1,4 +1,4 @@
-package skyline
+package dominance
 
 import (
 	"cmp"
@@ -6,7 +6,7 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/tidegate/tidegate/sinks/skyline/internal/kernel"
+	"github.com/tidegate/tidegate/sinks/internal/dominance/internal/kernel"
 )
 
 const (

@@ -1,4 +1,4 @@
-package skyline
+package dominance
 
 import (
 	"math"

@@ -1,4 +1,4 @@
-package skyline
+package dominance
 
 // events is the event list: a heap with one entry for each candidate, its promotion if it is hidden and its expiry if not.
 type events []event
