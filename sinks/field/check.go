@@ -49,6 +49,15 @@ func (s *Set) Check() error {
 	return errors.New(strings.Join(problems, "; ") + "; fields seen: " + strings.Join(fields, ", "))
 }
 
+// CheckOnly is like [Set.Check], for the paths with these indexes.
+func (s *Set) CheckOnly(indexes []int) error {
+	part := Set{record: s.record, complete: s.complete, samples: s.samples}
+	for _, i := range indexes {
+		part.targets = append(part.targets, s.targets[i])
+	}
+	return part.Check()
+}
+
 // fieldList holds quoted paths, at most one more than listedFields.
 type fieldList []string
 

@@ -26,12 +26,3 @@ func (s *Set) Add(path Path) int {
 	}
 	return slot
 }
-
-// CheckOnly is like [Set.Check], for the paths with these indexes.
-func (s *Set) CheckOnly(indexes []int) error {
-	part := Set{record: s.record, complete: s.complete, samples: s.samples}
-	for _, i := range indexes {
-		part.targets = append(part.targets, s.targets[i])
-	}
-	return part.Check()
-}

@@ -7,13 +7,14 @@ import (
 
 	"github.com/tidegate/tidegate/sinks/field"
 	"github.com/tidegate/tidegate/sinks/internal/snapshot"
+	"github.com/tidegate/tidegate/sinks/internal/steps"
 )
 
 const snapshotVersion = 1
 
 type savedEngine struct {
 	Time      snapshot.TimeSettings
-	Progress  field.Progress
+	Progress  steps.Progress
 	Watermark int64
 	Stamp     uint64
 	Held      []savedHeld // in heap order

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tidegate/tidegate/ringbuf"
 	"github.com/tidegate/tidegate/sinks/field"
+	"github.com/tidegate/tidegate/sinks/internal/steps"
 )
 
 const heldRecordBytes = 96
@@ -24,14 +25,14 @@ var errSkewed = errors.New("its time is ahead of the clock by more than --max-sk
 type stream struct {
 	slot      int
 	times     *field.TimeReader // nil for arrival time
-	steps     field.Steps
+	steps     steps.Clock
 	watermark int64
 	held      heldRecords
 	heldBytes int
 }
 
 func (s *stream) init(options Options) (err error) {
-	s.steps, s.watermark = field.Steps{Step: time.Microsecond, Lateness: options.Lateness}, beforeAll
+	s.steps, s.watermark = steps.Clock{Step: time.Microsecond, Lateness: options.Lateness}, beforeAll
 	if options.TimeField == "" {
 		_, err := field.NewTimeReader(options.TimeUnit) // expressions use it too
 		return err
@@ -200,7 +201,7 @@ func (e *Engine) Tick(now time.Duration) {
 	if e.stream.times == nil {
 		e.stream.steps.Observe(now.Microseconds(), now)
 	}
-	if over := e.stream.steps.Over(now); over != field.NoStep {
+	if over := e.stream.steps.Over(now); over != steps.None {
 		e.release(max(over+1, e.stream.watermark))
 	}
 	e.tidy()

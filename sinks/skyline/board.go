@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"sync"
 
-	"github.com/tidegate/tidegate/sinks/field"
 	"github.com/tidegate/tidegate/sinks/internal/dominance"
+	"github.com/tidegate/tidegate/sinks/internal/steps"
 )
 
 // State is the skyline at the end of a step.
@@ -45,7 +45,7 @@ type heldStep struct {
 }
 
 func (b *board) init(spec Spec) {
-	b.spec, b.maintainer, b.closed, b.exact = spec, dominance.NewMaintainer(len(spec.Dimensions)), field.NoStep, true
+	b.spec, b.maintainer, b.closed, b.exact = spec, dominance.NewMaintainer(len(spec.Dimensions)), steps.None, true
 }
 
 func heldBytes(p dominance.Point) int { return 128 + len(p.Record) + 8*len(p.Values) }
@@ -120,7 +120,7 @@ func (b *board) Current() State {
 
 func (b *board) state() State {
 	state := State{Exact: b.exact}
-	if b.closed != field.NoStep {
+	if b.closed != steps.None {
 		state.End = b.spec.endSeconds(b.closed)
 	}
 	for _, p := range b.maintainer.Skyline() {

@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/tidegate/tidegate/sinks"
-	"github.com/tidegate/tidegate/sinks/field"
 	"github.com/tidegate/tidegate/sinks/internal/dominance"
+	"github.com/tidegate/tidegate/sinks/internal/steps"
 )
 
 const (
@@ -110,7 +110,7 @@ func (m *Merger) Receive(now time.Duration, text []byte) ([]byte, error) {
 		s.inexactUntil = max(s.inexactUntil, *message.InexactUntil)
 	}
 	answer := reply{NeedSnapshot: s.gap}
-	if s.inexactUntil != field.NoStep && s.inexactUntil >= m.closed {
+	if s.inexactUntil != steps.None && s.inexactUntil >= m.closed {
 		answer.InexactUntil = &s.inexactUntil
 	}
 	return encode(answer), nil
@@ -145,7 +145,7 @@ func (m *Merger) Tick(now time.Duration) {
 		m.release(step, m.maintainer.Add)
 		m.show(now, step)
 	}
-	if m.closed != field.NoStep && (m.amended || m.exact != m.exactAt(now, m.closed)) {
+	if m.closed != steps.None && (m.amended || m.exact != m.exactAt(now, m.closed)) {
 		m.show(now, m.closed)
 	}
 	m.memory.Fit(m.maintainer.Bytes() + m.aheadBytes)
@@ -159,9 +159,9 @@ func (m *Merger) show(now time.Duration, step int64) {
 
 // due is the last step to close: the one that all active sites have reached, or one that has waited too long.
 func (m *Merger) due(now time.Duration) int64 {
-	reached, newest := int64(dominance.Forever), int64(field.NoStep)
+	reached, newest := int64(dominance.Forever), int64(steps.None)
 	for _, s := range m.sites {
-		if newest = max(newest, s.through); !s.finished() && !m.silent(now, s) && (s.newest != field.NoStep || s.gap) {
+		if newest = max(newest, s.through); !s.finished() && !m.silent(now, s) && (s.newest != steps.None || s.gap) {
 			reached = min(reached, s.through)
 		}
 	}
@@ -210,7 +210,7 @@ type SiteStatus struct {
 func (m *Merger) Sites(now time.Duration) []SiteStatus {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	newest := int64(field.NoStep)
+	newest := int64(steps.None)
 	for _, s := range m.sites {
 		newest = max(newest, s.through)
 	}
@@ -218,7 +218,7 @@ func (m *Merger) Sites(now time.Duration) []SiteStatus {
 	for _, name := range slices.Sorted(maps.Keys(m.sites)) {
 		s := m.sites[name]
 		status := SiteStatus{Site: name, State: "live", Protocol: s.protocol, SilentSeconds: (now - s.heardAt).Seconds(), RecordsSent: s.records, BytesSent: s.bytes}
-		if s.through != field.NoStep {
+		if s.through != steps.None {
 			status.End, status.LagSeconds = m.spec.endSeconds(s.through), m.spec.endSeconds(newest)-m.spec.endSeconds(s.through)
 		}
 		if s.finished() {

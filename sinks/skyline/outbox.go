@@ -7,8 +7,8 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/tidegate/tidegate/sinks/field"
 	"github.com/tidegate/tidegate/sinks/internal/dominance"
+	"github.com/tidegate/tidegate/sinks/internal/steps"
 )
 
 // Protocol is what a site sends at each step.
@@ -57,7 +57,7 @@ type outbox struct {
 func newOutbox(options Options) (*outbox, error) {
 	o := &outbox{
 		site: options.Site, protocol: cmp.Or(options.Protocol, BOCS), run: rand.Uint64(), wake: make(chan struct{}, 1),
-		lastStep: field.NoStep, restartUntil: field.NoStep, arrivals: dominance.NewMaintainer(len(options.Dimensions)),
+		lastStep: steps.None, restartUntil: steps.None, arrivals: dominance.NewMaintainer(len(options.Dimensions)),
 	}
 	if !slices.Contains([]Protocol{BOCS, BOTS, BODS}, o.protocol) {
 		return nil, fmt.Errorf("--protocol is %q; use bocs, bots or bods", o.protocol)
@@ -135,7 +135,7 @@ func (o *outbox) next(m *dominance.Maintainer, spec Spec, inexactUntil int64) me
 		}
 	}
 	next := message{Version: wireVersion, Site: o.site, Run: o.run, Spec: spec.String(), Protocol: o.protocol, LastSeq: o.sentSeq}
-	if until := max(inexactUntil, o.restartUntil); until != field.NoStep {
+	if until := max(inexactUntil, o.restartUntil); until != steps.None {
 		next.InexactUntil = &until
 	}
 	for i, size := 0, 0; i < len(o.queue) && size < maxDeltaBytes; i++ {
@@ -158,7 +158,7 @@ func (o *outbox) confirm(sent message, answer reply) {
 }
 
 func (o *outbox) owesSnapshot() bool {
-	return (o.needSnapshot || o.repeatSnapshot) && o.lastStep != field.NoStep
+	return (o.needSnapshot || o.repeatSnapshot) && o.lastStep != steps.None
 }
 
 func (o *outbox) hasMore() bool { return len(o.queue) > 0 || o.owesSnapshot() }

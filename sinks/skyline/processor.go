@@ -12,8 +12,8 @@ import (
 
 	"github.com/tidegate/tidegate/ringbuf"
 	"github.com/tidegate/tidegate/sinks"
-	"github.com/tidegate/tidegate/sinks/field"
 	"github.com/tidegate/tidegate/sinks/internal/dominance"
+	"github.com/tidegate/tidegate/sinks/internal/steps"
 )
 
 // Options set up a [Processor].
@@ -38,7 +38,7 @@ type Processor struct {
 	board
 	options Options
 	reader  *reader
-	steps   field.Steps
+	steps   steps.Clock
 	memory  sinks.Allowance
 	outbox  *outbox // nil without a coordinator
 
@@ -62,9 +62,9 @@ func NewProcessor(options Options) (p *Processor, err error) {
 	if err := options.validate(); err != nil {
 		return nil, err
 	}
-	p = &Processor{options: options, open: field.NoStep, steps: field.Steps{Step: options.step(), Lateness: options.Lateness}}
+	p = &Processor{options: options, open: steps.None, steps: steps.Clock{Step: options.step(), Lateness: options.Lateness}}
 	p.init(options.Spec)
-	p.inexactUntil.Store(field.NoStep)
+	p.inexactUntil.Store(steps.None)
 	if p.reader, err = newReader(options.Dimensions, options); err != nil {
 		return nil, err
 	}
@@ -110,7 +110,7 @@ func (p *Processor) take(record ringbuf.Record) {
 	if p.spec.Window != 0 {
 		point.Until = p.spec.until(micros)
 	}
-	switch step := field.StepOf(micros, p.spec.step()); {
+	switch step := steps.Of(micros, p.spec.step()); {
 	case point.Until <= p.closed:
 		p.counts.Expired++
 	case !p.memory.Fit(p.stateBytes() + heldBytes(point)):
@@ -163,13 +163,13 @@ func (p *Processor) warn(err error) {
 
 // closeThrough publishes each step up to last at which something changes, and last itself.
 func (p *Processor) closeThrough(last int64) {
-	if p.closed == field.NoStep && last != field.NoStep {
+	if p.closed == steps.None && last != steps.None {
 		p.closeStep(last) // it is empty, but tells a coordinator that this site has begun
 	}
 	for p.closed < last {
 		step := p.nextStep(last)
-		if p.open != field.NoStep {
-			step, p.open = p.open, field.NoStep
+		if p.open != steps.None {
+			step, p.open = p.open, steps.None
 		}
 		p.release(step, p.admit)
 		p.closeStep(step)

@@ -3,7 +3,7 @@ package skyline
 import (
 	"time"
 
-	"github.com/tidegate/tidegate/sinks/field"
+	"github.com/tidegate/tidegate/sinks/internal/steps"
 )
 
 const maxEarlyDeltas = 1024
@@ -31,14 +31,14 @@ type site struct {
 }
 
 func newSite(run uint64) *site {
-	return &site{run: run, validFrom: field.NoStep, through: field.NoStep, newest: field.NoStep, inexactUntil: field.NoStep}
+	return &site{run: run, validFrom: steps.None, through: steps.None, newest: steps.None, inexactUntil: steps.None}
 }
 
 // restart follows a site that has lost its state: its hidden candidates are gone, and will be missed for a window.
 func (s *site) restart(run uint64, now, windowSteps int64) {
 	fresh := newSite(run)
 	fresh.records, fresh.bytes, fresh.restarted = s.records, s.bytes, true
-	if fresh.inexactUntil = s.inexactUntil; max(s.newest, now) != field.NoStep {
+	if fresh.inexactUntil = s.inexactUntil; max(s.newest, now) != steps.None {
 		fresh.inexactUntil = max(s.inexactUntil, max(s.newest, now)+1+windowSteps)
 	}
 	*s = *fresh
@@ -60,7 +60,7 @@ func (s *site) note(d delta, windowSteps int64) bool {
 		s.early = map[uint64]int64{}
 	}
 	if s.early[d.Seq] = d.Step; d.Partial {
-		s.early[d.Seq] = field.NoStep
+		s.early[d.Seq] = steps.None
 	}
 	for step, ok := s.early[s.seq+1]; ok; step, ok = s.early[s.seq+1] {
 		s.seq++
@@ -81,9 +81,9 @@ func (s *site) expired(step, windowSteps int64) bool {
 // covers reports whether the merger has all that this site contributes to a step's skyline.
 func (s *site) covers(step, windowSteps int64) bool {
 	switch {
-	case s.inexactUntil != field.NoStep && step <= s.inexactUntil:
+	case s.inexactUntil != steps.None && step <= s.inexactUntil:
 		return false
-	case s.newest == field.NoStep: // it has closed no step
+	case s.newest == steps.None: // it has closed no step
 		return !s.gap
 	case s.finished() && step > s.through+windowSteps:
 		return true

@@ -10,6 +10,7 @@ import (
 	"github.com/tidegate/tidegate/sinks/field"
 	"github.com/tidegate/tidegate/sinks/internal/dominance"
 	"github.com/tidegate/tidegate/sinks/internal/snapshot"
+	"github.com/tidegate/tidegate/sinks/internal/steps"
 )
 
 const (
@@ -24,7 +25,7 @@ type savedProcessor struct {
 	Settings   savedSettings
 	Maintainer *dominance.Saved
 	Ahead      []savedStep
-	Progress   field.Progress
+	Progress   steps.Progress
 	LossOrder  field.DateOrder
 
 	Closed, Open, Admitted, InexactUntil int64

@@ -9,6 +9,7 @@ import (
 
 	"github.com/tidegate/tidegate/sinks/field"
 	"github.com/tidegate/tidegate/sinks/internal/dominance"
+	"github.com/tidegate/tidegate/sinks/internal/steps"
 )
 
 // MaxDimensions is the most that a skyline can have.
@@ -93,7 +94,7 @@ func (s Spec) dimensionList() string {
 
 // until is the last step whose window holds a time, in Unix microseconds.
 func (s Spec) until(micros int64) int64 {
-	return field.StepOf(micros+s.Window.Microseconds(), s.step()) - 1
+	return steps.Of(micros+s.Window.Microseconds(), s.step()) - 1
 }
 
 // windowSteps is for how many steps after its own a record can stay.
