@@ -11,6 +11,7 @@ import (
 	"github.com/tidegate/tidegate/ringbuf"
 	"github.com/tidegate/tidegate/sinks"
 	"github.com/tidegate/tidegate/sinks/field"
+	"github.com/tidegate/tidegate/sinks/internal/allowance"
 	"github.com/tidegate/tidegate/sinks/query/internal/expr"
 	"github.com/tidegate/tidegate/sinks/query/internal/syntax"
 )
@@ -67,7 +68,7 @@ type Engine struct {
 	stream         stream
 	in             input
 	due            int64 // no timed runner has anything to do before this time
-	memory         sinks.Allowance
+	memory         allowance.Allowance
 	stats          Stats
 	unseen         error // about the fields of the last query that ended
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tidegate/tidegate/sinks"
+	"github.com/tidegate/tidegate/sinks/internal/allowance"
 	"github.com/tidegate/tidegate/sinks/internal/dominance"
 	"github.com/tidegate/tidegate/sinks/internal/steps"
 )
@@ -23,7 +24,7 @@ type Merger struct {
 	board
 	patience  time.Duration
 	readyAt   time.Duration
-	memory    sinks.Allowance
+	memory    allowance.Allowance
 	sites     map[string]*site
 	deadlines []stepDeadline
 	amended   bool // points have come for steps that are closed

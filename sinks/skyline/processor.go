@@ -12,6 +12,7 @@ import (
 
 	"github.com/tidegate/tidegate/ringbuf"
 	"github.com/tidegate/tidegate/sinks"
+	"github.com/tidegate/tidegate/sinks/internal/allowance"
 	"github.com/tidegate/tidegate/sinks/internal/dominance"
 	"github.com/tidegate/tidegate/sinks/internal/steps"
 )
@@ -39,7 +40,7 @@ type Processor struct {
 	options Options
 	reader  *reader
 	steps   steps.Clock
-	memory  sinks.Allowance
+	memory  allowance.Allowance
 	outbox  *outbox // nil without a coordinator
 
 	nextID     uint64

@@ -8,16 +8,13 @@ import (
 
 	"github.com/tidegate/tidegate/sinks"
 	"github.com/tidegate/tidegate/sinks/field"
+	"github.com/tidegate/tidegate/sinks/internal/allowance"
 	"github.com/tidegate/tidegate/sinks/internal/dominance"
 	"github.com/tidegate/tidegate/sinks/internal/snapshot"
 	"github.com/tidegate/tidegate/sinks/internal/steps"
 )
 
-const (
-	snapshotVersion = 1
-	// headroomBytes is what an allowance reserves beyond the state. A skyline that had filled its share must fit without it.
-	headroomBytes = 64 << 10
-)
+const snapshotVersion = 1
 
 var _ sinks.Stateful = (*Processor)(nil)
 
@@ -114,7 +111,8 @@ func (p *Processor) restore(data []byte) error {
 	if len(saved.Skipped) != len(p.skipped) {
 		return snapshot.ErrDamaged
 	}
-	if bytes := loaded.maintainer.Bytes() + loaded.aheadBytes; !p.memory.Fit(bytes) && !p.memory.Fit(bytes-headroomBytes) {
+	// A skyline that had filled its share must fit without the stride that an allowance adds.
+	if bytes := loaded.maintainer.Bytes() + loaded.aheadBytes; !p.memory.Fit(bytes) && !p.memory.Fit(bytes-allowance.StrideBytes) {
 		return fmt.Errorf("the snapshot's %d bytes of state are over the skyline's share of --max-memory; raise it", bytes)
 	}
 	p.maintainer, p.ahead, p.aheadBytes = loaded.maintainer, loaded.ahead, loaded.aheadBytes
