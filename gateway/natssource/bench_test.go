@@ -12,7 +12,7 @@ import (
 	"github.com/tidegate/tidegate/gateway/natssource"
 	"github.com/tidegate/tidegate/ringbuf"
 	"github.com/tidegate/tidegate/sinks"
-	"github.com/tidegate/tidegate/sinks/natsconn/natstest"
+	"github.com/tidegate/tidegate/sinks/natsconn/testdata/natstest"
 )
 
 // Both read one backlog, until the broker has all their acknowledgements.

@@ -16,7 +16,7 @@ import (
 
 	"github.com/tidegate/tidegate/gateway"
 	"github.com/tidegate/tidegate/gateway/natssource"
-	"github.com/tidegate/tidegate/sinks/natsconn/natstest"
+	"github.com/tidegate/tidegate/sinks/natsconn/testdata/natstest"
 )
 
 func ExampleNew() {

@@ -20,7 +20,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/tidegate/tidegate/sinks/natsconn"
-	"github.com/tidegate/tidegate/sinks/natsconn/natstest"
+	"github.com/tidegate/tidegate/sinks/natsconn/testdata/natstest"
 )
 
 func ExampleParse() {

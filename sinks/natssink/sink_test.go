@@ -13,7 +13,7 @@ import (
 
 	"github.com/tidegate/tidegate/ringbuf"
 	"github.com/tidegate/tidegate/sinks"
-	"github.com/tidegate/tidegate/sinks/natsconn/natstest"
+	"github.com/tidegate/tidegate/sinks/natsconn/testdata/natstest"
 	"github.com/tidegate/tidegate/sinks/natssink"
 )
 

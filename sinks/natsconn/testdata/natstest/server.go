@@ -1,5 +1,8 @@
 // Package natstest runs NATS servers on loopback for tests. They are embedded,
 // unless TIDEGATE_NATS_SERVER names a nats-server program to run instead.
+//
+// It is no part of the API. It lies in testdata because tests under both sinks
+// and gateway need it, and no internal folder is visible to both.
 package natstest
 
 import (
