@@ -2,7 +2,6 @@ package syntax
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -48,13 +47,13 @@ var userWords = map[string]string{
 	"<unit>":       "a unit, as in 10s, 5m or 1 HOUR",
 }
 
-var grammarWord = regexp.MustCompile(`"[^"]*"|<\w+>|\w+|[()|]`)
+var grammarWord = lazyPattern(`"[^"]*"|<\w+>|\w+|[()|]`)
 
 // expected puts in users' words what may begin the grammar that the parser's message quotes.
 func expected(grammar string) string {
 	var choices []string
 	depth, leading := 0, true
-	for _, word := range grammarWord.FindAllString(grammar, -1) {
+	for _, word := range grammarWord().FindAllString(grammar, -1) {
 		switch {
 		case word == "(":
 			depth++
@@ -93,7 +92,7 @@ func (s *Select) unexpected(err *participle.UnexpectedTokenError, first bool) er
 	switch {
 	case token.EOF():
 		found = "the end of the query"
-	case want == anExpression && token.Type == tokenTypes["Keyword"]:
+	case want == anExpression && token.Type == tokenRules().Symbols()["Keyword"]:
 		found += " (a field of that name goes in double quotes)"
 	}
 	return s.Errorf(Pos(token.Pos.Offset), "expected %s, but found %s", want, found)

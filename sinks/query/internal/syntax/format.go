@@ -1,7 +1,6 @@
 package syntax
 
 import (
-	"regexp"
 	"strings"
 )
 
@@ -25,7 +24,7 @@ var (
 		"CASE": atomLevel, "CASE OF": atomLevel, "CAST": atomLevel,
 	}
 	typeNames = [...]string{Boolean: "BOOLEAN", Integer: "BIGINT", Double: "DOUBLE", Text: "VARCHAR"}
-	plainPath = regexp.MustCompile(`^` + wordPattern + `(?:\.[\pL\pM\pN_$@]+)*$`)
+	plainPath = lazyPattern(`^` + wordPattern + `(?:\.[\pL\pM\pN_$@]+)*$`)
 )
 
 // String is canonical SQL, equal for equal expressions, and the default name of
@@ -63,7 +62,7 @@ func (f *formatter) node(prefix string, n *Node, level int) {
 		f.WriteString(")")
 	case n.Kind == Literal && n.Type == Text:
 		f.WriteString("'" + strings.ReplaceAll(n.Name, "'", "''") + "'")
-	case n.Kind == Field && (!plainPath.MatchString(n.Name) || isReserved(n.Name)):
+	case n.Kind == Field && (!plainPath().MatchString(n.Name) || isReserved(n.Name)):
 		f.WriteString(`"` + strings.ReplaceAll(n.Name, `"`, `""`) + `"`)
 	case n.Kind == Call:
 		f.WriteString(n.Name + "(")

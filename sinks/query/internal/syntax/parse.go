@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -26,7 +25,7 @@ const (
 
 var parser = sync.OnceValue(func() *participle.Parser[selectRule] {
 	return participle.MustBuild[selectRule](
-		participle.Lexer(tokenRules), participle.CaseInsensitive("Name", "Keyword"), participle.UseLookahead(0))
+		participle.Lexer(tokenRules()), participle.CaseInsensitive("Name", "Keyword"), participle.UseLookahead(0))
 })
 
 // Parse reads one query.
@@ -164,14 +163,14 @@ func (l *lowering) time(r *timeRule) time.Time {
 	return t.UTC()
 }
 
-var durationPart = regexp.MustCompile(`([\d_.]+(?:[eE][-+]?\d+)?)(\pL+)`)
+var durationPart = lazyPattern(`([\d_.]+(?:[eE][-+]?\d+)?)(\pL+)`)
 
 func (l *lowering) duration(r *durationRule) time.Duration {
 	if r == nil {
 		return 0
 	}
 	var micros float64
-	for _, part := range durationPart.FindAllStringSubmatch(r.Text, -1) {
+	for _, part := range durationPart().FindAllStringSubmatch(r.Text, -1) {
 		amount, _ := strconv.ParseFloat(part[1], 64)
 		micros += math.Round(amount * float64(unitNamed(part[2]).Microseconds()))
 	}

@@ -4,6 +4,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/alecthomas/participle/v2/lexer"
@@ -17,20 +18,21 @@ const (
 )
 
 var (
-	tokenRules = lexer.MustSimple([]lexer.SimpleRule{
-		{Name: "Space", Pattern: `[\s\pZ\x{FEFF}]+|--[^\n]*|/\*(?s:.*?)\*/`},
-		{Name: "Duration", Pattern: `(?:\d+(?:\.\d+)?(?i:ms|us|[smhdw]))+\b`},
-		{Name: "Number", Pattern: `(?:\d+(?:_\d+)*(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?`},
-		{Name: "String", Pattern: `'(?:[^']|'')*'`},
-		{Name: "Name", Pattern: `(?:` + wordPattern + `|` + quotedPattern + `)(?:\.(?:[\pL\pM\pN_$@]+|` + quotedPattern + `))*`},
-		{Name: "Unclosed", Pattern: "/\\*|['\"`]"},
-		{Name: "Mark", Pattern: `<>|[<>=!]=|\|\||//|::|(?s:.)`},
-		// Mark leaves nothing for these two: tokenize makes them out of names.
-		{Name: "Keyword", Pattern: wordPattern},
-		{Name: "Unit", Pattern: wordPattern},
+	tokenRules = sync.OnceValue(func() *lexer.StatefulDefinition {
+		return lexer.MustSimple([]lexer.SimpleRule{
+			{Name: "Space", Pattern: `[\s\pZ\x{FEFF}]+|--[^\n]*|/\*(?s:.*?)\*/`},
+			{Name: "Duration", Pattern: `(?:\d+(?:\.\d+)?(?i:ms|us|[smhdw]))+\b`},
+			{Name: "Number", Pattern: `(?:\d+(?:_\d+)*(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?`},
+			{Name: "String", Pattern: `'(?:[^']|'')*'`},
+			{Name: "Name", Pattern: `(?:` + wordPattern + `|` + quotedPattern + `)(?:\.(?:[\pL\pM\pN_$@]+|` + quotedPattern + `))*`},
+			{Name: "Unclosed", Pattern: "/\\*|['\"`]"},
+			{Name: "Mark", Pattern: `<>|[<>=!]=|\|\||//|::|(?s:.)`},
+			// Mark leaves nothing for these two: tokenize makes them out of names.
+			{Name: "Keyword", Pattern: wordPattern},
+			{Name: "Unit", Pattern: wordPattern},
+		})
 	})
-	tokenTypes = tokenRules.Symbols()
-	quotedName = regexp.MustCompile(quotedPattern)
+	quotedName = lazyPattern(quotedPattern)
 
 	// dateLayouts turn a typed literal, such as DATE '1 May 2024', into a plain string.
 	dateLayouts = map[string]string{"DATE": time.DateOnly, "TIMESTAMP": time.RFC3339Nano, "TIMESTAMPTZ": time.RFC3339Nano}
@@ -38,6 +40,11 @@ var (
 	reserved = strings.Fields(`SELECT ISTREAM DSTREAM DISTINCT AS FROM WHERE GROUP HAVING ORDER LIMIT
 		AND OR NOT IN IS BETWEEN LIKE ILIKE CASE WHEN THEN ELSE END NULL TRUE FALSE`)
 )
+
+// lazyPattern compiles on first use: Unicode classes are costly, and most runs parse no SQL.
+func lazyPattern(pattern string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
+}
 
 func isReserved(word string) bool { return slices.Contains(reserved, strings.ToUpper(word)) }
 
@@ -54,11 +61,12 @@ func (l *tokenList) Next() (lexer.Token, error) {
 
 // tokenize also refuses deep nesting, before the parser recurses into it.
 func (s *Select) tokenize() (tokenList, error) {
-	source, err := tokenRules.LexString("", s.text)
+	source, err := tokenRules().LexString("", s.text)
 	if err != nil {
 		return nil, err
 	}
 	var tokens tokenList
+	tokenTypes := tokenRules().Symbols()
 	depth, inWindow, numberEnd := 0, false, -1
 	for {
 		token, err := source.Next()
@@ -113,4 +121,4 @@ func unquote(text string) string {
 	return strings.ReplaceAll(text[1:len(text)-1], quote+quote, quote)
 }
 
-func unquotePath(text string) string { return quotedName.ReplaceAllStringFunc(text, unquote) }
+func unquotePath(text string) string { return quotedName().ReplaceAllStringFunc(text, unquote) }
