@@ -30,8 +30,8 @@ type CheckpointScenario struct {
 	Seed        uint64
 }
 
-// Check says what is wrong with the scenario, if anything.
-func (s CheckpointScenario) Check() error {
+// Validate says what is wrong with the scenario, if anything.
+func (s CheckpointScenario) Validate() error {
 	if workloads[s.Workload] == nil {
 		return fmt.Errorf("--workloads has %q; choose from %s, %s and %s", s.Workload, CPUHeavy, MemoryHeavy, NetworkHeavy)
 	}
@@ -43,7 +43,7 @@ func (s CheckpointScenario) Check() error {
 
 // RunCheckpoints times the checkpoints, calling progress after each, and scores four ways to predict the last fifth of them.
 func RunCheckpoints(ctx context.Context, s CheckpointScenario, progress func()) (_ []CheckpointScore, err error) {
-	if err := s.Check(); err != nil {
+	if err := s.Validate(); err != nil {
 		return nil, err
 	}
 	dir, err := os.MkdirTemp(s.DataDir, "tidegate-checkpoints-")

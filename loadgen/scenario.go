@@ -23,8 +23,7 @@ const (
 	Optimum    Policy = "optimum"     // a scheduler that knows the future
 )
 
-// Policies lists them all.
-func Policies() []Policy { return []Policy{Adaptive, Paper, DropOldest, Expire, CoDel, Optimum} }
+func policies() []Policy { return []Policy{Adaptive, Paper, DropOldest, Expire, CoDel, Optimum} }
 
 // RunsLive reports whether a real gateway has the policy.
 func (p Policy) RunsLive() bool { return p == Adaptive || p == Paper }
@@ -44,8 +43,8 @@ type Scenario struct {
 // Validate reports why the scenario cannot be run.
 func (s Scenario) Validate() error {
 	switch records := s.Load.Records(); {
-	case !slices.Contains(Policies(), s.Policy):
-		return fmt.Errorf("no policy %q; there are %v", s.Policy, Policies())
+	case !slices.Contains(policies(), s.Policy):
+		return fmt.Errorf("no policy %q; there are %v", s.Policy, policies())
 	case s.Rules.Sample && s.Rules.Reject:
 		return errors.New("rejecting sheds nothing, so there is nothing to sample; choose one")
 	case s.Rules.ImportantShare < 0 || s.Rules.ImportantShare > 1:

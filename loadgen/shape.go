@@ -32,14 +32,13 @@ func (s Steps) Records() (records float64) {
 	return records
 }
 
-// Mean is the mean rate.
-func (s Steps) Mean() float64 { return s.Records() / s.Length().Seconds() }
+func (s Steps) mean() float64 { return s.Records() / s.Length().Seconds() }
 
 // Scaled is the load squeezed or stretched to a mean rate and a length. Zero keeps either as it is.
 func (s Steps) Scaled(mean float64, length time.Duration) Steps {
 	rateFactor, timeFactor := 1.0, 1.0
 	if mean > 0 && s.Records() > 0 {
-		rateFactor = mean / s.Mean()
+		rateFactor = mean / s.mean()
 	}
 	if length > 0 {
 		timeFactor = float64(length) / float64(s.Length())

@@ -80,7 +80,7 @@ func TestAdaptiveIsCloseToTheOptimum(t *testing.T) {
 			s := testScenario(load, Optimum)
 			s.Deadline = deadline
 			optimum := simulate(t, s)
-			for _, s.Policy = range Policies() {
+			for _, s.Policy = range policies() {
 				r := simulate(t, s)
 				if r.OnTime > optimum.OnTime || s.Policy == Adaptive && (r.P < optimum.P-0.02 || r.Late > r.OnTime/200) {
 					t.Errorf("%s: %s has P %.3f and %d late at %v; the optimum is %.3f", name, s.Policy, r.P, r.Late, deadline, optimum.P)

@@ -41,8 +41,8 @@ type SitesResult struct {
 	CoordinatorMicros float64 `json:"coordinator_micros"`
 }
 
-// Check says why the scenario cannot be run, if so.
-func (s SitesScenario) Check() error {
+// Validate says why the scenario cannot be run, if so.
+func (s SitesScenario) Validate() error {
 	switch {
 	case s.Data != Independent && s.Data != AntiCorrelated:
 		return fmt.Errorf("--data is %q; use %s or %s", s.Data, Independent, AntiCorrelated)
@@ -65,7 +65,7 @@ func (s SitesScenario) TotalSteps() int { return s.WindowSeconds + 3*s.Steps }
 
 // RunSites runs real sites and a real coordinator on virtual time, in one goroutine. It calls progress after each step.
 func RunSites(ctx context.Context, s SitesScenario, progress func()) (SitesResult, error) {
-	if err := s.Check(); err != nil {
+	if err := s.Validate(); err != nil {
 		return SitesResult{}, err
 	}
 	costs := map[skyline.Protocol]sitesCost{}

@@ -25,7 +25,7 @@ type ScaleResult struct {
 // RunScale is [RunSites] for BOCS alone, seen from the coordinator. It calls progress after each step.
 // It measures the heap, so nothing else may run in the process.
 func RunScale(ctx context.Context, s SitesScenario, progress func()) (ScaleResult, error) {
-	if err := s.Check(); err != nil {
+	if err := s.Validate(); err != nil {
 		return ScaleResult{}, err
 	}
 	network, err := newSiteNetwork(s, skyline.BOCS, 0)

@@ -33,7 +33,7 @@ func (d *Dispatcher) confirm(call *Call) {
 		d.settle(run, Processed)
 	}
 	call.source.Confirm(&call.Batch)
-	if call.source != d.ring && d.Spooled() == 0 {
+	if call.source != d.ring && d.spooled() == 0 {
 		call.source.Shrink(0)
 	}
 }

@@ -51,8 +51,8 @@ func (s *spool) pop(records int) {
 	}
 }
 
-// Spooled is the number of pending records that wait in the spool.
-func (d *Dispatcher) Spooled() int {
+// spooled is the number of pending records that wait in the spool.
+func (d *Dispatcher) spooled() int {
 	loaded, _ := d.spool.loaded.Waiting()
 	return d.spool.unloaded + loaded
 }
@@ -82,7 +82,7 @@ func (d *Dispatcher) Damaged(records int) {
 
 // source is the ring that the next call comes from. Fresh records go first, unless they are few and have time to gather.
 func (d *Dispatcher) source() *ringbuf.Ring {
-	if d.Spooled() == 0 {
+	if d.spooled() == 0 {
 		return d.ring
 	}
 	loaded, _ := d.spool.loaded.Waiting()

@@ -37,7 +37,7 @@ func TestSpoolFirstKeepsTheOrderUnderMemoryPressure(t *testing.T) {
 		},
 	}, ringbuf.NewPool(1<<20), 0)
 	r.run(3*time.Second, 20_000)
-	spooled := r.Spooled()
+	spooled := r.spooled()
 	if r.run(15*time.Second, 0); next != 60_000 || spooled < 30_000 {
 		t.Errorf("%d were spooled and %d delivered", spooled, next)
 	}

@@ -52,7 +52,7 @@ func (d *Dispatcher) Status() Status {
 		Zones:         Zones{Waiting: usage.Waiting, Discard: usage.Discard, InFlight: usage.InFlight + d.spool.loaded.Usage().InFlight, Window: usage.Window},
 		PredictedRate: d.plan.predictedRate, CapacityRate: d.plan.capacityRate,
 		BatchRecords: d.pace.batchRecords(), Concurrency: d.pace.shape.calls, RoundTrip: d.pace.base,
-		HeldBytes: usage.HeldBytes, Spooled: d.Spooled(),
+		HeldBytes: usage.HeldBytes, Spooled: d.spooled(),
 	}
 	free, input := whole(float64(usage.SpareBytes)/max(d.meanRecordBytes, 1)), d.plan.ready
 	if d.config.Policy == Paper {

@@ -29,7 +29,8 @@ func (r *Ring) Compact() {
 	for _, z := range r.zones() {
 		z.fit()
 	}
-	if r.store.heldBytes-r.store.spareBytes > 2*r.Usage().RecordBytes+toleratedWasteBytes {
+	recordBytes := r.waiting.bytes + r.discard.bytes + r.inFlightBytes + r.window.bytes
+	if r.store.heldBytes-r.store.spareBytes > 2*recordBytes+toleratedWasteBytes {
 		r.gather(SegmentBytes / 2)
 	}
 }

@@ -28,12 +28,10 @@ type WindowLimit struct {
 type Usage struct {
 	Waiting, Discard, InFlight, Window int // records
 
-	WaitingBytes  int
-	InFlightBytes int
-	WindowBytes   int
-	RecordBytes   int // of all zones
-	SpareBytes    int // free segments that stand ready
-	HeldBytes     int // everything charged to the pool
+	WaitingBytes int
+	WindowBytes  int
+	SpareBytes   int // free segments that stand ready
+	HeldBytes    int // everything charged to the pool
 }
 
 // New returns an empty ring that takes its memory from pool.
@@ -47,12 +45,10 @@ func New(pool *Pool, window WindowLimit) *Ring {
 func (r *Ring) Usage() Usage {
 	return Usage{
 		Waiting: r.waiting.records, Discard: r.discard.records, InFlight: r.inFlightRecords, Window: r.window.records,
-		WaitingBytes:  r.waiting.bytes,
-		InFlightBytes: r.inFlightBytes,
-		WindowBytes:   r.window.bytes,
-		RecordBytes:   r.waiting.bytes + r.discard.bytes + r.inFlightBytes + r.window.bytes,
-		SpareBytes:    r.store.spareBytes,
-		HeldBytes:     r.store.heldBytes,
+		WaitingBytes: r.waiting.bytes,
+		WindowBytes:  r.window.bytes,
+		SpareBytes:   r.store.spareBytes,
+		HeldBytes:    r.store.heldBytes,
 	}
 }
 

@@ -32,7 +32,7 @@ Accuracy is the mean of 1 - |error| / actual. The default runs take about a minu
 			var scenarios []loadgen.CheckpointScenario
 			for name := range strings.SplitSeq(strings.ToLower(workloads), ",") {
 				scenario.Workload, scenario.Seed = loadgen.Workload(strings.TrimSpace(name)), uint64(seed)
-				if err := scenario.Check(); err != nil {
+				if err := scenario.Validate(); err != nil {
 					return usagef("%v", err)
 				}
 				scenarios = append(scenarios, scenario)

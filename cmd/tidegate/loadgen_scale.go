@@ -49,7 +49,7 @@ func scaleCommand() *cli.Command {
 
 func runScale(c *cli.Context, s loadgen.SitesScenario, counts []int, output outputFormat) error {
 	for _, s.Sites = range counts {
-		if err := s.Check(); err != nil {
+		if err := s.Validate(); err != nil {
 			return usagef("%v", err)
 		}
 	}

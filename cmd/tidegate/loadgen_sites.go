@@ -98,7 +98,7 @@ func (s sitesSettings) scenarios() (all []loadgen.SitesScenario, err error) {
 		}
 	}
 	for _, scenario := range all {
-		if err := scenario.Check(); err != nil {
+		if err := scenario.Validate(); err != nil {
 			return nil, usagef("%v", err)
 		}
 	}

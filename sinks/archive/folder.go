@@ -16,8 +16,8 @@ import (
 	"time"
 )
 
-// ArrivalField holds the arrival time in an archive that has no event time.
-const ArrivalField = "_time"
+// arrivalField holds the arrival time in an archive that has no event time.
+const arrivalField = "_time"
 
 const (
 	manifestName = "tidegate-archive.json"
@@ -37,7 +37,7 @@ func readManifest(dir string) (m manifest, err error) {
 		return m, err
 	}
 	if json.Unmarshal(text, &m) != nil || m.Version == version && m.TimeField == "" {
-		return m, fmt.Errorf(`%s is damaged; it should read like {"version":%d,"time_field":%q}`, path, version, ArrivalField)
+		return m, fmt.Errorf(`%s is damaged; it should read like {"version":%d,"time_field":%q}`, path, version, arrivalField)
 	}
 	if m.Version != version {
 		return m, fmt.Errorf("%s has version %d, and this Tidegate knows version %d; use the Tidegate that wrote it", path, m.Version, version)

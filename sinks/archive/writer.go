@@ -26,14 +26,14 @@ const frameBytes = 1 << 20
 type Config struct {
 	Dir       string
 	MaxBytes  int64  // the oldest hours are deleted beyond this; 0 for no limit
-	TimeField string // holds the event time; if empty, the arrival time is written as [ArrivalField]
+	TimeField string // holds the event time; if empty, the arrival time is written as "_time"
 	TimeUnit  string // of Unix times in it; see [field.NewTimeReader]
 }
 
 // Check reports whether the folder can take this configuration, and changes nothing.
 func (c Config) Check() error {
 	m, err := readManifest(c.Dir)
-	if wanted := cmp.Or(c.TimeField, ArrivalField); err == nil && m.TimeField != wanted {
+	if wanted := cmp.Or(c.TimeField, arrivalField); err == nil && m.TimeField != wanted {
 		return fmt.Errorf("%s is dated by %s, not by %s; use the same --time as before, or another folder", c.Dir, describe(m.TimeField), describe(wanted))
 	}
 	if !errors.Is(err, fs.ErrNotExist) {
@@ -46,7 +46,7 @@ func (c Config) Check() error {
 }
 
 func describe(timeField string) string {
-	if timeField == ArrivalField {
+	if timeField == arrivalField {
 		return fmt.Sprintf("arrival time (%q)", timeField)
 	}
 	return fmt.Sprintf("the field %q", timeField)
@@ -110,7 +110,7 @@ func (w *Writer) adoptFolder() error {
 	if err := os.MkdirAll(dir, 0o750); err != nil {
 		return err
 	}
-	if err := writeManifest(dir, cmp.Or(w.config.TimeField, ArrivalField)); err != nil {
+	if err := writeManifest(dir, cmp.Or(w.config.TimeField, arrivalField)); err != nil {
 		return err
 	}
 	hours, err := listHours(dir)
@@ -215,7 +215,7 @@ func (w *Writer) open(hour time.Time) (*hourFile, error) {
 }
 
 func (w *Writer) addLine(record datedRecord) {
-	const key = `"` + ArrivalField + `"`
+	const key = `"` + arrivalField + `"`
 	data := record.data
 	if w.fields != nil {
 		w.lines = append(append(w.lines, data...), '\n')
@@ -226,7 +226,7 @@ func (w *Writer) addLine(record datedRecord) {
 	}
 	var old gjson.Result
 	if bytes.Contains(data, []byte(key)) {
-		old = gjson.GetBytes(data, ArrivalField)
+		old = gjson.GetBytes(data, arrivalField)
 	}
 	if old.Exists() {
 		w.lines, data = append(w.lines, data[:old.Index]...), data[old.Index+len(old.Raw):]

@@ -95,9 +95,6 @@ func rootCause(err error) error {
 	return err
 }
 
-// Program is the program's file name, which is safe to show.
-func (s *Sink) Program() string { return s.program }
-
 // Start starts the child, and keeps one running until Close. Call it once.
 // If the first child cannot be started, no other is tried.
 func (s *Sink) Start() error {
