@@ -7,6 +7,7 @@ package queries
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -57,12 +58,9 @@ type Definition struct {
 	Sinks []sinks.Processor // each gets the rows in order, and is closed with the query
 }
 
-// engine is embedded under a private name, so that queries are added only through the registry.
-type engine = query.Engine
-
 // Registry is a set of queries, and the processor that feeds them. It is safe for concurrent use.
 type Registry struct {
-	*engine
+	engine  *query.Engine
 	options Options
 	limits  limits
 
@@ -75,6 +73,13 @@ type Registry struct {
 	mu      sync.Mutex
 	entries map[string]*entry
 }
+
+var (
+	_ sinks.Ticker       = (*Registry)(nil)
+	_ sinks.LossListener = (*Registry)(nil)
+	_ sinks.MemoryUser   = (*Registry)(nil)
+	_ sinks.Stateful     = (*Registry)(nil)
+)
 
 type entry struct {
 	name, sql  string
@@ -103,6 +108,20 @@ func (r *Registry) UseMemory(memory sinks.Memory) {
 	r.limits.memory = memory
 	r.engine.UseMemory(memory)
 }
+
+// Process runs the queries over a batch.
+func (r *Registry) Process(ctx context.Context, batch *ringbuf.Batch) error {
+	return r.engine.Process(ctx, batch)
+}
+
+// Tick closes windows on a quiet stream.
+func (r *Registry) Tick(now time.Duration) { r.engine.Tick(now) }
+
+// Missed notes shed records, so that their windows can say how many they have lost.
+func (r *Registry) Missed(run ringbuf.Run) { r.engine.Missed(run) }
+
+// WidestWindow is the longest RANGE among the running queries.
+func (r *Registry) WidestWindow() time.Duration { return r.engine.WidestWindow() }
 
 // Add starts a query, from the records of history if that is not nil. Beside the errors of
 // this package, it may return those of [query.Parse] and [query.ErrNameTaken].

@@ -71,7 +71,7 @@ func (r *Registry) List() []Status {
 
 func (r *Registry) status(e *entry) Status {
 	s := Status{Name: e.name, SQL: e.sql}
-	s.Groups, s.StateBytes = r.Usage(e.name)
+	s.Groups, s.StateBytes = r.engine.Usage(e.name)
 	for _, f := range e.forwarders { // before the rows, so that no sink is ahead of them
 		s.Sinks = append(s.Sinks, f.status())
 	}
