@@ -10,6 +10,7 @@ import (
 	"github.com/tidegate/tidegate/gateway/decode"
 	"github.com/tidegate/tidegate/gateway/internal/journal"
 	"github.com/tidegate/tidegate/gateway/internal/screen"
+	"github.com/tidegate/tidegate/gateway/queries"
 	"github.com/tidegate/tidegate/ratecontrol"
 	"github.com/tidegate/tidegate/sinks"
 )
@@ -17,6 +18,9 @@ import (
 // Config sets up a gateway. Only Lanes is required: a zero setting takes its value from [Defaults].
 type Config struct {
 	Lanes []Lane
+	// Queries is an empty registry for the queries that come over HTTP; nil for one with default limits.
+	// Its lane begins with the first of them. It goes unused if one of Lanes has a registry.
+	Queries *queries.Registry
 
 	Sources     []NamedSource
 	Brokers     map[string]sinks.Connected // others, beside sources and sinks, on which /readyz depends

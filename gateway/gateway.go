@@ -14,7 +14,6 @@ import (
 	"github.com/tidegate/tidegate/gateway/internal/conns"
 	"github.com/tidegate/tidegate/gateway/internal/memory"
 	"github.com/tidegate/tidegate/gateway/internal/web"
-	"github.com/tidegate/tidegate/gateway/queries"
 	"github.com/tidegate/tidegate/ringbuf"
 	"github.com/tidegate/tidegate/sinks"
 )
@@ -60,11 +59,7 @@ type Gateway struct {
 }
 
 // Start opens the listeners and starts the lanes.
-func Start(config Config) (*Gateway, error) { return StartWithQueries(config, nil) }
-
-// StartWithQueries is [Start] with an empty registry for the queries that come over HTTP. Its lane
-// begins with the first of them. It goes unused if one of config's lanes has a registry.
-func StartWithQueries(config Config, registry *queries.Registry) (_ *Gateway, err error) {
+func Start(config Config) (_ *Gateway, err error) {
 	if err := config.Validate(); err != nil {
 		return nil, err
 	}
@@ -94,7 +89,7 @@ func StartWithQueries(config Config, registry *queries.Registry) (_ *Gateway, er
 		}
 	}
 	g.setGrain()
-	if err := g.hostQueries(registry); err != nil {
+	if err := g.hostQueries(config.Queries); err != nil {
 		return nil, err
 	}
 	configured := g.lanes // the journal or a query may add one

@@ -2,17 +2,10 @@ package gateway
 
 // HistoryStats is what a lane's history holds, and what became of the rest. It stands outside the ledger.
 type HistoryStats struct {
-	Records int           `json:"records"`
-	Bytes   int           `json:"bytes"`
-	Evicted uint64        `json:"evicted"` // records that left early, for memory
-	Archive *ArchiveStats `json:"archive,omitempty"`
-}
-
-// ArchiveStats counts the records that have left the history.
-type ArchiveStats struct {
-	Written uint64 `json:"written"`
-	Dropped uint64 `json:"dropped"` // their memory was needed while the queue was full
-	Pending uint64 `json:"pending"`
+	Records int         `json:"records"`
+	Bytes   int         `json:"bytes"`
+	Evicted uint64      `json:"evicted"` // records that left early, for memory
+	Archive *QueueStats `json:"archive,omitempty"`
 }
 
 // historyStats is called with the lane's lock held.
@@ -23,7 +16,7 @@ func (l *lane) historyStats(records int) *HistoryStats {
 	}
 	stats := &HistoryStats{Records: records, Bytes: l.dispatcher.HistoryBytes(), Evicted: h.evicted}
 	if h.archive != nil {
-		stats.Archive = new(ArchiveStats(h.archive.Counts()))
+		stats.Archive = new(QueueStats(h.archive.Counts()))
 	}
 	return stats
 }

@@ -56,7 +56,7 @@ func TestHistoryLeavesByAgeAndAtShutdown(t *testing.T) {
 			t.Error("the old records did not move to the archive")
 		}
 		_ = g.Close()
-		if counts := *g.Stats().Lanes[0].History.Archive; archive.String() != first+second || counts != (ArchiveStats{Written: 3005}) {
+		if counts := *g.Stats().Lanes[0].History.Archive; archive.String() != first+second || counts != (QueueStats{Written: 3005}) {
 			t.Errorf("after shutdown: %+v", counts)
 		}
 	})

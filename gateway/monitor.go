@@ -4,7 +4,6 @@ import (
 	"context"
 	"math"
 	"runtime"
-	"slices"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -47,9 +46,7 @@ func (g *Gateway) monitor(ctx context.Context) {
 
 // usedBytes is the memory in real use: free segments, in the pool or in a ring, do not count.
 func (g *Gateway) usedBytes() int {
-	g.commitMu.Lock()
-	lanes := slices.Clone(g.lanes)
-	g.commitMu.Unlock()
+	lanes := g.currentLanes()
 	used := g.budget.Pool.LimitBytes() - g.budget.Pool.AvailableBytes()
 	for _, l := range lanes {
 		l.mu.Lock()

@@ -13,7 +13,7 @@ type RuleStats struct {
 	TopKeys    []ClassStats   `json:"top_keys,omitempty"`   // each since it became one of the large senders
 	Sampling   *SamplingStats `json:"sampling,omitempty"`
 	DryRun     *DryRunStats   `json:"dry_run,omitempty"`
-	ShedTo     *ShedToStats   `json:"shed_to,omitempty"`
+	ShedTo     *QueueStats    `json:"shed_to,omitempty"`
 }
 
 // ClassStats is the account of one priority or fairness key.
@@ -36,10 +36,10 @@ type DryRunStats struct {
 	Priorities []ClassStats `json:"priorities,omitempty"`
 }
 
-// ShedToStats is what became of the shed records. It stands outside the ledger.
-type ShedToStats struct {
+// QueueStats is what became of the records for a lane's ShedTo or Archive. It stands outside the ledger.
+type QueueStats struct {
 	Written uint64 `json:"written"`
-	Dropped uint64 `json:"dropped"` // the queue was full
+	Dropped uint64 `json:"dropped"` // there was no room for them in the queue
 	Pending uint64 `json:"pending"`
 }
 
@@ -56,7 +56,7 @@ func (l *lane) ruleStats() (s RuleStats) {
 		s.DryRun = &DryRunStats{would.Shed(), l.priorityStats(ranks)}
 	}
 	if l.keeper != nil {
-		s.ShedTo = new(ShedToStats(l.keeper.Counts()))
+		s.ShedTo = new(QueueStats(l.keeper.Counts()))
 	}
 	return s
 }

@@ -181,7 +181,8 @@ func (s *serveSettings) serve(c *cli.Context) error {
 			}
 		}
 	}
-	g, err := gateway.StartWithQueries(config, s.queries.registry)
+	config.Queries = s.queries.registry
+	g, err := gateway.Start(config)
 	if err != nil {
 		return err
 	}
