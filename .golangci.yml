@@ -17,24 +17,111 @@ linters:
     usestdlibvars:
       http-method: false
     depguard:
+      # Each folder is denied the whole module but for its allow-list. "$" ends an exact path; the rest are prefixes.
       rules:
         ringbuf:
-          files: ["**/ringbuf/**", "!$test"]
-          deny: [{ pkg: github.com/tidegate/tidegate, desc: ringbuf imports nothing of ours }]
-        ratecontrol-and-sinks:
-          files: ["**/ratecontrol/**", "**/sinks/**"]
-          deny:
-            - { pkg: github.com/tidegate/tidegate/gateway, desc: only ringbuf is below }
-            - { pkg: github.com/tidegate/tidegate/loadgen, desc: only ringbuf is below }
+          files: ["${config-path}/ringbuf/**"]
+          list-mode: lax
+          allow:
+            - github.com/tidegate/tidegate/ringbuf$
+            - github.com/tidegate/tidegate/ringbuf/
+          deny: [{ pkg: github.com/tidegate/tidegate, desc: "ringbuf imports nothing of ours" }]
         ratecontrol:
-          files: ["**/ratecontrol/**"]
-          deny: [{ pkg: github.com/tidegate/tidegate/sinks, desc: only ringbuf is below }]
+          files: ["${config-path}/ratecontrol/**"]
+          list-mode: lax
+          allow:
+            - github.com/tidegate/tidegate/ringbuf$
+            - github.com/tidegate/tidegate/ringbuf/
+            - github.com/tidegate/tidegate/ratecontrol$
+            - github.com/tidegate/tidegate/ratecontrol/
+          deny: [{ pkg: github.com/tidegate/tidegate, desc: "ratecontrol may import only ringbuf" }]
         sinks:
-          files: ["**/sinks/**"]
-          deny: [{ pkg: github.com/tidegate/tidegate/ratecontrol, desc: only ringbuf is below }]
+          files: ["${config-path}/sinks/**"]
+          list-mode: lax
+          allow:
+            - github.com/tidegate/tidegate/ringbuf$
+            - github.com/tidegate/tidegate/ringbuf/
+            - github.com/tidegate/tidegate/sinks$
+            - github.com/tidegate/tidegate/sinks/
+          deny: [{ pkg: github.com/tidegate/tidegate, desc: "sinks may import only ringbuf" }]
         gateway:
-          files: ["**/gateway/**"]
-          deny: [{ pkg: github.com/tidegate/tidegate/loadgen, desc: loadgen is above }]
+          files: ["${config-path}/gateway/**"]
+          list-mode: lax
+          allow:
+            - github.com/tidegate/tidegate/ringbuf$
+            - github.com/tidegate/tidegate/ringbuf/
+            - github.com/tidegate/tidegate/ratecontrol$
+            - github.com/tidegate/tidegate/ratecontrol/
+            - github.com/tidegate/tidegate/sinks$
+            - github.com/tidegate/tidegate/sinks/
+            - github.com/tidegate/tidegate/gateway$
+            - github.com/tidegate/tidegate/gateway/
+          deny: [{ pkg: github.com/tidegate/tidegate, desc: "gateway may import only ringbuf, ratecontrol and sinks" }]
+        loadgen:
+          files: ["${config-path}/loadgen/**"]
+          list-mode: lax
+          allow:
+            - github.com/tidegate/tidegate/ringbuf$
+            - github.com/tidegate/tidegate/ringbuf/
+            - github.com/tidegate/tidegate/ratecontrol$
+            - github.com/tidegate/tidegate/ratecontrol/
+            - github.com/tidegate/tidegate/sinks$
+            - github.com/tidegate/tidegate/sinks/
+            - github.com/tidegate/tidegate/gateway$
+            - github.com/tidegate/tidegate/gateway/
+            - github.com/tidegate/tidegate/loadgen$
+            - github.com/tidegate/tidegate/loadgen/
+          deny: [{ pkg: github.com/tidegate/tidegate, desc: "loadgen may import only ringbuf, ratecontrol, sinks and gateway" }]
+        cmd:
+          files: ["${config-path}/cmd/tidegate/**"]
+          list-mode: lax
+          allow:
+            - github.com/tidegate/tidegate/ringbuf$
+            - github.com/tidegate/tidegate/ringbuf/
+            - github.com/tidegate/tidegate/ratecontrol$
+            - github.com/tidegate/tidegate/ratecontrol/
+            - github.com/tidegate/tidegate/sinks$
+            - github.com/tidegate/tidegate/sinks/
+            - github.com/tidegate/tidegate/gateway$
+            - github.com/tidegate/tidegate/gateway/
+            - github.com/tidegate/tidegate/loadgen$
+            - github.com/tidegate/tidegate/loadgen/
+            - github.com/tidegate/tidegate/cmd/tidegate$
+            - github.com/tidegate/tidegate/cmd/tidegate/
+          deny: [{ pkg: github.com/tidegate/tidegate, desc: "cmd may import only the five library folders" }]
+        docs:
+          files: ["${config-path}/docs/**"]
+          list-mode: lax
+          deny: [{ pkg: github.com/tidegate/tidegate, desc: "the examples in docs use the program from outside" }]
+        other-folders:
+          files:
+            - $all
+            - "!${config-path}/ringbuf/**"
+            - "!${config-path}/ratecontrol/**"
+            - "!${config-path}/sinks/**"
+            - "!${config-path}/gateway/**"
+            - "!${config-path}/loadgen/**"
+            - "!${config-path}/cmd/tidegate/**"
+            - "!${config-path}/docs/**"
+          list-mode: lax
+          deny: [{ pkg: github.com/tidegate/tidegate, desc: "this folder has no import rule" }]
+        # No I/O, no JSON and no other module.
+        pure-ratecontrol:
+          files: ["${config-path}/ratecontrol/**", "!$test"]
+          list-mode: strict
+          allow: [bytes$, cmp$, errors$, iter$, maps$, math$, math/, slices$, strconv$, strings$, time$, github.com/tidegate/tidegate/]
+        pure-ringbuf:
+          files: ["${config-path}/ringbuf/**", "!$test"]
+          list-mode: strict
+          allow: [bytes$, cmp$, errors$, iter$, math$, math/, slices$, sync$, sync/atomic$, time$, unsafe$, github.com/tidegate/tidegate/]
+        test-only:
+          files: ["!$test", "!${config-path}/**/testdata/**"]
+          list-mode: lax
+          deny:
+            - { pkg: github.com/nats-io/nats-server, desc: only tests run a broker }
+            - { pkg: github.com/twmb/franz-go/pkg/kfake, desc: only tests run a broker }
+            - { pkg: github.com/tidegate/tidegate/sinks/natsconn/testdata, desc: it is for tests }
+            - { pkg: github.com/tidegate/tidegate/gateway/internal/journal/fakedisk, desc: it is for tests }
   exclusions:
     presets: [std-error-handling]
 formatters:
