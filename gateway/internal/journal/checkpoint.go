@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
 )
@@ -88,15 +87,11 @@ func (j *Journal) LoadCheckpoint() (data []byte, err error) {
 }
 
 func (j *Journal) readFile(path string) ([]byte, error) {
-	file, err := j.disk.Open(path, os.O_RDONLY)
+	file, size, err := openToRead(j.disk, path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	size, err := file.Size()
-	if err != nil {
-		return nil, err
-	}
 	content := make([]byte, size)
 	_, err = io.ReadFull(io.NewSectionReader(file, 0, size), content)
 	return content, err

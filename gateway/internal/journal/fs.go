@@ -83,6 +83,17 @@ func (realFS) SyncDir(dir string) error {
 	return errors.Join(file.Sync(), file.Close())
 }
 
+func openToRead(disk FS, path string) (file File, sizeBytes int64, err error) {
+	if file, err = disk.Open(path, os.O_RDONLY); err != nil {
+		return nil, 0, err
+	}
+	if sizeBytes, err = file.Size(); err != nil {
+		_ = file.Close()
+		return nil, 0, err
+	}
+	return file, sizeBytes, nil
+}
+
 const tempSuffix = ".tmp"
 
 // writeAtomically makes path appear with all of content or not at all.

@@ -57,15 +57,11 @@ func (j *Journal) segmentNamed(name string) *segment {
 }
 
 func (j *Journal) checkHeader(seg *segment) error {
-	file, err := j.disk.Open(seg.path, os.O_RDONLY)
+	file, size, err := openToRead(j.disk, seg.path)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	size, err := file.Size()
-	if err != nil {
-		return err
-	}
 	seg.size.Store(size)
 	header := make([]byte, fileHeaderBytes)
 	n, err := file.ReadAt(header, 0)

@@ -173,15 +173,11 @@ func (j *Journal) copyToDamaged(path string) error {
 	if names, err := j.disk.List(folder); err != nil || slices.Contains(names, name) {
 		return err
 	}
-	file, err := j.disk.Open(path, os.O_RDONLY)
+	file, size, err := openToRead(j.disk, path)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	size, err := file.Size()
-	if err != nil {
-		return err
-	}
 	return writeAtomically(context.Background(), j.disk, filepath.Join(folder, name), io.NewSectionReader(file, 0, size))
 }
 
