@@ -55,7 +55,7 @@ func listenTCP(g *Gateway, addr string) (*tcpServer, error) {
 
 // stop reads each connection until it falls quiet, since its sender takes what it has written for delivered.
 func (s *tcpServer) stop(ctx context.Context) {
-	time.Sleep(quietAtShutdown) // for connections that the kernel has accepted and we have not
+	time.Sleep(quietAtShutdown) // for connections that the kernel has accepted and the listener has not
 	_ = s.listener.Close()
 	s.beginStop()
 	for ctx.Err() == nil && s.listener.Interrupt(quietAtShutdown) > 0 {

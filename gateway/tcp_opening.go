@@ -13,7 +13,7 @@ var (
 	errTLSOverTCP  = errors.New("this is a TLS handshake, and the --tcp address has no certificate; give it one, or turn off TLS in the sender")
 
 	requestLinePattern = regexp.MustCompile(`^[A-Z]+ \S+ HTTP/\d\.\d\r?\n`)
-	// A web page chooses the path, and can make it longer than we look.
+	// A web page chooses the path, and can make it longer than the opening that is read.
 	longRequestLinePattern = regexp.MustCompile(`^[A-Z]+ /[^ \n]*( [HTP/\d.\r]*)?$`)
 )
 

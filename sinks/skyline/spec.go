@@ -12,7 +12,7 @@ import (
 	"github.com/tidegate/tidegate/sinks/internal/steps"
 )
 
-// MaxDimensions is the most that a skyline can have.
+// MaxDimensions is the most that a skyline can have: 16.
 const MaxDimensions = dominance.MaxDimensions
 
 // Dimension is a numeric field, and which way is better.
