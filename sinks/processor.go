@@ -2,7 +2,13 @@
 // packages below it are the processors that Tidegate comes with.
 //
 // A processor is one method. It may also implement [Concurrent],
-// [BatchLimiter], [WindowReader], [Ticker], [LossListener], [MemoryUser], [Stateful] and [io.Closer].
+// [BatchLimiter], [WindowReader], [Ticker], [LossListener], [MemoryUser],
+// [Stateful], [Connected] and [io.Closer].
+//
+// Invariants:
+//
+//   - A batch is confirmed whole or not at all, so a retry may repeat records.
+//   - A batch is on loan: a processor neither changes it nor keeps it after the call.
 package sinks
 
 import (

@@ -1,7 +1,11 @@
 // Package coordinator serves the skyline of many gateways together, and links a gateway to it.
 //
-// A coordinator stores nothing: after a restart, the sites send it
-// snapshots, or it reads them from the NATS stream that they publish to.
+// Invariants:
+//
+//   - A coordinator stores nothing: after a restart, the sites send it
+//     snapshots, or it reads them from the NATS stream that they publish to.
+//   - A site that lags or is silent holds a step up for at most Config.SiteTimeout,
+//     and the skyline then says that it is not exact.
 package coordinator
 
 import (

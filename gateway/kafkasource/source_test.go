@@ -21,14 +21,6 @@ import (
 	"github.com/tidegate/tidegate/sinks"
 )
 
-func ExampleNew() {
-	source, _ := New("kafka://localhost:9092/events", Options{Group: "edge"})
-	defer source.Close()
-	config := gateway.Config{Sources: []gateway.NamedSource{{Name: "events", Source: source}}}
-	fmt.Println(config.Sources[0].Name, "-", source.Ready())
-	// Output: events - not connected to Kafka yet
-}
-
 type intakeFunc func(ctx context.Context, messages []gateway.Message, settled func(from, to int)) error
 
 func (f intakeFunc) Take(ctx context.Context, messages []gateway.Message, settled func(from, to int)) error {

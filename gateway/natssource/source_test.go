@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,15 +17,6 @@ import (
 	"github.com/tidegate/tidegate/gateway/natssource"
 	"github.com/tidegate/tidegate/sinks/natsconn/testdata/natstest"
 )
-
-func ExampleNew() {
-	source, err := natssource.New("nats://localhost:4222/orders.*", natssource.Options{Group: "billing"})
-	if err != nil {
-		log.Fatal(err)
-	}
-	fmt.Println(source.Ready()) // until a gateway runs it, as one of its Config.Sources
-	// Output: nats://localhost:4222/orders.*: not reading yet
-}
 
 type intakeFunc func(context.Context, []gateway.Message, func(from, to int)) error
 

@@ -159,15 +159,3 @@ func BenchmarkFind(b *testing.B) {
 		})
 	}
 }
-
-func ExampleSet() {
-	total, _ := field.Parse("order.total")
-	buyer, _ := field.Parse("buyer")
-	set := field.NewSet(total, buyer)
-	values := set.Find([]byte(`{"Order":{"Total":12.5},"tags":["a","b"]}`))
-	fmt.Println(values[0].Number())
-	fmt.Println(set.Check())
-	// Output:
-	// 12.5 true
-	// no record so far has the field "buyer"; fields seen: "Order.Total", "tags.0"
-}

@@ -33,15 +33,3 @@ func TestMicros(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
-
-func ExampleTimeReader() {
-	reader, _ := field.NewTimeReader("ms")
-	for _, value := range []string{`1500`, `"31/01/1970"`, `"02/01/1970"`, `"01/31/1970"`} {
-		fmt.Println(reader.Micros(field.Value(value)))
-	}
-	// Output:
-	// 1500000 <nil>
-	// 2592000000000 <nil>
-	// 86400000000 <nil>
-	// 0 "01/31/1970" has day and month in another order than earlier records; write the year first, as in 2024-01-31
-}

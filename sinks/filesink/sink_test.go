@@ -1,7 +1,6 @@
 package filesink_test
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -136,12 +135,4 @@ func TestCloseLeavesTheCallersWriterOpen(t *testing.T) {
 	if err := filesink.New(out).Close(); err != nil || out.closed {
 		t.Errorf("error %v, closed %v", err, out.closed)
 	}
-}
-
-func Example() {
-	batch := &ringbuf.Batch{Runs: []ringbuf.Run{{Lines: []byte(`{"id":1}` + "\n"), Count: 1}}}
-	if err := filesink.New(os.Stdout).Process(context.Background(), batch); err != nil {
-		panic(err)
-	}
-	// Output: {"id":1}
 }

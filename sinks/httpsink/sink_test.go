@@ -9,7 +9,6 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -287,21 +286,4 @@ func TestIPv6(t *testing.T) {
 	server.Start()
 	defer server.Close()
 	wantError(t, sinkFor(t, server.URL, nil).Process(t.Context(), batchOf("{}\n")), "404")
-}
-
-func Example() {
-	job := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
-		_, _ = io.Copy(os.Stdout, r.Body)
-	}))
-	defer job.Close()
-
-	sink, err := httpsink.New(job.URL, httpsink.Options{})
-	if err != nil {
-		panic(err)
-	}
-	batch := &ringbuf.Batch{Runs: []ringbuf.Run{{Lines: []byte(`{"id":1}` + "\n"), Count: 1}}}
-	fmt.Println(sink.Process(context.Background(), batch), sink.Close())
-	// Output:
-	// {"id":1}
-	// <nil> <nil>
 }

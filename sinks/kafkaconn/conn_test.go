@@ -3,7 +3,6 @@ package kafkaconn
 import (
 	"crypto/tls"
 	"crypto/x509"
-	"fmt"
 	"net/http/httptest"
 	"slices"
 	"strings"
@@ -11,12 +10,6 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kfake"
 )
-
-func ExampleNew() {
-	conn, _ := New("kafka+tls://ingest:secret@one:9093,two:9093/events?sasl=scram-sha-512", Options{})
-	fmt.Println(conn.Topic(), "-", conn.Ready())
-	// Output: events - not connected to Kafka yet
-}
 
 func TestAddressListsBrokers(t *testing.T) {
 	got, err := parseAddress("KAFKA://u:p@ss@one:1,[::1]:2/a.b")

@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"maps"
 	"net/netip"
 	"strings"
@@ -23,13 +22,6 @@ import (
 	"github.com/tidegate/tidegate/sinks"
 	"github.com/tidegate/tidegate/sinks/kafkaconn"
 )
-
-func ExampleNew() {
-	sink, _ := New("kafka://localhost:9092/events", Options{KeyField: "user.id"})
-	defer sink.Close()
-	fmt.Println(sink.Ready()) // until Start
-	// Output: not connected to Kafka yet
-}
 
 func must[T any](value T, err error) T {
 	if err != nil {

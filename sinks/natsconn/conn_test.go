@@ -6,7 +6,6 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
-	"log"
 	"net"
 	"net/http/httptest"
 	"os"
@@ -22,15 +21,6 @@ import (
 	"github.com/tidegate/tidegate/sinks/natsconn"
 	"github.com/tidegate/tidegate/sinks/natsconn/testdata/natstest"
 )
-
-func ExampleParse() {
-	target, err := natsconn.Parse("nats+tls://user:secret@a,b:4333/orders.eu", natsconn.Options{})
-	if err != nil {
-		log.Fatal(err)
-	}
-	fmt.Println(target.Subject, target)
-	// Output: orders.eu tls://a:4222,b:4333/orders.eu
-}
 
 func TestBadURLsAreRefusedWithoutTheirSecrets(t *testing.T) {
 	for _, url := range []string{

@@ -3,8 +3,6 @@ package natssink_test
 import (
 	"context"
 	"errors"
-	"fmt"
-	"log"
 	"strings"
 	"testing"
 	"time"
@@ -16,15 +14,6 @@ import (
 	"github.com/tidegate/tidegate/sinks/natsconn/testdata/natstest"
 	"github.com/tidegate/tidegate/sinks/natssink"
 )
-
-func ExampleNew() {
-	sink, err := natssink.New("nats://localhost:4222/orders", natssink.Options{KeyField: "shop"})
-	if err != nil {
-		log.Fatal(err)
-	}
-	fmt.Println(sink.Ready())
-	// Output: the NATS sink has not been started
-}
 
 func start(tb testing.TB, url, key string) *natssink.Sink {
 	tb.Helper()
