@@ -105,11 +105,11 @@ func (t *traceTable) Invalid(line int, err error) {
 	}
 }
 
-func decodeTraceTable(text []byte, csv decode.CSVOptions) (*traceTable, error) {
+func decodeTraceTable(text []byte, opts decode.Options, csv decode.CSVOptions) (*traceTable, error) {
 	t := &traceTable{commaColumns: map[int]bool{}}
 	csv.KeepTotals = true // dropLabelRows sees to them
 	csv.OnRecord = func(line int) { t.lines = append(t.lines, line) }
-	err := decode.CSV(bytes.NewReader(text), decode.Options{}, csv, t)
+	err := decode.CSV(bytes.NewReader(text), opts, csv, t)
 	return t, cmp.Or(err, t.err)
 }
 
@@ -118,13 +118,13 @@ func readTraceTable(r io.Reader) (*traceTable, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read trace: %w", err)
 	}
-	t, err := decodeTraceTable(text, decode.CSVOptions{})
+	t, err := decodeTraceTable(text, decode.Options{}, decode.CSVOptions{})
 	if errors.Is(err, decode.ErrNoHeader) || len(t.names) > 1 && slices.ContainsFunc(t.names, isTraceTime) && findTraceColumn(t.names, traceRateNames, -1) < 0 {
-		t, err = decodeTraceTable(text, decode.CSVOptions{NoHeader: true})
+		t, err = decodeTraceTable(text, decode.Options{NoHeader: true}, decode.CSVOptions{})
 		for len(t.rows) > 0 && len(t.rows[0]) == 1 && !isTraceTime(t.rows[0][0]) {
 			if slices.Contains(traceRateNames, strings.ToLower(t.rows[0][0])) {
 				// Under one column name, "1,5" is one number.
-				single, err := decodeTraceTable(text, decode.CSVOptions{Separator: ';'})
+				single, err := decodeTraceTable(text, decode.Options{}, decode.CSVOptions{Separator: ';'})
 				if err == nil && len(single.rows) > 0 && isTraceNumber(single.cell(0, 0)) {
 					return single, nil
 				}

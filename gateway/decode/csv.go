@@ -35,8 +35,6 @@ var (
 type CSVOptions struct {
 	// Separator is an ASCII character; 0 detects comma, semicolon, tab or '|'.
 	Separator rune
-	// NoHeader makes every row a record, with the columns c1, c2 and so on.
-	NoHeader bool
 	// KeepTotals makes a row of totals a record, where it would be reported as invalid.
 	KeepTotals bool
 	// OnRecord, if set, is given the line of each record before Output is given the record.
@@ -56,7 +54,7 @@ func CSV(r io.Reader, opts Options, csv CSVOptions, out Output) error {
 	if s := csv.Separator; s < 0 || s >= utf8.RuneSelf || s == '"' || s == '\r' || s == '\n' {
 		return fmt.Errorf("%q cannot separate cells; use a comma, semicolon, tab or other ASCII mark", s)
 	}
-	d := &csvDecoder{opts: opts.withDefaults(), csv: csv, out: out, inBody: csv.NoHeader}
+	d := &csvDecoder{opts: opts.withDefaults(), csv: csv, out: out, inBody: opts.NoHeader}
 	d.text = asUTF8(r)
 	d.rows = table.Reader{Source: d, Separator: csv.Separator, MaxRowBytes: d.opts.MaxRecordBytes, Hold: d.hold, Shrunk: d.shrink}
 	defer d.release()
@@ -255,7 +253,7 @@ func (d *csvDecoder) encode(row table.Row) error {
 		return err
 	}
 	used := len(table.Used(cells))
-	if !d.csv.NoHeader && (used > len(d.keys) || len(cells) == 1 && d.namedColumns > 1) {
+	if !d.opts.NoHeader && (used > len(d.keys) || len(cells) == 1 && d.namedColumns > 1) {
 		return fmt.Errorf("the header has %d columns but the row has %d; separate cells by %q, and put quotes round a cell that holds one",
 			d.namedColumns, used, separator)
 	}

@@ -15,12 +15,12 @@ import (
 )
 
 // decodeCSV also checks that the split of the input makes no difference.
-func decodeCSV(t *testing.T, input string, csv CSVOptions) (*recorder, error) {
+func decodeCSV(t *testing.T, input string, noHeader bool) (*recorder, error) {
 	t.Helper()
 	whole, split, memory := &recorder{t: t}, &recorder{t: t}, &budget{limitBytes: math.MaxInt}
-	opts := Options{MaxRecordBytes: 200, Memory: memory}
-	err := CSV(strings.NewReader(input), opts, csv, whole)
-	splitErr := CSV(iotest.OneByteReader(strings.NewReader(input)), opts, csv, split)
+	opts := Options{NoHeader: noHeader, MaxRecordBytes: 200, Memory: memory}
+	err := CSV(strings.NewReader(input), opts, CSVOptions{}, whole)
+	splitErr := CSV(iotest.OneByteReader(strings.NewReader(input)), opts, CSVOptions{}, split)
 	if (err == nil) != (splitErr == nil) || memory.usedBytes != 0 {
 		t.Fatalf("errors %v and %v, with %d bytes still reserved", err, splitErr, memory.usedBytes)
 	}
@@ -47,7 +47,7 @@ var csvForms = map[string]string{
 
 func TestCSVForms(t *testing.T) {
 	for input, want := range csvForms {
-		out, err := decodeCSV(t, input, CSVOptions{})
+		out, err := decodeCSV(t, input, false)
 		if got := strings.Join(out.events, " "); err != nil || got != want {
 			t.Errorf("%.60q gave %s, %v; want %s", input, got, err, want)
 		}
@@ -56,10 +56,10 @@ func TestCSVForms(t *testing.T) {
 
 func TestCSVWithoutHeader(t *testing.T) {
 	const input = "1,5;2,5\n3;4\n"
-	if _, err := decodeCSV(t, input, CSVOptions{}); !errors.Is(err, ErrNoHeader) {
+	if _, err := decodeCSV(t, input, false); !errors.Is(err, ErrNoHeader) {
 		t.Errorf("got %v, want ErrNoHeader", err)
 	}
-	out, err := decodeCSV(t, input, CSVOptions{NoHeader: true})
+	out, err := decodeCSV(t, input, true)
 	if got := strings.Join(out.events, " "); err != nil || got != `{"c1":1.5,"c2":2.5} {"c1":3,"c2":4}` {
 		t.Errorf("got %s, %v", got, err)
 	}
@@ -94,7 +94,7 @@ func TestCSVConformanceSuite(t *testing.T) {
 	for _, path := range paths {
 		input, inputErr := os.ReadFile(path)
 		answer, answerErr := os.ReadFile(strings.TrimSuffix(path, "csv") + "json")
-		out, err := decodeCSV(t, string(input), CSVOptions{})
+		out, err := decodeCSV(t, string(input), false)
 		var want []map[string]string
 		if err = errors.Join(inputErr, answerErr, err, json.Unmarshal(answer, &want)); err != nil || len(want) != len(out.events) {
 			t.Fatalf("%s gave %q, %v", path, out.events, err)
@@ -115,7 +115,7 @@ func FuzzCSV(f *testing.F) {
 		f.Add(input, false)
 	}
 	f.Fuzz(func(t *testing.T, input string, noHeader bool) {
-		if _, err := decodeCSV(t, input, CSVOptions{NoHeader: noHeader}); noHeader && err != nil {
+		if _, err := decodeCSV(t, input, noHeader); noHeader && err != nil {
 			t.Fatalf("a bad row stopped the input: %v", err)
 		}
 	})

@@ -51,9 +51,9 @@ func Read(r io.Reader, opts Options, out Output) error {
 	case FormatLines:
 		return readLines(r, opts, out)
 	case FormatCSV:
-		return CSV(r, opts, CSVOptions{NoHeader: opts.NoHeader}, out)
+		return CSV(r, opts, CSVOptions{}, out)
 	case FormatTSV:
-		return CSV(r, opts, CSVOptions{NoHeader: opts.NoHeader, Separator: '\t'}, out)
+		return CSV(r, opts, CSVOptions{Separator: '\t'}, out)
 	}
 	decoder := NewJSON(opts, out)
 	_, err := io.Copy(decoder, asUTF8(r))
