@@ -1,4 +1,4 @@
-package natssource_test
+package natssource
 
 import (
 	"context"
@@ -9,7 +9,6 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/tidegate/tidegate/gateway"
-	"github.com/tidegate/tidegate/gateway/natssource"
 	"github.com/tidegate/tidegate/ringbuf"
 	"github.com/tidegate/tidegate/sinks"
 	"github.com/tidegate/tidegate/sinks/natsconn/testdata/natstest"
@@ -47,7 +46,7 @@ func BenchmarkAgainstBareClient(b *testing.B) {
 
 		began = time.Now()
 		countOurs, allSeen := countTo(records)
-		source, err := natssource.New(broker.URL("s"), natssource.Options{})
+		source, err := New(broker.URL("s"), Options{})
 		natstest.Must(b, err)
 		null := sinks.Func(func(_ context.Context, batch *ringbuf.Batch) error { countOurs(batch.Len()); return nil })
 		g, err := gateway.Start(gateway.Config{

@@ -25,7 +25,7 @@ func (s *Source) join(ctx context.Context, conn *natsconn.Conn) (*jetstream.Cons
 	if errors.Is(err, jetstream.ErrConsumerNotFound) {
 		consumer, err = stream.CreateConsumer(ctx, jetstream.ConsumerConfig{
 			Durable: s.opts.Group, FilterSubject: s.target.Subject,
-			AckPolicy: jetstream.AckExplicitPolicy, AckWait: s.opts.AckWait,
+			AckPolicy: jetstream.AckExplicitPolicy, AckWait: s.opts.ackWait,
 			MaxAckPending: -1, // each gateway limits itself, so a paused one does not stop the others
 		})
 	}

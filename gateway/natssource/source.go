@@ -35,9 +35,10 @@ var groupForm = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile
 // Options sets up a source.
 type Options struct {
 	natsconn.Options
-	Group    string        // names the consumer; "tidegate" if empty
-	MaxBytes int           // of messages fetched and not yet taken; 4 MiB if 0, and never less than two of the broker's largest
-	AckWait  time.Duration // how long a new consumer waits for a gateway that has gone silent; 10 s if 0
+	Group    string // names the consumer; "tidegate" if empty
+	MaxBytes int    // of messages fetched and not yet taken; 4 MiB if 0, and never less than two of the broker's largest
+
+	ackWait time.Duration // how long a new consumer waits for a gateway that has gone silent; 10 s unless a test sets it
 }
 
 // Source is a member of a group that reads a subject.
@@ -68,12 +69,12 @@ func New(url string, opts Options) (*Source, error) {
 	}
 	opts.Group = cmp.Or(opts.Group, defaultGroup)
 	opts.MaxBytes = cmp.Or(opts.MaxBytes, defaultMaxBytes)
-	opts.AckWait = cmp.Or(opts.AckWait, defaultAckWait)
+	opts.ackWait = cmp.Or(opts.ackWait, defaultAckWait)
 	if !groupForm().MatchString(opts.Group) {
 		return nil, fmt.Errorf("--group %q cannot name a NATS consumer; use up to 128 letters, digits, - and _", opts.Group)
 	}
-	if opts.MaxBytes < 0 || opts.AckWait < 0 {
-		return nil, errors.New("the MaxBytes and AckWait of a NATS source cannot be negative")
+	if opts.MaxBytes < 0 {
+		return nil, errors.New("the MaxBytes of a NATS source cannot be negative")
 	}
 	s := &Source{
 		target: target, opts: opts, held: newHolding(),
@@ -81,7 +82,7 @@ func New(url string, opts Options) (*Source, error) {
 		closing: make(chan struct{}), answered: make(chan struct{}),
 	}
 	s.problem.Store(new(fmt.Errorf("%s: not reading yet", target)))
-	s.ackWait.Store(int64(opts.AckWait))
+	s.ackWait.Store(int64(opts.ackWait))
 	return s, nil
 }
 

@@ -1,4 +1,4 @@
-package natssource_test
+package natssource
 
 import (
 	"context"
@@ -14,7 +14,6 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/tidegate/tidegate/gateway"
-	"github.com/tidegate/tidegate/gateway/natssource"
 	"github.com/tidegate/tidegate/sinks/natsconn/testdata/natstest"
 )
 
@@ -58,9 +57,9 @@ func (c *tally) await(t *testing.T, want int) (deliveries int) {
 	return deliveries
 }
 
-func run(t *testing.T, url string, opts natssource.Options, intake gateway.Intake) (source *natssource.Source, stop func()) {
+func run(t *testing.T, url string, opts Options, intake gateway.Intake) (source *Source, stop func()) {
 	t.Helper()
-	source, err := natssource.New(url, opts)
+	source, err := New(url, opts)
 	natstest.Must(t, err)
 	ctx, cancel := context.WithCancel(t.Context())
 	var running sync.WaitGroup
@@ -111,12 +110,12 @@ func TestAGroupSplitsTheStreamAndAnotherGetsItAll(t *testing.T) {
 	t.Parallel()
 	broker := natstest.New(t, "").Start()
 	var shared, other tally
-	run(t, broker.URL("s"), natssource.Options{}, &shared)
-	run(t, broker.URL("s"), natssource.Options{}, &shared)
+	run(t, broker.URL("s"), Options{}, &shared)
+	run(t, broker.URL("s"), Options{}, &shared)
 	js := broker.Client()
 	awaitConsumer(t, js, func(info *jetstream.ConsumerInfo) bool { return info.NumWaiting == 2 })
 	publish(t, js, 0, 500)
-	run(t, broker.URL("s"), natssource.Options{Group: "other"}, &other)
+	run(t, broker.URL("s"), Options{Group: "other"}, &other)
 	awaitConsumer(t, js, drained)
 	if a, b := shared.await(t, 500), other.await(t, 500); a != 500 || b != 500 {
 		t.Fatal(a, b, "deliveries")
@@ -130,7 +129,7 @@ func TestAPausedSourceStopsFetchingAndKeepsItsMessages(t *testing.T) {
 	var all tally
 	resume, paused := context.WithCancel(t.Context())
 	defer paused()
-	opts := natssource.Options{AckWait: ackWait, MaxBytes: 1}
+	opts := Options{ackWait: ackWait, MaxBytes: 1}
 	run(t, broker.URL("s"), opts, intakeFunc(func(ctx context.Context, messages []gateway.Message, settled func(from, to int)) error {
 		<-resume.Done()
 		return all.Take(ctx, messages, settled)
@@ -160,7 +159,7 @@ func TestCloseHandsBackWhatIsUnsettled(t *testing.T) {
 	t.Parallel()
 	broker := natstest.New(t, "").Start()
 	began := time.Now().Add(-time.Second)
-	opts := natssource.Options{AckWait: time.Hour}
+	opts := Options{ackWait: time.Hour}
 	_, stop := run(t, broker.URL("s"), opts, intakeFunc(func(_ context.Context, messages []gateway.Message, settled func(from, to int)) error {
 		for i, message := range messages {
 			if message.Time.Before(began) {
@@ -185,9 +184,9 @@ func TestCloseHandsBackWhatIsUnsettled(t *testing.T) {
 func TestAGroupOnAnotherSubjectIsRefused(t *testing.T) {
 	t.Parallel()
 	broker := natstest.New(t, "").Start()
-	first, _ := run(t, broker.URL("a.*"), natssource.Options{}, new(tally))
+	first, _ := run(t, broker.URL("a.*"), Options{}, new(tally))
 	natstest.Eventually(t, first.Ready)
-	second, _ := run(t, broker.URL("a.b"), natssource.Options{}, new(tally))
+	second, _ := run(t, broker.URL("a.b"), Options{}, new(tally))
 	natstest.Eventually(t, func() error {
 		if err := second.Ready(); !strings.Contains(fmt.Sprint(err), "another --group") {
 			return fmt.Errorf("ready: %w", err)
@@ -200,7 +199,7 @@ func TestBrokerComesAndGoes(t *testing.T) {
 	t.Parallel()
 	broker := natstest.New(t, "")
 	var all tally
-	source, stop := run(t, broker.URL("s"), natssource.Options{AckWait: time.Second}, &all)
+	source, stop := run(t, broker.URL("s"), Options{ackWait: time.Second}, &all)
 	for round := range 2 {
 		broker.Start()
 		js := broker.Client()
@@ -230,7 +229,7 @@ func TestLossOfTheConsumersLeader(t *testing.T) {
 		return err
 	})
 	var all tally
-	run(t, "nats://"+nodes[0].Addr+","+nodes[1].Addr+","+nodes[2].Addr+"/s", natssource.Options{AckWait: time.Second}, &all)
+	run(t, "nats://"+nodes[0].Addr+","+nodes[1].Addr+","+nodes[2].Addr+"/s", Options{ackWait: time.Second}, &all)
 	publish(t, js, 0, 100)
 	info := awaitConsumer(t, js, func(info *jetstream.ConsumerInfo) bool { return info.Cluster != nil && info.Cluster.Leader != "" })
 	if len(info.Cluster.Replicas) != 2 {
