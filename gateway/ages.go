@@ -18,3 +18,28 @@ func (h *ageHistogram) add(age time.Duration, records int) {
 	h.counts[bucket] += uint64(records)
 	h.sumSeconds += age.Seconds() * float64(records)
 }
+
+// oldestAge is the greatest age among the records processed in this half second and the one before.
+type oldestAge struct {
+	halfSecond        int64
+	current, previous time.Duration
+}
+
+func (o *oldestAge) add(now, age time.Duration) {
+	o.advance(now)
+	o.current = max(o.current, age)
+}
+
+func (o *oldestAge) read(now time.Duration) time.Duration {
+	o.advance(now)
+	return max(o.current, o.previous)
+}
+
+func (o *oldestAge) advance(now time.Duration) {
+	switch halfSecond := int64(now / (time.Second / 2)); {
+	case halfSecond == o.halfSecond+1:
+		*o = oldestAge{halfSecond: halfSecond, previous: o.current}
+	case halfSecond > o.halfSecond:
+		*o = oldestAge{halfSecond: halfSecond}
+	}
+}

@@ -39,6 +39,7 @@ type lane struct {
 	timer               *time.Timer
 	wakeAt              time.Duration
 	ages                ageHistogram
+	oldest              oldestAge
 	keys                screen.Keys
 	countsKeys, samples bool
 	log                 laneLog
@@ -101,6 +102,7 @@ func (l *lane) settled(run ringbuf.Run, outcome ratecontrol.Outcome, now time.Du
 	}
 	if outcome == ratecontrol.Processed {
 		l.ages.add(now-run.Arrival, run.Count)
+		l.oldest.add(now, now-run.Arrival)
 		return
 	}
 	if outcome == ratecontrol.ShedDamaged { // there are no bytes to pass on

@@ -8,8 +8,10 @@ import (
 
 	"github.com/valyala/fasthttp"
 
+	"github.com/tidegate/tidegate/gateway/internal/dashboard"
 	"github.com/tidegate/tidegate/gateway/internal/skyroutes"
 	"github.com/tidegate/tidegate/gateway/internal/web"
+	"github.com/tidegate/tidegate/ringbuf"
 )
 
 func (g *Gateway) routes() map[string]web.Route {
@@ -30,6 +32,8 @@ func (g *Gateway) routes() map[string]web.Route {
 			skyroutes.Add(routes, source)
 		}
 	}
+	dashboard.AddLatest(routes, g.pinWindow)
+	dashboard.Add(routes)
 	return routes
 }
 
@@ -46,12 +50,11 @@ func (g *Gateway) handleReady(ctx *fasthttp.RequestCtx) {
 }
 
 func (g *Gateway) handleWindow(ctx *fasthttp.RequestCtx) {
-	l, err := g.laneNamed(string(ctx.QueryArgs().Peek("lane")))
+	window, unpin, err := g.pinWindow(string(ctx.QueryArgs().Peek("lane")))
 	if err != nil {
 		web.Refuse(ctx, fasthttp.StatusNotFound, err.Error())
 		return
 	}
-	window, unpin := l.pinWindow()
 	lines := make(net.Buffers, len(window.Runs))
 	for i, run := range window.Runs {
 		lines[i] = run.Lines
@@ -61,16 +64,17 @@ func (g *Gateway) handleWindow(ctx *fasthttp.RequestCtx) {
 	ctx.SetBodyStream(pinnedBody{&lines, unpin}, window.Bytes())
 }
 
-// laneNamed finds a lane; no name means the first.
-func (g *Gateway) laneNamed(name string) (*lane, error) {
+// pinWindow lends out the window zone of a lane; no name means the first.
+func (g *Gateway) pinWindow(name string) (window *ringbuf.Batch, unpin func(), err error) {
 	var names []string
 	for _, l := range g.currentLanes() {
 		if name == "" || name == l.name {
-			return l, nil
+			window, unpin = l.pinWindow()
+			return window, unpin, nil
 		}
 		names = append(names, l.name)
 	}
-	return nil, fmt.Errorf("no such lane; there are %q", names)
+	return nil, nil, fmt.Errorf("no such lane; there are %q", names)
 }
 
 // pinnedBody is sent straight from the ring. fasthttp closes it when the response is over.

@@ -33,10 +33,11 @@ type LaneStats struct {
 	P         float64           `json:"p"`
 	MeanP     float64           `json:"p_mean"`
 
-	State           string             `json:"state"` // "normal" or "shedding"
-	Job             ratecontrol.Health `json:"job"`
-	DeadlineSeconds float64            `json:"deadline_seconds"`
-	Zones           ratecontrol.Zones  `json:"zones"`
+	State            string             `json:"state"` // "normal" or "shedding"
+	Job              ratecontrol.Health `json:"job"`
+	DeadlineSeconds  float64            `json:"deadline_seconds"`
+	OldestAgeSeconds float64            `json:"oldest_age_seconds"` // of the records processed in about the last second
+	Zones            ratecontrol.Zones  `json:"zones"`
 
 	ArrivalRate      float64 `json:"arrival_rate"`
 	PredictedRate    float64 `json:"predicted_rate"`
@@ -86,7 +87,7 @@ func (g *Gateway) Stats() Stats {
 func (l *lane) stats() LaneStats {
 	l.mu.Lock()
 	s, ages, rules := l.dispatcher.Status(), l.ages, l.ruleStats()
-	history := l.historyStats(s.Zones.Window)
+	history, oldest := l.historyStats(s.Zones.Window), l.oldest.read(l.clock.now())
 	l.mu.Unlock()
 	state := "normal"
 	if s.Shedding {
@@ -95,7 +96,7 @@ func (l *lane) stats() LaneStats {
 	return LaneStats{
 		Name: l.name, Received: s.Received, Processed: s.Count(ratecontrol.Processed), Late: s.Late,
 		Shed: s.ShedByReason(), Pending: s.Pending, Spooled: s.Spooled, P: s.P(), MeanP: s.MeanP,
-		State: state, Job: s.Health, DeadlineSeconds: l.currentDeadline().Seconds(), Zones: s.Zones,
+		State: state, Job: s.Health, DeadlineSeconds: l.currentDeadline().Seconds(), OldestAgeSeconds: oldest.Seconds(), Zones: s.Zones,
 		ArrivalRate: s.ArrivalRate, PredictedRate: s.PredictedRate, ProcessingRate: s.ProcessingRate, CapacityRate: s.CapacityRate,
 		BatchRecords: s.BatchRecords, Concurrency: s.Concurrency, RoundTripSeconds: s.RoundTrip.Seconds(),
 		RingBytes: s.HeldBytes, HighWaterBytes: s.HighWaterBytes, KeyTimePoints: s.KeyTimePoints, Grows: s.Grows, Shrinks: s.Shrinks,

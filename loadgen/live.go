@@ -17,9 +17,18 @@ import (
 	"github.com/tidegate/tidegate/sinks/httpsink"
 )
 
+// LiveOptions are the extras of a live run. Each may be zero.
+type LiveOptions struct {
+	HTTPAddr string                // where the gateway serves its routes and its dashboard
+	Started  func(httpAddr string) // hears the address once it is open
+	Watch    func(Moment)          // sees each moment
+	Payload  Payload               // replaces the synthetic records of a scenario without rules
+	Lanes    []gateway.Lane        // beside the job's; the result does not cover them
+}
+
 // Live runs a scenario in real time: a sender, a gateway and a job, joined over
-// loopback. watch, if set, sees each moment. If ctx ends, the result covers the load so far.
-func Live(ctx context.Context, s Scenario, watch func(Moment)) (Result, error) {
+// loopback. If ctx ends, the result covers the load so far.
+func Live(ctx context.Context, s Scenario, options LiveOptions) (Result, error) {
 	if err := s.Validate(); err != nil {
 		return Result{}, err
 	}
@@ -39,11 +48,17 @@ func Live(ctx context.Context, s Scenario, watch func(Moment)) (Result, error) {
 	}
 	ages := &agedSink{Sink: sink, marks: marks}
 	g, err := gateway.Start(gateway.Config{
-		TCPAddr: "127.0.0.1:0", Deadline: s.Deadline, Policy: ratecontrol.Policy(s.Policy), MaxInFlight: s.MaxInFlight,
-		Lanes: []gateway.Lane{marks.rules.forLane(gateway.Lane{Name: "job", Processor: ages})},
+		HTTPAddr: options.HTTPAddr, TCPAddr: "127.0.0.1:0", Deadline: s.Deadline, Policy: ratecontrol.Policy(s.Policy), MaxInFlight: s.MaxInFlight,
+		Lanes: append([]gateway.Lane{marks.rules.forLane(gateway.Lane{Name: "job", Processor: ages})}, options.Lanes...),
 	})
 	if err != nil {
 		return Result{}, err
+	}
+	if options.Started != nil {
+		options.Started(g.HTTPAddr())
+	}
+	if options.Payload == nil || marks.rules.Any() {
+		options.Payload = marks.payload()
 	}
 
 	var moments timeline
@@ -52,12 +67,12 @@ func Live(ctx context.Context, s Scenario, watch func(Moment)) (Result, error) {
 	watcher.Go(func() {
 		every := min(max(s.Load.Length()/timelineMoments, 50*time.Millisecond), 250*time.Millisecond)
 		for sleep(watching, every); watching.Err() == nil; sleep(watching, every) {
-			if m := moments.add(momentOf(g.Stats().Lanes[0], time.Since(start), ages.takeOldest())); watch != nil {
-				watch(m)
+			if m := moments.add(momentOf(g.Stats().Lanes[0], time.Since(start), ages.takeOldest())); options.Watch != nil {
+				options.Watch(m)
 			}
 		}
 	})
-	_, err = Send(ctx, Sending{To: "tcp://" + g.TCPAddr(), Load: s.Load, Payload: marks.payload()})
+	_, err = Send(ctx, Sending{To: "tcp://" + g.TCPAddr(), Load: s.Load, Payload: options.Payload})
 	stopWatching()
 	watcher.Wait()
 	err = errors.Join(err, g.Close())

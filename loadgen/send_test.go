@@ -71,7 +71,7 @@ func TestHTTPDoesNotWaitForAnswers(t *testing.T) {
 func TestLiveAccountsForEveryRecord(t *testing.T) {
 	s := testScenario(Steps{{200 * ms, 2000}}, Adaptive)
 	s.Deadline = time.Minute
-	if result, err := Live(t.Context(), s, nil); err != nil || result.OnTime != 400 || !result.Live {
+	if result, err := Live(t.Context(), s, LiveOptions{}); err != nil || result.OnTime != 400 || !result.Live {
 		t.Errorf("result %+v, error %v", result, err)
 	}
 }

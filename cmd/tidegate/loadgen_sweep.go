@@ -147,7 +147,7 @@ func (s *sweepSettings) run(ctx context.Context, scenarios []loadgen.Scenario) (
 			switch {
 			case ctx.Err() != nil:
 			case s.live && scenario.Policy.RunsLive():
-				results[i], err = loadgen.Live(ctx, scenario, nil)
+				results[i], err = loadgen.Live(ctx, scenario, loadgen.LiveOptions{})
 			default:
 				results[i], err = loadgen.Simulate(scenario)
 			}

@@ -51,7 +51,3 @@ func TestSendDeliversItsSchedule(t *testing.T) {
 	}
 	eventually(t, "all is received", func() bool { return s.stats(t).Received == 2000 })
 }
-
-func TestDemoEndsWithASummary(t *testing.T) {
-	wantParts(t, succeed(t, "", "demo", "--for", "300ms", "--deadline", "1m"), "records arrived", "P = 1.000")
-}

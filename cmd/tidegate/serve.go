@@ -19,6 +19,8 @@ import (
 	"github.com/tidegate/tidegate/sinks/filesink"
 )
 
+const defaultHTTPAddr = "127.0.0.1:7070"
+
 // runtimeAllowanceBytes is what the Go runtime and garbage may take beyond --max-memory.
 const runtimeAllowanceBytes = 16 << 20
 
@@ -57,7 +59,7 @@ func newServeSettings() *serveSettings {
 	s := &serveSettings{Config: gateway.Defaults()}
 	s.sinks.Deadline, s.sinks.Policy, s.sinks.Shed = s.Deadline, s.Policy, s.Shed
 	s.group = "tidegate"
-	s.HTTPAddr, s.TCPAddr = "127.0.0.1:7070", "127.0.0.1:7071"
+	s.HTTPAddr, s.TCPAddr = defaultHTTPAddr, "127.0.0.1:7071"
 	s.MaxMemoryBytes = defaultMemoryBytes()
 	return s
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/tidegate/tidegate/gateway/internal/access"
+	"github.com/tidegate/tidegate/gateway/internal/dashboard"
 	"github.com/tidegate/tidegate/gateway/internal/prom"
 	"github.com/tidegate/tidegate/gateway/internal/skyroutes"
 	"github.com/tidegate/tidegate/gateway/internal/web"
@@ -30,10 +31,12 @@ func (c *Coordinator) routes() map[string]web.Route {
 		deltasPath:  {Post: c.handleDeltas, Scope: access.Ingest},
 		"/v1/sites": {Get: func(ctx *fasthttp.RequestCtx) { web.JSON(ctx, fasthttp.StatusOK, sitesAnswer{c.merger.Sites(c.now())}) }},
 		"/metrics":  {Get: c.handleMetrics},
+		"/":         {Get: c.handleReady},
 		"/healthz":  ok,
 		"/readyz":   {Get: c.handleReady, Scope: access.Probe},
 	}
 	skyroutes.Add(routes, c.merger)
+	dashboard.Add(routes)
 	return routes
 }
 

@@ -1,5 +1,7 @@
 package skyline
 
+import "slices"
+
 // Stats are a processor's counts. They stand beside the ledger, where all these records are processed.
 type Stats struct {
 	Size       int               `json:"size"`
@@ -24,6 +26,9 @@ func (p *Processor) Stats() Stats {
 	}
 	return stats
 }
+
+// Dimensions are the fields that are compared.
+func (b *board) Dimensions() []Dimension { return slices.Clone(b.spec.Dimensions) }
 
 // CheckFields fails if a dimension or the time field has been in no record, and lists the fields that were.
 func (p *Processor) CheckFields() error {

@@ -10,18 +10,20 @@ import (
 
 	"github.com/valyala/fasthttp"
 
+	"github.com/tidegate/tidegate/gateway/internal/dashboard"
 	"github.com/tidegate/tidegate/gateway/internal/web"
 	"github.com/tidegate/tidegate/sinks/skyline"
 )
 
 // Source is a skyline that can be read and followed.
 type Source interface {
-	Current() skyline.State
+	dashboard.Skyline
 	Watch() (skyline.State, *skyline.Watch)
 }
 
 // Add adds the skyline's routes.
 func Add(routes map[string]web.Route, source Source) {
+	dashboard.AddSkyline(routes, source)
 	routes["/v1/skyline"] = web.Route{Get: func(ctx *fasthttp.RequestCtx) {
 		parts, size := append(stateParts(source.Current()), []byte("\n")), 0
 		for _, part := range parts {

@@ -2,6 +2,7 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -34,6 +35,8 @@ const Wildcard = "NAME"
 type Route struct {
 	Get, Post, Delete fasthttp.RequestHandler
 	Scope             access.Scope
+	// Page answers GET in place of Get. It must hold no data, for it is also the body of a 401, so that it can ask for a token.
+	Page fasthttp.RequestHandler
 }
 
 // Options set up a [Server].
@@ -114,6 +117,9 @@ func (s *Server) handle(ctx *fasthttp.RequestCtx) {
 	}()
 	route, found := s.route(ctx.Path())
 	switch status, message := s.options.Guard.Check(ctx, route.Scope); {
+	case route.Page != nil && ctx.IsGet() && (status == 0 || status == fasthttp.StatusUnauthorized):
+		ctx.SetStatusCode(cmp.Or(status, fasthttp.StatusOK))
+		route.Page(ctx)
 	case status != 0:
 		s.refusals.Warn().Str("cause", message).Stringer("sender", ctx.RemoteAddr()).Msg("a request was denied")
 		Refuse(ctx, status, message)

@@ -1,0 +1,60 @@
+package dashboard
+
+import (
+	"github.com/valyala/fasthttp"
+
+	"github.com/tidegate/tidegate/gateway/internal/web"
+	"github.com/tidegate/tidegate/sinks/field"
+	"github.com/tidegate/tidegate/sinks/skyline"
+)
+
+const maxPoints = 2000
+
+// Skyline is a skyline that can be plotted.
+type Skyline interface {
+	Current() skyline.State
+	Dimensions() []skyline.Dimension
+}
+
+type plot struct {
+	Axes    []axis  `json:"axes"`
+	Exact   bool    `json:"exact"`
+	Records int     `json:"records"`
+	Points  []point `json:"points"`
+}
+
+type axis struct {
+	Field string `json:"field"`
+	Max   bool   `json:"max"`
+}
+
+type point struct {
+	Values []float64 `json:"values"`
+	Record string    `json:"record"`
+}
+
+// AddSkyline adds the points of the scatter plot.
+func AddSkyline(routes map[string]web.Route, source Skyline) {
+	routes["/dashboard/skyline"] = web.Route{Get: func(ctx *fasthttp.RequestCtx) {
+		web.JSON(ctx, fasthttp.StatusOK, plotOf(source.Current(), source.Dimensions()))
+	}}
+}
+
+// plotOf takes an even choice of a skyline that has more than maxPoints.
+func plotOf(state skyline.State, dimensions []skyline.Dimension) plot {
+	p := plot{Exact: state.Exact, Records: len(state.Records), Points: make([]point, min(len(state.Records), maxPoints))}
+	var paths []field.Path
+	for _, d := range dimensions {
+		paths, p.Axes = append(paths, d.Field), append(p.Axes, axis{d.Field.String(), d.Max})
+	}
+	fields := field.NewSet(paths...)
+	for i := range p.Points {
+		record := state.Records[i*len(state.Records)/len(p.Points)]
+		p.Points[i].Record = excerpt(record)
+		for _, value := range fields.Find(record) {
+			number, _ := value.Number() // the skyline has skipped the records that lack one
+			p.Points[i].Values = append(p.Points[i].Values, number)
+		}
+	}
+	return p
+}

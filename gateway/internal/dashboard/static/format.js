@@ -1,0 +1,25 @@
+const formatter = (options) => new Intl.NumberFormat("en-US", options).format;
+
+export const count = formatter({ maximumFractionDigits: 0 });
+export const rounded = formatter({ maximumSignificantDigits: 3 });
+export const compact = formatter({ notation: "compact", maximumSignificantDigits: 4 });
+export const rate = (perSecond) => `${rounded(perSecond)}/s`;
+export const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
+
+// percent never rounds a loss away.
+export function percent(share) {
+  if (share > 0 && share < 0.01) return "under 1%";
+  if (share > 0.99 && share < 1) return "over 99%";
+  return `${Math.round(share * 100)}%`;
+}
+
+export function duration(seconds) {
+  if (seconds < 1) return `${rounded(seconds * 1000)} ms`;
+  if (seconds < 120) return `${rounded(seconds)} s`;
+  return seconds < 7200 ? `${rounded(seconds / 60)} min` : `${rounded(seconds / 3600)} h`;
+}
+
+export function bytes(size) {
+  const power = Math.min(Math.floor(Math.log2(Math.max(size, 1)) / 10), 3);
+  return `${rounded(size / 1024 ** power)} ${["B", "KiB", "MiB", "GiB"][power]}`;
+}

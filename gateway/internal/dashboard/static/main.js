@@ -1,0 +1,78 @@
+import { Refusal, token } from "./api.js";
+import { redrawCharts } from "./chart.js";
+import { newConsole } from "./console.js";
+import { byId, setText } from "./dom.js";
+import { newLanes, showLatest } from "./lanes.js";
+import { showSites } from "./sites.js";
+import { newSkyline } from "./skyline.js";
+import { startTheme } from "./theme.js";
+import { coordinatorVerdict } from "./verdict.js";
+
+const pauseMs = 500;
+const routes = new Set(document.body.dataset.routes.split(" "));
+const panels = document.querySelector("main");
+let paused = false;
+
+function showVerdict({ tone, state, detail }) {
+  byId("verdict").className = tone;
+  setText("verdict-state", state);
+  setText("verdict-detail", detail);
+  document.title = `${state} · Tidegate`;
+}
+
+// newRefresh returns a function that brings all panels up to date, and gives the verdict.
+function newRefresh() {
+  const showSkyline = routes.has("/v1/skyline") ? newSkyline() : () => {};
+  if (routes.has("/v1/sites")) return async () => coordinatorVerdict(await showSites(), await showSkyline());
+  const [showLanes, showResults] = [newLanes(), newConsole()];
+  return async () => {
+    const verdict = await showLanes();
+    await Promise.all([showLatest(), showSkyline(), showResults()]);
+    return verdict;
+  };
+}
+
+async function askForToken(refusal) {
+  const form = byId("sign-in");
+  const detail = refusal.status === 403 ? refusal.message : token.get() ? "that token is not in --token-file" : "give a token of --token-file";
+  showVerdict({ tone: "warn", state: "Token needed", detail: `: ${detail}.` });
+  token.forget();
+  [form.hidden, panels.hidden, byId("forget").hidden] = [false, true, true];
+  byId("token").focus();
+  await new Promise((resolve) => {
+    form.onsubmit = (event) => resolve(event.preventDefault());
+  });
+  token.set(byId("token").value.trim());
+  form.reset();
+  form.hidden = true;
+}
+
+async function update(refresh) {
+  try {
+    showVerdict(await refresh());
+    [panels.hidden, panels.className, byId("forget").hidden] = [false, "", !token.get()];
+  } catch (error) {
+    if (error.status === 401 || error.status === 403) return askForToken(error);
+    const cause = error instanceof Refusal ? error.message : "Tidegate has stopped or cannot be reached";
+    showVerdict({ tone: "bad", state: "No answer", detail: `: ${cause}; the page keeps trying.` });
+    panels.className = "stale";
+    console.warn(error);
+  }
+}
+
+for (const panel of document.querySelectorAll("[data-needs]")) {
+  if (!routes.has(panel.dataset.needs)) panel.remove();
+}
+byId("pause").addEventListener("click", () => {
+  paused = !paused;
+  setText("pause", paused ? "Resume" : "Pause");
+});
+byId("forget").addEventListener("click", () => {
+  token.forget();
+  location.reload();
+});
+startTheme(redrawCharts);
+
+for (const refresh = newRefresh(); ; await new Promise((resolve) => setTimeout(resolve, pauseMs))) {
+  if (!paused && !document.hidden) await update(refresh);
+}

@@ -1,0 +1,31 @@
+// A reading is {at, stats}: an answer of /v1/stats, and when it came, in seconds.
+
+export const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
+export const laneOf = (reading, name) => reading.stats.lanes.find((lane) => lane.name === name);
+
+// remember returns the readings to keep. They never span a restart or a pause, so any two give true rates.
+export function remember(readings, reading, keptSeconds) {
+  const last = readings.at(-1);
+  const restarted = last && ["received", "invalid", "rejected"].some((name) => reading.stats[name] < last.stats[name]);
+  if (restarted || reading.at - last?.at > 5) return [reading];
+  return [...readings.filter(({ at }) => reading.at - at <= keptSeconds), reading];
+}
+
+// change is what happened in a lane between two readings.
+export function change(from, to, name) {
+  const [before, lane] = [laneOf(from, name), laneOf(to, name)];
+  const gain = (read) => read(lane) - read(before);
+  const reasons = Object.fromEntries(Object.keys(lane.shed).map((reason) => [reason, gain((l) => l.shed[reason])]));
+  return {
+    lane, reasons, at: to.at, seconds: to.at - from.at, shed: sum(Object.values(reasons)),
+    received: gain((l) => l.received), processed: gain((l) => l.processed), late: gain((l) => l.late),
+    predicted: (before.predicted_rate + lane.predicted_rate) / 2,
+    wouldShed: gain((l) => l.dry_run?.would_shed ?? 0), rejected: to.stats.rejected - from.stats.rejected,
+  };
+}
+
+// changes are a lane's changes from each reading to the next. A lane can begin later than the gateway.
+export function changes(readings, name) {
+  const own = readings.filter((reading) => laneOf(reading, name));
+  return own.slice(1).map((reading, i) => change(own[i], reading, name));
+}
