@@ -2,7 +2,6 @@ package gateway
 
 import (
 	"maps"
-	"runtime"
 	"slices"
 	"strconv"
 
@@ -71,7 +70,6 @@ func (g *Gateway) handleMetrics(ctx *fasthttp.RequestCtx) {
 	page.Single("max_memory_bytes", "The memory cap.", float64(stats.MaxMemoryBytes))
 	page.Single("cpu_share_ratio", "CPU use in the last second, over the cores that the process may use.", stats.CPUShare)
 	page.Single("memory_share_ratio", "Memory in real use, over the cap.", stats.MemoryShare)
-	page.Single("goroutines", "Goroutines in the process.", float64(runtime.NumGoroutine()))
 	writeLaneMetrics(page, stats.Lanes)
 	writeAges(page, stats.Lanes)
 	writeDiskMetrics(page, stats.Disk)

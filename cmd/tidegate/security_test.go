@@ -19,7 +19,7 @@ import (
 )
 
 // newIdentity writes a self-signed certificate for loopback and its key into one PEM file, which also serves as its CA.
-func newIdentity(t *testing.T) (path string) {
+func newIdentity(t testing.TB) (path string) {
 	public, private, _ := ed25519.GenerateKey(rand.Reader)
 	template := &x509.Certificate{NotAfter: time.Now().Add(time.Hour), IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}, IsCA: true, BasicConstraintsValid: true}
 	certificate, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
@@ -31,7 +31,7 @@ func newIdentity(t *testing.T) (path string) {
 		string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})))
 }
 
-func tlsOf(t *testing.T, settings clientSettings) *tls.Config {
+func tlsOf(t testing.TB, settings clientSettings) *tls.Config {
 	config, err := settings.tls()
 	if err != nil {
 		t.Fatal(err)

@@ -4,6 +4,7 @@ package prom
 import (
 	"fmt"
 	"io"
+	"runtime"
 	"strings"
 
 	"github.com/VictoriaMetrics/metrics"
@@ -54,8 +55,9 @@ func (p Page) Single(name, help string, value float64) {
 	p.Value(name, value)
 }
 
-// Process writes the process's CPU, memory and descriptors.
+// Process writes the process's goroutines, CPU, memory and descriptors.
 func (p Page) Process() {
+	p.Single("goroutines", "Goroutines in the process.", float64(runtime.NumGoroutine()))
 	metrics.WriteProcMetrics(p.Out)
 	metrics.WriteFDMetrics(p.Out)
 }

@@ -23,6 +23,13 @@ export function newChart(id, height, options, data) {
   return chart;
 }
 
+// A value with no neighbour draws no line, so it gets a dot.
+const lonePoints = (line) => ({
+  show: true,
+  fill: () => color(line.color),
+  filter: ({ data }, series) => [...data[series].keys()].filter((i) => data[series][i] != null && (data[series][i - 1] ?? data[series][i + 1]) == null),
+});
+
 // timeChart returns a function that draws samples. Each of lines has a name, a color, a value and perhaps a dash.
 // The legend gives the values as text: the newest, or those under the pointer.
 export function timeChart(id, { height, lines, format, tick = format, top = (most) => most * 1.08 || 1 }) {
@@ -39,7 +46,7 @@ export function timeChart(id, { height, lines, format, tick = format, top = (mos
     scales: { x: { time: false, range: (_, first) => [Math.max(Math.min(first, -10), -chartSeconds), 0] }, y: { range: (_, least, most) => [0, top(most)] } },
     axes: [axis((s) => (s ? `${-s} s ago` : "now"), { size: 24, space: 80, incrs: [5, 10, 20, 30] }), axis(tick, { size: 54 })],
     cursor: { y: false, drag: { x: false }, points: { show: false } },
-    series: [{}, ...lines.map((line) => ({ stroke: () => color(line.color), width: 2, dash: line.dash, points: { show: false } }))],
+    series: [{}, ...lines.map((line) => ({ stroke: () => color(line.color), width: 2, dash: line.dash, points: lonePoints(line) }))],
     hooks: { setCursor: [showValues], setData: [showValues] },
   }, [[], ...lines.map(() => [])]);
 
