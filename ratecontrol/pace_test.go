@@ -97,3 +97,16 @@ func TestAJobThatTakesSingleRecordsGetsManyAtOnce(t *testing.T) {
 		t.Errorf("%v records went in %d calls", r.onTime(), r.calls)
 	}
 }
+
+// A slow first answer, as when a connection is set up, looks like distance and asks for a third call.
+func TestASlowStartDoesNotCostBatchSizeForGood(t *testing.T) {
+	for setUp := ms; setUp <= 12*ms; setUp += ms {
+		r := newRig(t, Config{Deadline: 500 * ms}, job{capacity: 8000, perRequest: 2 * ms, distance: setUp})
+		r.run(2*ms, 20_000)
+		r.job.distance = 0
+		r.run(10*time.Second, 20_000)
+		if share := r.run(10*time.Second, 20_000) / 80_000; share < 0.95 {
+			t.Errorf("after a first answer that took %v longer, %.3f of capacity is used, with the shape %+v", setUp, share, r.pace.shape)
+		}
+	}
+}

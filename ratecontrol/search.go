@@ -101,7 +101,8 @@ func (h *search) begin(p *pace, now time.Duration, first move) {
 		settle := p.target()
 		if m == fewerCalls {
 			// Batches keep their size until it is known that larger ones take no longer.
-			p.rate.records, p.usualRate = p.rate.records/2, p.usualRate/2
+			share := float64(next.calls) / float64(p.shape.calls)
+			p.rate.records, p.usualRate = p.rate.records*share, p.usualRate*share
 			settle *= 2
 		}
 		p.shape = next
@@ -170,8 +171,8 @@ func (p *pace) moved(m move) (next shape, ok bool) {
 		return next, next.calls > p.shape.calls && p.window() > p.shape.calls
 	case fewerCalls:
 		// A lone call leaves the job idle between batches: that pays only if batches cannot grow otherwise.
-		next.calls /= 2
-		return next, next.calls >= p.leastCalls() && (next.calls > 1 || !slackLeft)
+		next.calls = (next.calls + 1) / 2 // rounded up, or three could never become two
+		return next, next.calls < p.shape.calls && next.calls >= p.leastCalls() && (next.calls > 1 || !slackLeft)
 	case moreSlack:
 		next.stretch *= 2
 		return next, slackLeft && p.batchRecords() < p.maxRecords
