@@ -1,6 +1,7 @@
 package ratecontrol
 
 import (
+	"math"
 	"testing"
 	"time"
 )
@@ -107,6 +108,22 @@ func TestASlowStartDoesNotCostBatchSizeForGood(t *testing.T) {
 		r.run(10*time.Second, 20_000)
 		if share := r.run(10*time.Second, 20_000) / 80_000; share < 0.95 {
 			t.Errorf("after a first answer that took %v longer, %.3f of capacity is used, with the shape %+v", setUp, share, r.pace.shape)
+		}
+	}
+}
+
+// Under noise, many trials are judged wrongly. The mistakes must cancel, not add up.
+func TestNoiseDoesNotPileUpCalls(t *testing.T) {
+	const moments = 12_000
+	for _, j := range []job{{capacity: 3500, jitter: 10 * ms}, {capacity: 3500, jitter: 30 * ms, stutter: 10 * ms}} {
+		r, crowded := newRig(t, Config{Deadline: 500 * ms}, j), 0
+		for i := range moments {
+			if r.run(100*ms, 3600+3400*math.Sin(2*math.Pi*float64(i)/100)); r.pace.shape.calls >= 64 {
+				crowded++
+			}
+		}
+		if crowded > moments/10 {
+			t.Errorf("%+v: one worker had 64 calls or more for %d%% of the time", j, 100*crowded/moments)
 		}
 	}
 }

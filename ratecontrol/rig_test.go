@@ -25,6 +25,7 @@ type job struct {
 	perRequest time.Duration
 	distance   time.Duration
 	jitter     time.Duration // at most this much is added to each answer
+	stutter    time.Duration // one request in ten holds its worker up by at most this much
 	hangs      bool
 	verdict    func(*Call) Result // nil confirms
 }
@@ -154,6 +155,9 @@ func (r *rig) serve(call *Call) reply {
 	workers := r.busyUntil[:max(r.job.workers, 1)]
 	free := &workers[slices.Index(workers, slices.Min(workers))]
 	*free = max(*free, r.clock) + r.job.perRequest + seconds(float64(call.Batch.Len()*len(workers))/r.job.capacity)
+	if r.job.stutter > 0 && r.random.IntN(10) == 0 {
+		*free += time.Duration(r.random.Float64() * float64(r.job.stutter))
+	}
 	answer.at += *free - r.clock + time.Duration(r.random.Float64()*float64(r.job.jitter))
 	return answer
 }

@@ -33,6 +33,7 @@ type search struct {
 	onTrial   bool
 	wasShape  shape
 	wasRate   meter
+	wasSlack  time.Duration
 	notBefore [moves]time.Duration
 	setbacks  [moves]int
 }
@@ -97,7 +98,7 @@ func (h *search) begin(p *pace, now time.Duration, first move) {
 		if !ok || now < h.notBefore[m] {
 			continue
 		}
-		h.trial, h.onTrial, h.wasShape, h.wasRate = m, true, p.shape, p.rate
+		h.trial, h.onTrial, h.wasShape, h.wasRate, h.wasSlack = m, true, p.shape, p.rate, p.slack()
 		settle := p.target()
 		if m == fewerCalls {
 			// Batches keep their size until it is known that larger ones take no longer.
@@ -123,12 +124,12 @@ func (h *search) judge(p *pace, now time.Duration) {
 		if obvious {
 			p.rate = h.wasRate
 		}
-		h.postpone(p, h.trial, now)
+		h.postpone(p, h.trial, now, gain)
 		h.measureFrom(now + p.target())
 		return
 	}
-	h.setbacks[h.trial] = 0
-	h.postpone(p, h.trial^1, now)
+	h.setbacks[h.trial], h.setbacks[h.trial^1] = 0, 0 // those were met with another shape
+	h.postpone(p, h.trial^1, now, 1/gain)
 	h.baseline = h.measured.perSecond()
 	h.begin(p, now, h.trial)
 }
@@ -139,11 +140,13 @@ func (h *search) neededGain(p *pace) float64 {
 	if p.shape.calls > 2 {
 		price = float64(p.slack()) / float64(p.deadline) / 3
 	}
+	// Many calls bring slack with them, which must not come free.
+	brought := float64(p.slack()-h.wasSlack) / float64(p.deadline) / 3
 	switch h.trial {
 	case moreCalls:
-		return gainToKeep
+		return gainToKeep + max(brought, 0)
 	case fewerCalls:
-		return lossToKeep
+		return lossToKeep + min(brought, 0)
 	case moreSlack:
 		return gainToKeep + price
 	default:
@@ -151,11 +154,15 @@ func (h *search) neededGain(p *pace) float64 {
 	}
 }
 
-// postpone makes a move that keeps failing rarer. Fewer calls can halve the rate for a moment, so they wait longest.
-func (h *search) postpone(p *pace, m move, now time.Duration) {
+// postpone makes a move that keeps failing rarer. Fewer calls can halve the rate for a moment, so they wait longest
+// once they have cost much. If they always did, noise would add calls more often than it took them away.
+func (h *search) postpone(p *pace, m move, now time.Duration, gain float64) {
 	doublings := min(h.setbacks[m], 3)
 	if m == fewerCalls {
-		doublings = min(1+h.setbacks[m], 6)
+		doublings = min(1+h.setbacks[m], 3)
+		if gain < 1/obviousChange {
+			doublings = min(1+h.setbacks[m], 6)
+		}
 	}
 	h.setbacks[m]++
 	h.notBefore[m] = now + max(30*p.target(), 250*time.Millisecond)<<doublings
