@@ -20,8 +20,7 @@ const (
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
-	commands := []*cli.Command{serveCommand(), demoCommand(), loadgenCommand(), skylineCommand(), coordinatorCommand(), queryCommand(), checkCommand()}
-	if err := newApp(commands...).RunContext(ctx, os.Args); err != nil {
+	if err := newApp(allCommands()...).RunContext(ctx, os.Args); err != nil {
 		fmt.Fprintln(os.Stderr, "tidegate:", err)
 		if _, ok := errors.AsType[failure](err); ok {
 			os.Exit(exitFailed)
@@ -30,17 +29,23 @@ func main() {
 	}
 }
 
+func allCommands() []*cli.Command {
+	return []*cli.Command{serveCommand(), demoCommand(), loadgenCommand(), skylineCommand(), coordinatorCommand(), queryCommand(), checkCommand()}
+}
+
 func newApp(commands ...*cli.Command) *cli.App {
-	app := &cli.App{
+	completion := completionCommand()
+	prepare(commands, withConfig)
+	prepare([]*cli.Command{completion}, func(*cli.Command) {}) // TIDEGATE_CONFIG must not break a shell's start-up
+	return &cli.App{
 		Name:                      "tidegate",
 		Usage:                     "process each record within a deadline, or account for it",
-		Commands:                  commands,
+		Version:                   version(),
+		Commands:                  append(commands, completion),
 		Action:                    listCommands,
 		OnUsageError:              onUsageError,
 		ExitErrHandler:            func(*cli.Context, error) {},
 		DisableSliceFlagSeparator: true,
 		HideHelpCommand:           true,
 	}
-	prepare(app.Commands)
-	return app
 }

@@ -16,17 +16,15 @@ type failure struct{ error }
 
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
-// prepare gives all commands the same treatment of arguments, errors and --config.
-func prepare(commands []*cli.Command) {
+// prepare gives all commands the same treatment of arguments and errors, and passes those that do work to extend.
+func prepare(commands []*cli.Command, extend func(*cli.Command)) {
 	for _, command := range commands {
 		command.OnUsageError, command.HideHelpCommand = onUsageError, true
-		if prepare(command.Subcommands); command.Action == nil {
+		if prepare(command.Subcommands, extend); command.Action == nil {
 			command.Action = listCommands
 			continue
 		}
-		var f flagSet
-		f.text(new(string), "config", "read flags from the YAML `FILE`; the command line and the environment come first")
-		command.Flags, command.Before = append(command.Flags, f.flags...), loadConfig
+		extend(command)
 		action := command.Action
 		command.Action = func(c *cli.Context) error {
 			if err := checkArguments(c); err != nil {
@@ -41,7 +39,16 @@ func prepare(commands []*cli.Command) {
 	}
 }
 
+func withConfig(command *cli.Command) {
+	var f flagSet
+	f.text(new(string), "config", "read flags from the YAML `FILE`; the command line and the environment come first")
+	command.Flags, command.Before = append(command.Flags, f.flags...), loadConfig
+}
+
 func checkArguments(c *cli.Context) error {
+	if c.Command.SkipFlagParsing {
+		return nil
+	}
 	for _, arg := range c.Args().Slice() {
 		if c.Command.ArgsUsage == "" {
 			return usagef("unexpected argument %q; see %s --help", withoutSecrets(arg), c.Command.HelpName)
