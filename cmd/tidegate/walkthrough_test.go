@@ -109,8 +109,8 @@ func TestWalkthroughErrorCounts(t *testing.T) {
 	_, printed := walkThrough(t, "error-counts.md")
 	stored, weighted := total(t, printed, ""), total(t, printed, `\{"errors":`)
 	truth := errorShare * (sent - total(t, printed, `tidegate_lane_lost_weight_total\S* `))
-	// A slower machine stores a smaller sample. Uneven weights about double its standard error; this allows four of those.
-	if tolerance := 8 * truth / math.Sqrt(stored); stored == 0 || math.Abs(weighted-truth) > tolerance {
+	// A slower machine stores a smaller sample, so the tolerance is in standard errors.
+	if tolerance := 5 * truth / math.Sqrt(stored); stored == 0 || math.Abs(weighted-truth) > tolerance {
 		t.Errorf("the weighted count is %v, want %.0f ± %.0f", weighted, truth, tolerance)
 	}
 	if stored > weighted/2 {
