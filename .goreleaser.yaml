@@ -23,8 +23,8 @@ archives:
       - src: cmd/tidegate/completions/*
         dst: completions
         strip_parent: true
-      - src: gateway/internal/dashboard/static/vendor/uplot.LICENSE
-        dst: licenses
+      - src: gateway/internal/dashboard/uplot/LICENSE
+        dst: licenses/uplot
         strip_parent: true
 
 checksum:

@@ -48,21 +48,17 @@ func referenceEntries(t *testing.T, chapter, command string) (entries []string) 
 	return entries
 }
 
-// wantInReference compares in both directions. An entry that ends in … stands for all that begin like it.
+// wantInReference compares in both directions.
 func wantInReference(t *testing.T, chapter, command string, names []string) {
 	t.Helper()
-	covers := func(entry, name string) bool {
-		prefix, open := strings.CutSuffix(entry, "…")
-		return entry == name || open && strings.HasPrefix(name, prefix)
-	}
 	entries := referenceEntries(t, chapter, command)
 	for _, name := range names {
-		if !slices.ContainsFunc(entries, func(entry string) bool { return covers(entry, name) }) {
+		if !slices.Contains(entries, name) {
 			t.Errorf("docs/reference.md lacks `%s`; add it under %s, for %q", name, chapter, command)
 		}
 	}
 	for _, entry := range entries {
-		if !slices.ContainsFunc(names, func(name string) bool { return covers(entry, name) }) {
+		if !slices.Contains(names, entry) {
 			t.Errorf("docs/reference.md lists `%s` for %q, which has no such thing; remove it", entry, command)
 		}
 	}
