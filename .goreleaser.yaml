@@ -3,6 +3,9 @@
 version: 2
 project_name: tidegate
 
+before:
+  hooks: [sh .ci/licenses]
+
 builds:
   - main: ./cmd/tidegate
     env: [CGO_ENABLED=0]
@@ -23,9 +26,8 @@ archives:
       - src: cmd/tidegate/completions/*
         dst: completions
         strip_parent: true
-      - src: gateway/internal/dashboard/uplot/LICENSE
-        dst: licenses/uplot
-        strip_parent: true
+      - src: .licenses
+        dst: licenses
 
 checksum:
   name_template: checksums.txt
