@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/tidegate/tidegate/gateway/internal/panics"
 	"github.com/tidegate/tidegate/gateway/internal/saved"
 	"github.com/tidegate/tidegate/ratecontrol/checkpoint"
 	"github.com/tidegate/tidegate/sinks"
@@ -76,7 +77,7 @@ func (l *lane) save(ctx context.Context) (lane saved.Lane, err error) {
 	lane.SetLedger(l.dispatcher.Ledger())
 	l.mu.Unlock()
 	if stateful {
-		err = guarded(func() (err error) {
+		err = panics.Guard(func() (err error) {
 			lane.State, err = processor.Snapshot()
 			return err
 		})

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/tidegate/tidegate/gateway/internal/keeper"
-	"github.com/tidegate/tidegate/gateway/internal/web"
 	"github.com/tidegate/tidegate/ratecontrol"
 	"github.com/tidegate/tidegate/ringbuf"
 	"github.com/tidegate/tidegate/sinks"
@@ -46,13 +45,7 @@ func (l *lane) openHistory(spec Lane) {
 		return
 	}
 	queueBytes := max(min(l.config.MaxMemoryBytes/8, 16<<20), 2*l.config.MaxRecordBytes)
-	if !l.budget.Reserve(queueBytes) {
-		l.log.log.Warn().Msg("the queue of --archive does not fit in --max-memory, and comes on top of it")
-	}
-	failures := web.Occasional(l.log.log)
-	l.history.archive = keeper.Start(weighing{l, spec.Archive}, queueBytes, func(err error) {
-		failures.Warn().Err(err).Msg("--archive failed; retrying")
-	})
+	l.history.archive = l.startKeeper("--archive", weighing{l, spec.Archive}, queueBytes)
 }
 
 // weighing writes weights into the records that it passes on.
@@ -64,7 +57,7 @@ type weighing struct {
 func (w weighing) Process(ctx context.Context, batch *ringbuf.Batch) error {
 	batch, release := w.lane.weighed(batch)
 	defer release()
-	return guarded(func() error { return w.next.Process(ctx, batch) })
+	return w.next.Process(ctx, batch)
 }
 
 func (w weighing) Close() error {

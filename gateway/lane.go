@@ -72,14 +72,21 @@ func (g *Gateway) newLane(spec Lane, config Config) *lane {
 		Settled: l.settled, KeepLate: config.Overflow == OverflowReject || spools && stateful, DryRun: config.DryRun, Seed: rand.Uint64(),
 	}, budget.Pool, clock.now())
 	l.retune(spec, config)
-	if queueBytes := shareBytes / 8; spec.ShedTo != nil && budget.Reserve(queueBytes) {
-		failures := web.Occasional(l.log.log)
-		l.keeper = keeper.Start(spec.ShedTo, queueBytes, func(err error) { failures.Warn().Err(err).Msg("--shed-to failed; retrying") })
+	if spec.ShedTo != nil {
+		l.keeper = l.startKeeper("--shed-to", spec.ShedTo, shareBytes/8)
 	}
 	if spec.keepsHistory() {
 		l.openHistory(spec)
 	}
 	return l
+}
+
+func (l *lane) startKeeper(flag string, processor sinks.Processor, queueBytes int) *keeper.Keeper {
+	if !l.budget.Reserve(queueBytes) {
+		l.log.log.Warn().Msgf("the queue of %s does not fit in --max-memory, and comes on top of it", flag)
+	}
+	failures := web.Occasional(l.log.log)
+	return keeper.Start(processor, queueBytes, func(err error) { failures.Warn().Err(err).Msgf("%s failed", flag) })
 }
 
 func (l *lane) currentDeadline() time.Duration { return time.Duration(l.deadline.Load()) }

@@ -3,10 +3,9 @@ package gateway
 import (
 	"context"
 	"errors"
-	"fmt"
-	"runtime/debug"
 	"time"
 
+	"github.com/tidegate/tidegate/gateway/internal/panics"
 	"github.com/tidegate/tidegate/ratecontrol"
 	"github.com/tidegate/tidegate/sinks"
 )
@@ -24,7 +23,7 @@ func (l *lane) process(call *ratecontrol.Call) (ratecontrol.Result, error) {
 	}
 	ctx, cancel := context.WithTimeout(l.ctx, max(timeout, 2*l.currentDeadline()))
 	defer cancel()
-	err := guarded(func() error {
+	err := panics.Guard(func() error {
 		if reader, ok := l.processor.(sinks.WindowReader); ok {
 			window, unpin := l.pinWindow()
 			defer unpin()
@@ -55,20 +54,10 @@ func (g *Gateway) tick(l *lane, processor sinks.Ticker) {
 		if !idle {
 			continue
 		}
-		if err := guarded(func() error { processor.Tick(now); return nil }); err != nil {
+		if err := panics.Guard(func() error { processor.Tick(now); return nil }); err != nil {
 			l.log.refusals.Error().Err(err).Msg("the processor failed")
 		}
 	}
-}
-
-// guarded turns a panic into a refusal: the same batch would only panic again.
-func guarded(work func() error) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("%w after a panic: %v\n%s", sinks.ErrRefused, cause, debug.Stack())
-		}
-	}()
-	return work()
 }
 
 func resultOf(ctx context.Context, err error) ratecontrol.Result {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/tidegate/tidegate/gateway/internal/journal"
+	"github.com/tidegate/tidegate/gateway/internal/panics"
 	"github.com/tidegate/tidegate/gateway/internal/saved"
 	"github.com/tidegate/tidegate/ratecontrol"
 	"github.com/tidegate/tidegate/ringbuf"
@@ -115,7 +116,7 @@ func (r *recovery) restore(lane saved.Lane) error {
 	}
 	if l := r.lane(lane.Name); l != nil {
 		if processor, ok := l.processor.(sinks.Stateful); ok {
-			if err := guarded(func() error { return processor.Restore(state) }); err != nil {
+			if err := panics.Guard(func() error { return processor.Restore(state) }); err != nil {
 				return fmt.Errorf("lane %s: %w. Nothing was deleted", lane.Name, err)
 			}
 			return nil
@@ -155,7 +156,7 @@ func (r *recovery) redo(l *lane, event saved.Event) error {
 			listener.Missed(run)
 		} else if err == nil && event.Outcome == ratecontrol.Processed {
 			batch, release := l.weighed(&ringbuf.Batch{Runs: []ringbuf.Run{run}})
-			err := guarded(func() error { return l.processor.Process(l.ctx, batch) })
+			err := panics.Guard(func() error { return l.processor.Process(l.ctx, batch) })
 			if release(); err != nil {
 				return fmt.Errorf("lane %s fails on records that it had processed: %w", l.name, err)
 			}

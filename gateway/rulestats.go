@@ -39,7 +39,7 @@ type DryRunStats struct {
 // QueueStats is what became of the records for a lane's ShedTo or Archive. It stands outside the ledger.
 type QueueStats struct {
 	Written uint64 `json:"written"`
-	Dropped uint64 `json:"dropped"` // there was no room for them in the queue
+	Dropped uint64 `json:"dropped"` // there was no room for them in the queue, or they were refused
 	Pending uint64 `json:"pending"`
 }
 

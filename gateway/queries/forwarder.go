@@ -10,6 +10,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/tidegate/tidegate/gateway/internal/panics"
 	"github.com/tidegate/tidegate/gateway/internal/web"
 	"github.com/tidegate/tidegate/ringbuf"
 	"github.com/tidegate/tidegate/sinks"
@@ -104,10 +105,12 @@ func (f *forwarder) wait(ctx context.Context, pause time.Duration, cause error) 
 func (f *forwarder) send(ctx context.Context, page Page) error {
 	ctx, cancel := context.WithTimeout(ctx, f.options.SinkTimeout)
 	defer cancel()
-	if reader, ok := f.sink.(sinks.WindowReader); ok {
-		reader.SeeWindow(f.windowBefore(page.Cursor - uint64(len(page.Rows))))
-	}
-	return f.sink.Process(ctx, &ringbuf.Batch{Runs: []ringbuf.Run{runOf(page)}})
+	return panics.Guard(func() error {
+		if reader, ok := f.sink.(sinks.WindowReader); ok {
+			reader.SeeWindow(f.windowBefore(page.Cursor - uint64(len(page.Rows))))
+		}
+		return f.sink.Process(ctx, &ringbuf.Batch{Runs: []ringbuf.Run{runOf(page)}})
+	})
 }
 
 func (f *forwarder) windowBefore(end uint64) sinks.Window {

@@ -115,3 +115,13 @@ func TestCloseGivesUpOnAHungSink(t *testing.T) {
 		}
 	})
 }
+
+func TestASinksPanicRefusesItsRows(t *testing.T) {
+	results := newResults(100, 1<<20)
+	f := forwardTo(results, func(context.Context, *ringbuf.Batch) error { panic("broken") })
+	results.add(numbered(0, 3))
+	results.end(Finished, "")
+	if err := f.close(); err != nil || f.status() != (SinkStatus{Refused: 3}) {
+		t.Errorf("status %+v, error %v", f.status(), err)
+	}
+}

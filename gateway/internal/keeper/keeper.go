@@ -3,10 +3,13 @@ package keeper
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"io"
 	"sync"
 	"time"
 
+	"github.com/tidegate/tidegate/gateway/internal/panics"
 	"github.com/tidegate/tidegate/ringbuf"
 	"github.com/tidegate/tidegate/sinks"
 )
@@ -20,7 +23,7 @@ const (
 // Counts are in records.
 type Counts struct{ Written, Dropped, Pending uint64 }
 
-// Keeper queues records in memory of its own, and drops those that do not fit.
+// Keeper queues records in memory of its own, and drops those that do not fit or are refused.
 type Keeper struct {
 	processor sinks.Processor
 	failed    func(error)
@@ -88,11 +91,24 @@ func signal(ready chan struct{}) {
 func (k *Keeper) run(ctx context.Context) {
 	defer close(k.done)
 	var batch ringbuf.Batch
+	limit := batchRecords
+	if limiter, ok := k.processor.(sinks.BatchLimiter); ok && limiter.MaxBatchRecords() > 0 {
+		limit = limiter.MaxBatchRecords()
+	}
 	for range k.wake {
-		for ctx.Err() == nil && k.take(&batch) {
-			err := k.processor.Process(ctx, &batch)
-			if k.settle(&batch, err); err != nil {
-				k.failed(err)
+		for ctx.Err() == nil && k.take(&batch, limit) {
+			switch err := panics.Guard(func() error { return k.processor.Process(ctx, &batch) }); {
+			case err == nil:
+				k.settle(&batch, &k.counts.Written)
+			case errors.Is(err, sinks.ErrTooLarge) && batch.Len() > 1:
+				limit = batch.Len() / 2
+				k.requeue(&batch)
+			case errors.Is(err, sinks.ErrTooLarge) || errors.Is(err, sinks.ErrRefused):
+				k.settle(&batch, &k.counts.Dropped)
+				k.failed(fmt.Errorf("the records are dropped: %w", err))
+			default:
+				k.requeue(&batch)
+				k.failed(fmt.Errorf("retrying: %w", err))
 				select {
 				case <-ctx.Done():
 				case <-time.After(retryPause):
@@ -102,10 +118,10 @@ func (k *Keeper) run(ctx context.Context) {
 	}
 }
 
-func (k *Keeper) take(batch *ringbuf.Batch) bool {
+func (k *Keeper) take(batch *ringbuf.Batch, records int) bool {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if k.ring.Take(batch, batchRecords, batchBytes); len(batch.Runs) > 0 {
+	if k.ring.Take(batch, records, batchBytes); len(batch.Runs) > 0 {
 		return true
 	}
 	k.ring.Compact()
@@ -114,14 +130,16 @@ func (k *Keeper) take(batch *ringbuf.Batch) bool {
 	return false
 }
 
-func (k *Keeper) settle(batch *ringbuf.Batch, err error) {
+func (k *Keeper) requeue(batch *ringbuf.Batch) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if err != nil {
-		k.ring.Requeue(batch)
-		return
-	}
-	k.counts.Written, k.counts.Pending = k.counts.Written+uint64(batch.Len()), k.counts.Pending-uint64(batch.Len())
+	k.ring.Requeue(batch)
+}
+
+func (k *Keeper) settle(batch *ringbuf.Batch, count *uint64) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	*count, k.counts.Pending = *count+uint64(batch.Len()), k.counts.Pending-uint64(batch.Len())
 	k.ring.Release(batch)
 	k.ring.Shrink(0) // a large record cannot use the ring's spare segments
 	signal(k.progress)
