@@ -30,10 +30,6 @@ type plan struct {
 
 // resolveNames replaces aliases and column numbers by what they stand for.
 func (q *plan) resolveNames() (err error) {
-	if q.hasTimeWindow() { // every row carries these anyway, and they are the same throughout a window
-		q.Items = slices.DeleteFunc(q.Items, func(item syntax.Item) bool { return item.Alias == "" && isWindowColumn(item.Expr) })
-		q.GroupBy = slices.DeleteFunc(q.GroupBy, isWindowColumn)
-	}
 	resolve := func(n **syntax.Node) {
 		number, isNumber := (*n).Number()
 		switch i := int(number) - 1; {
@@ -56,6 +52,9 @@ func (q *plan) resolveNames() (err error) {
 	}
 	if q.Having != nil {
 		q.Having = q.withoutAliases(q.Having)
+	}
+	if q.hasTimeWindow() { // every row carries these anyway; they go last, since column numbers count them
+		q.Items = slices.DeleteFunc(q.Items, func(item syntax.Item) bool { return item.Alias == "" && isWindowColumn(item.Expr) })
 	}
 	if err == nil && q.size() > maxNodes {
 		err = q.Errorf(q.Window.Pos, "with its aliases written out, the query has over %d terms; simplify it", maxNodes)
@@ -95,6 +94,21 @@ func (q *plan) withoutAliases(n *syntax.Node) *syntax.Node {
 
 func isWindowColumn(n *syntax.Node) bool {
 	return n != nil && n.Kind == syntax.Field && (strings.EqualFold(n.Name, windowStart) || strings.EqualFold(n.Name, windowEnd))
+}
+
+// followsFromWindow reports whether n reads the window's columns and nothing else. As a key it divides
+// no window, and must not be looked up in the records.
+func (q *plan) followsFromWindow(n *syntax.Node) bool {
+	var window, other bool
+	walk(n, func(n *syntax.Node) bool {
+		if isWindowColumn(n) {
+			window = true
+		} else if n.Kind == syntax.Field || isAggregate(n) {
+			other = true
+		}
+		return !other
+	})
+	return q.hasTimeWindow() && window && !other
 }
 
 // walk visits n and, where visit says so, what is below it.
@@ -140,7 +154,7 @@ func (q *plan) findAggregates() (err error) {
 			q.GroupBy, q.grouped = append(q.GroupBy, item.Expr), true
 		}
 	}
-	q.keys = slices.Concat(q.Window.Partition, q.GroupBy)
+	q.keys = slices.DeleteFunc(slices.Concat(q.Window.Partition, q.GroupBy), q.followsFromWindow)
 	return err
 }
 
