@@ -65,6 +65,8 @@ func TestMistakesAreExplained(t *testing.T) {
 		`SELECT sum(max(x)) FROM events`:                      "another aggregate",
 		`SELECT *, count(*) FROM events`:                      "name the columns",
 		`SELECT k FROM events ORDER BY 2`:                     "no column 2",
+		`SELECT * FROM events ORDER BY "" + 1`:                "column 31",
+		`SELECT * FROM events ORDER BY ""`:                    "column 31",
 		`SELECT quantile(x, 99) FROM events`:                  "from 0 to 1",
 		`SELECT ISTREAM k FROM events`:                        "a window that moves",
 		`SELECT count(*) FROM events [RANGE 365d SLIDE 10ms]`: "lengthen SLIDE",

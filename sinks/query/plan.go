@@ -77,7 +77,7 @@ func (q *plan) size() (nodes int) {
 
 func (q *plan) withoutAliases(n *syntax.Node) *syntax.Node {
 	for _, item := range q.Items {
-		if n.Kind == syntax.Field && strings.EqualFold(item.Alias, n.Name) {
+		if n.Kind == syntax.Field && item.Alias != "" && strings.EqualFold(item.Alias, n.Name) {
 			return item.Expr
 		}
 	}
