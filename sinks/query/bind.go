@@ -114,10 +114,12 @@ func (b *binder) forGroup(n *syntax.Node) (expr.Eval, error) {
 		i := slices.IndexFunc(r.aggregates, func(a aggregate) bool { return a.text == text })
 		return func() expr.Value { return r.results[i] }, nil
 	}
-	for i, key := range r.keys {
-		if key.Kind == n.Kind && (n.Kind == syntax.Field && strings.EqualFold(key.Name, n.Name) || key.Name == n.Name && key.String() == text) {
-			return func() expr.Value { return r.keyValues[i] }, nil
-		}
+	i := slices.IndexFunc(r.keys, func(key *syntax.Node) bool { return key.Kind == n.Kind && key.Name == n.Name && key.String() == text })
+	if i < 0 && n.Kind == syntax.Field {
+		i = slices.IndexFunc(r.keys, func(key *syntax.Node) bool { return key.Kind == syntax.Field && strings.EqualFold(key.Name, n.Name) })
+	}
+	if i >= 0 {
+		return func() expr.Value { return r.keyValues[i] }, nil
 	}
 	if eval := b.windowColumn(n); eval != nil || n.Kind != syntax.Field {
 		return eval, nil

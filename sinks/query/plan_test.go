@@ -21,3 +21,12 @@ func TestWindowColumnsCanBeNamedAndNumbered(t *testing.T) {
 		})
 	}
 }
+
+func TestKeysThatDifferInCaseStayApart(t *testing.T) {
+	e := engineOf(t, Options{})
+	out := add(t, e, `SELECT id, ID FROM events GROUP BY id, ID`, nil)
+	process(t, e, `{"id":1,"ID":2}`)
+	if _ = e.Close(); brief(out.String()) != `{"id":1,"ID":2}` {
+		t.Errorf("got %s", out.String())
+	}
+}
