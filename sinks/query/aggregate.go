@@ -88,7 +88,7 @@ type cell struct {
 	sketch  *ddsketch.DDSketch
 }
 
-// add takes a value that is not NULL, and returns by how many bytes the cell grew.
+// add takes a value that is not NULL, and returns by how many bytes the cell grew, or shrank.
 func (c *cell) add(f function, value expr.Value, weight float64) (grownBytes int) {
 	switch f {
 	case count:
@@ -97,7 +97,7 @@ func (c *cell) add(f function, value expr.Value, weight float64) (grownBytes int
 	case least, greatest:
 		if before := len(c.extreme.Str); c.yieldsTo(f, value) {
 			c.extreme = value.Clone()
-			return max(len(value.Str)-before, 0)
+			return len(value.Str) - before
 		}
 		return 0
 	}

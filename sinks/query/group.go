@@ -71,6 +71,9 @@ func (r *runner) addToGroup(g *group, index int64, weight float64) {
 			continue
 		}
 		grown := p.cells[n].add(f, value, weight)
+		if i < g.split { // the value that it replaced may be a later pane's, and counted there
+			grown = max(grown, 0)
+		}
 		p.bytes, r.bytes = p.bytes+grown, r.bytes+grown
 		// A straggler also belongs in what has been merged from its pane.
 		if i < g.split {
