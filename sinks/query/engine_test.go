@@ -67,6 +67,7 @@ func TestMistakesAreExplained(t *testing.T) {
 		`SELECT k FROM events ORDER BY 2`:                     "no column 2",
 		`SELECT * FROM events ORDER BY "" + 1`:                "column 31",
 		`SELECT * FROM events ORDER BY ""`:                    "column 31",
+		`SELECT k FROM events [FROM '2' TO '2']`:              "must be later",
 		`SELECT quantile(x, 99) FROM events`:                  "from 0 to 1",
 		`SELECT ISTREAM k FROM events`:                        "a window that moves",
 		`SELECT count(*) FROM events [RANGE 365d SLIDE 10ms]`: "lengthen SLIDE",

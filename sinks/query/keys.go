@@ -25,6 +25,12 @@ type key struct {
 	users  int
 }
 
+// adopt makes g the key's group for the query in slot.
+func (k *key) adopt(slot int, g *group) {
+	k.groups = append(k.groups, make([]*group, max(slot+1-len(k.groups), 0))...)
+	g.key, k.groups[slot], k.users = k, g, k.users+1
+}
+
 func (t *keyTable) join(r *runner) (slot int) {
 	if slot = slices.Index(t.users, nil); slot < 0 {
 		slot, t.users = len(t.users), append(t.users, nil)
@@ -61,12 +67,11 @@ func (r *runner) groupOf(s *scope, stamp uint64) *group {
 	if r.slot < len(k.groups) && k.groups[r.slot] != nil {
 		return k.groups[r.slot]
 	}
-	g := &group{key: k}
-	if slices.ContainsFunc(r.aggregates, func(a aggregate) bool { return a.function == countDistinct }) {
+	g := new(group)
+	if r.countsDistinct() {
 		g.distinct = make([]distinctSet, len(r.aggregates))
 	}
-	k.groups = append(k.groups, make([]*group, max(r.slot+1-len(k.groups), 0))...)
-	k.groups[r.slot], k.users = g, k.users+1
+	k.adopt(r.slot, g)
 	s.groups, r.groups, r.bytes = append(s.groups, g), r.groups+1, r.bytes+r.bytesOf(g)
 	return g
 }

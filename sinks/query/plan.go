@@ -162,6 +162,10 @@ func (q *plan) selectsAll() bool {
 	return slices.ContainsFunc(q.Items, func(item syntax.Item) bool { return item.Expr == nil })
 }
 
+func (q *plan) countsDistinct() bool {
+	return slices.ContainsFunc(q.aggregates, func(a aggregate) bool { return a.function == countDistinct })
+}
+
 func (q *plan) checkClauses() error {
 	w := q.Window
 	switch {
@@ -177,8 +181,6 @@ func (q *plan) checkClauses() error {
 		return q.Errorf(w.Pos, "RANGE and SLIDE must be at least 1ms")
 	case w.Kind == syntax.Range && w.Slide != 0 && w.Range/w.Slide > maxSlides:
 		return q.Errorf(w.Pos, "RANGE is over %d times SLIDE; lengthen SLIDE", maxSlides)
-	case w.Kind == syntax.Snapshot && !w.From.Before(w.To):
-		return q.Errorf(w.Pos, "FROM must be before TO")
 	}
 	return nil
 }

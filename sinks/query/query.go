@@ -9,8 +9,8 @@ import (
 	"github.com/tidegate/tidegate/sinks/query/internal/syntax"
 )
 
-// MaxTextBytes is the longest that a query's SQL can be.
-const MaxTextBytes = 64 << 10
+// MaxTextBytes is the longest that a query's SQL can be: 64 KiB.
+const MaxTextBytes = syntax.MaxTextBytes
 
 // ErrTooLong is the error for longer SQL.
 var ErrTooLong = errors.New("the query is over 64 KiB; shorten it")

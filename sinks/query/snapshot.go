@@ -143,8 +143,8 @@ func (r *runner) shareKeys() {
 	for _, s := range r.scopes {
 		for _, g := range s.groups {
 			k := cmp.Or(r.table.byText[g.key.text], g.key)
-			k.groups = append(k.groups, make([]*group, max(r.slot+1-len(k.groups), 0))...)
-			r.table.byText[k.text], g.key, k.groups[r.slot], k.users = k, k, g, k.users+1
+			k.adopt(r.slot, g)
+			r.table.byText[k.text] = k
 		}
 	}
 }

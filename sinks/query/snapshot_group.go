@@ -63,7 +63,7 @@ func (g *group) save() savedGroup {
 // fits reports whether the group has the shape that a query gives its own.
 func (g *savedGroup) fits(q *plan) bool {
 	cells, sets := len(q.aggregates), 0
-	if slices.ContainsFunc(q.aggregates, func(a aggregate) bool { return a.function == countDistinct }) {
+	if q.countsDistinct() {
 		sets = cells
 	}
 	return q.grouped && len(g.Values) == len(q.keys) && len(g.Distinct) == sets &&

@@ -132,8 +132,8 @@ func TestSlotsAddedBetweenRecords(t *testing.T) {
 	row.Load(record)
 	n, _ := row.Slot("n")
 	row.Load(record)
-	if again, _ := row.Slot("n"); again != n || row.Value(n) != OfInt(150) || row.Unseen([]int{n}) != nil {
-		t.Errorf("slot %d has %v", again, row.Value(n))
+	if again, _ := row.Slot("n"); again != n || *row.cell(n) != OfInt(150) || row.Unseen([]int{n}) != nil {
+		t.Errorf("slot %d has %v", again, *row.cell(n))
 	}
 	if err := row.Unseen([]int{gone}); err == nil || !strings.Contains(err.Error(), `"gone"; fields seen: "n"`) {
 		t.Errorf("got %v", err)

@@ -133,21 +133,11 @@ func round(v, places Value) Value {
 
 var casts = [...]func(Value) Value{syntax.Boolean: toBoolean, syntax.Integer: toInteger, syntax.Double: toDouble, syntax.Text: toText}
 
-func toNumber(v Value) Value {
-	if v.Kind == Text {
-		return parseNumber(strings.TrimSpace(v.Str))
-	}
-	if v.Kind == Bool {
-		return OfInt(v.Int())
-	}
-	return v
-}
-
-func toDouble(v Value) Value { return OfFloat(toNumber(v).real()) }
+func toDouble(v Value) Value { return OfFloat(v.Number().real()) }
 
 func toInteger(v Value) Value {
 	if v.Kind == Text {
-		v = round(toNumber(v), OfInt(0))
+		v = round(v.Number(), OfInt(0))
 	}
 	if v.Kind == Int || v.Kind == Bool {
 		return OfInt(v.Int())

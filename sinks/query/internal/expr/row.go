@@ -53,9 +53,7 @@ func (r *Row) Record() []byte { return r.record }
 // Raw is a field's JSON, or nil.
 func (r *Row) Raw(slot int) field.Value { return r.raw[slot] }
 
-// Value is a field's value, parsed at most once for each record.
-func (r *Row) Value(slot int) Value { return *r.cell(slot) }
-
+// cell is a field's value, parsed at most once for each record.
 func (r *Row) cell(slot int) *Value {
 	c := &r.cells[slot]
 	if c.number != r.number {

@@ -16,11 +16,13 @@ import (
 	"github.com/tidegate/tidegate/sinks/field"
 )
 
+// MaxTextBytes is the longest query that Parse reads.
+const MaxTextBytes = 64 << 10
+
 const (
-	maxQueryBytes = 64 << 10
-	maxNesting    = 64  // of parentheses and CASE
-	maxHeight     = 256 // of the tree, which long chains such as a + b + … add to
-	maxDuration   = 100 * 365 * 24 * time.Hour
+	maxNesting  = 64  // of parentheses and CASE
+	maxHeight   = 256 // of the tree, which long chains such as a + b + … add to
+	maxDuration = 100 * 365 * 24 * time.Hour
 )
 
 var parser = sync.OnceValue(func() *participle.Parser[selectRule] {
@@ -30,8 +32,8 @@ var parser = sync.OnceValue(func() *participle.Parser[selectRule] {
 
 // Parse reads one query.
 func Parse(sql string) (*Select, error) {
-	if len(sql) > maxQueryBytes {
-		return nil, fmt.Errorf("the query has %d bytes, over the limit of %d KiB; shorten it", len(sql), maxQueryBytes>>10)
+	if len(sql) > MaxTextBytes {
+		return nil, fmt.Errorf("the query has %d bytes, over the limit of %d KiB; shorten it", len(sql), MaxTextBytes>>10)
 	}
 	s := &Select{Limit: -1, text: sql}
 	tokens, err := s.tokenize()

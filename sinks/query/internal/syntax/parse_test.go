@@ -87,7 +87,7 @@ func TestErrors(t *testing.T) {
 		"SELECT " + strings.Repeat("(", 9999):                     "nested more than",
 		"SELECT " + strings.Repeat("a+", 999) + "a FROM events":   "operations deep",
 		"SELECT " + strings.Repeat("NOT ", 999) + "a FROM events": "operations deep",
-		strings.Repeat(" ", maxQueryBytes+1):                      "64 KiB",
+		strings.Repeat(" ", MaxTextBytes+1):                       "64 KiB",
 	} {
 		if _, err := Parse(sql); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.50q: got %v, want %q", sql, err, want)
@@ -102,7 +102,7 @@ func FuzzParse(f *testing.F) {
 	f.Fuzz(func(t *testing.T, sql string) {
 		s, err := Parse(sql)
 		if err != nil {
-			if len(sql) <= maxQueryBytes && !strings.HasPrefix(err.Error(), "line ") {
+			if len(sql) <= MaxTextBytes && !strings.HasPrefix(err.Error(), "line ") {
 				t.Fatalf("no position in %v", err)
 			}
 			return
