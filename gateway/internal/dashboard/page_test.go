@@ -2,7 +2,9 @@ package dashboard_test
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -47,7 +49,7 @@ func offerSpec(t *testing.T) skyline.Spec {
 }
 
 func start(t *testing.T, config gateway.Config) *gateway.Gateway {
-	config.HTTPAddr, config.Deadline = "127.0.0.1:0", time.Minute
+	config.HTTPAddr, config.Deadline = cmp.Or(config.HTTPAddr, "127.0.0.1:0"), time.Minute
 	g := must(gateway.Start(config))(t)
 	t.Cleanup(func() { _ = g.Close() })
 	return g
@@ -74,14 +76,14 @@ func TestGatewayPage(t *testing.T) {
 	page := open(t, g.HTTPAddr())
 	page.shows("verdict", "Waiting: no record has come yet")
 	send(t, g, offers)
-	page.shows("verdict", "Keeping up", "60 s")
+	page.shows("verdict", "Keeping up: 3 records just came")
 	page.shows("ledger", "received\t3\t", "processed\t3\t", "pending\t0")
 	page.shows("latest", markup, "9007199254740993")
 	page.shows("zones", "window\t3")
 	page.await("document.querySelectorAll('#arcs circle')[4].style.strokeDasharray.startsWith('0,')", "false")
 	page.shows("rates", "offered", "predicted", "processed")
 	page.shows("p", "since the start 1.000")
-	page.shows("age", "T 60 s")
+	page.shows("age", "T 60\u00a0s")
 	page.want("document.getElementById('sites')", "null")
 
 	send(t, g, `{"refuse":true}`)
@@ -95,7 +97,7 @@ func TestGatewayPage(t *testing.T) {
 	page.shows("ledger", "processed\t4\t", "shed\t0")
 
 	_ = g.Close()
-	page.shows("verdict", "No answer")
+	page.shows("verdict", "No reading", "has stopped")
 }
 
 func TestSkylineByKeyboard(t *testing.T) {
@@ -115,6 +117,39 @@ func TestSkylineByKeyboard(t *testing.T) {
 	page.tabTo("scatter")
 	page.do(chromedp.KeyEvent(kb.ArrowLeft)) // the dearer offer is now to the left
 	page.shows("picked", `"price":5,`)
+}
+
+func TestSkylineOfExtremeAndEqualValues(t *testing.T) {
+	g := startWithSkyline(t, gateway.Access{})
+	twin := `{"price":1766677293000000000,"days":1e308,"size":{"m2":1e-300}}`
+	send(t, g, twin+twin+`{"price":1766677293000000300,"days":-1e308,"size":{"m2":2e-300}}`)
+	page := open(t, g.HTTPAddr())
+	page.shows("skyline-size", "3 records")
+	page.tabTo("scatter")
+	page.do(chromedp.KeyEvent(kb.ArrowRight + kb.ArrowRight))
+	send(t, g, `{"price":1766677293000000900,"days":0,"size":{"m2":1}}`)
+	page.shows("skyline-size", "4 records")
+	page.do(chromedp.KeyEvent(kb.ArrowRight))
+	page.shows("picked", "1766677293000000300")
+	page.photograph("extremes")
+	page.want(`import("./dashboard/scale.js").then(({ scaleOf }) =>
+		[[0.07, 0.33], [5], [-1e308, 1e308], [1766677293001, 1766677293004]].map((values) => scaleOf(values).ticks(() => 9)).join(" "))`,
+		"0.1,0.15,0.2,0.25,0.3 5 -1e+308,-5e+307,0,5e+307,1e+308 "+
+			"1766677293001,1766677293001.5,1766677293002,1766677293002.5,1766677293003,1766677293003.5,1766677293004")
+}
+
+func TestPanelsFollowARestartWithOtherSettings(t *testing.T) {
+	g := startWithSkyline(t, gateway.Access{})
+	page := open(t, g.HTTPAddr())
+	page.shows("skyline-size", "0 records")
+	_ = g.Close()
+	must(chromedp.RunResponse(page.ctx, chromedp.Func(func(context.Context, *chromedp.Target) error {
+		discard := sinks.Func(func(context.Context, *ringbuf.Batch) error { return nil })
+		start(t, gateway.Config{HTTPAddr: g.HTTPAddr(), Lanes: []gateway.Lane{{Name: "job", Processor: discard}}})
+		return nil
+	})))(t)
+	page.shows("verdict", "Waiting")
+	page.want("document.getElementById('scatter')", "null")
 }
 
 func TestQueryConsole(t *testing.T) {
@@ -139,6 +174,16 @@ func TestQueryConsole(t *testing.T) {
 	page.want("document.querySelectorAll('#rows img, #rows b').length", "0")
 	send(t, g, `{"price":2,"note":"later"}`)
 	page.shows("rows", "later")
+
+	run("SELECT k FROM events [RANGE 1s] WHERE k > 0 GROUP BY k ORDER BY k DESC")
+	page.shows("query-state", "running, 0 rows")
+	var keys strings.Builder
+	for k := range 300 {
+		fmt.Fprintf(&keys, `{"k":%d}`, k+1)
+	}
+	send(t, g, keys.String())
+	page.shows("query-state", "300 rows, 50 shown")
+	page.shows("rows", "window_end\n300\t")
 
 	page.do(chromedp.Reload())
 	page.shows("ledger", "received")

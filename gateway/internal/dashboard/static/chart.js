@@ -2,6 +2,7 @@ import { byId, element, swatch } from "./dom.js";
 import { color } from "./theme.js";
 
 export const chartSeconds = 60;
+const gapSeconds = 5; // a longer sample spans a pause
 const charts = [];
 
 export const redrawCharts = () => charts.forEach((chart) => chart.redraw(false));
@@ -52,6 +53,6 @@ export function timeChart(id, { height, lines, format, tick = format, top = (mos
 
   return (samples) => chart.setData([
     samples.map((sample) => sample.at - samples.at(-1).at),
-    ...lines.map((line) => samples.map(line.value)),
+    ...lines.map((line) => samples.map((sample) => (sample.seconds > gapSeconds ? null : line.value(sample)))),
   ]);
 }

@@ -5,6 +5,7 @@ import { byId, fillTable, setOptions, setText } from "./dom.js";
 import { plural } from "./format.js";
 
 const shownRows = 50;
+const maxWindowRows = 5000;
 const maxColumns = 50;
 const maxCellLength = 200;
 
@@ -26,10 +27,21 @@ function showRows(rows) {
   fillTable("rows", names, cells, (column) => rows.some((row) => typeof row[names[column]] === "string"));
 }
 
-// A window's rows stay in the order of the query, and the newest window comes first.
-function newestFirst(rows) {
-  const windows = Map.groupBy(rows, (row) => row.window_end ?? row);
-  return [...windows.values()].reverse().flat();
+// newestRows gives the newest window first, each from its first row on, since those count most in an ordered result.
+async function newestRows(query, wanted = shownRows) {
+  const after = Math.max(query.rows - wanted, 0);
+  const page = await request(`${pathOf(query.name)}/results?after=${after}&limit=${query.rows - after}`, { reviver: keepDigits });
+  const windows = [...Map.groupBy(page.rows, (row) => row.window_end ?? row).values()];
+  if (page.rows[0]?.window_end && (after > 0 || page.missed > 0)) windows.shift(); // it may have begun earlier
+  if (windows.length === 0 && wanted < maxWindowRows) return newestRows(query, Math.min(wanted * 10, maxWindowRows));
+  return windows.reverse().flat().slice(0, shownRows);
+}
+
+function stateOf(query, rows) {
+  const parts = [query.state, plural(query.rows, "row"), query.reason];
+  if (query.rows === 0 && query.state === "running") parts.push("a window's rows come when it closes");
+  if (rows.length < query.rows) parts.push(rows.length ? `${rows.length} shown` : "too many in one window to show; add LIMIT");
+  return parts.filter(Boolean).join(", ");
 }
 
 // newConsole returns a function that refreshes the results.
@@ -44,15 +56,15 @@ export function newConsole() {
     if (choose) choice.value = choose;
     const query = queries.find(({ name }) => name === choice.value);
     byId("remove").disabled = !query;
-    setText("query-state", query ? [query.state, plural(query.rows, "row"), query.reason].filter(Boolean).join(", ") : "");
 
-    const version = JSON.stringify([query?.name, query?.sql, query?.rows]);
+    const version = JSON.stringify(query);
     if (version === shown) return;
-    const after = Math.max(query?.rows - shownRows, 0);
-    const page = query && await request(`${pathOf(query.name)}/results?after=${after}&limit=${shownRows}`, { reviver: keepDigits });
+    const rows = query?.rows ? await newestRows(query) : [];
     if (query && query.name !== choice.value) return;
     shown = version;
-    showRows(newestFirst(page?.rows ?? []));
+    setText("query-state", query ? stateOf(query, rows) : "");
+    setText("query-sql", query?.sql ?? "");
+    showRows(rows);
   }
 
   // The page's own query must not outlive it. It may be gone already.
@@ -70,6 +82,7 @@ export function newConsole() {
   async function remove() {
     if (choice.value !== own && !confirm(`Remove the query ${choice.value} and its results, for everyone?`)) return;
     await request(pathOf(choice.value), { method: "DELETE" });
+    byId("sql").focus(); // the button is about to be disabled
     await refresh();
   }
 

@@ -14,9 +14,9 @@ export function percent(share) {
 }
 
 export function duration(seconds) {
-  if (seconds < 1) return `${rounded(seconds * 1000)} ms`;
-  if (seconds < 120) return `${rounded(seconds)} s`;
-  return seconds < 7200 ? `${rounded(seconds / 60)} min` : `${rounded(seconds / 3600)} h`;
+  if (seconds < 1) return `${rounded(seconds * 1000)}\u00a0ms`;
+  if (seconds < 120) return `${rounded(seconds)}\u00a0s`;
+  return seconds < 7200 ? `${rounded(seconds / 60)}\u00a0min` : `${rounded(seconds / 3600)}\u00a0h`;
 }
 
 export function bytes(size) {

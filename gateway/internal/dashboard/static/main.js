@@ -1,4 +1,4 @@
-import { Refusal, token } from "./api.js";
+import { requestText, token } from "./api.js";
 import { redrawCharts } from "./chart.js";
 import { newConsole } from "./console.js";
 import { byId, setText } from "./dom.js";
@@ -12,6 +12,7 @@ const pauseMs = 500;
 const routes = new Set(document.body.dataset.routes.split(" "));
 const panels = document.querySelector("main");
 let paused = false;
+let failed = false;
 
 function showVerdict({ tone, state, detail }) {
   byId("verdict").className = tone;
@@ -45,28 +46,40 @@ async function askForToken(refusal) {
   token.set(byId("token").value.trim());
   form.reset();
   form.hidden = true;
+  byId("pause").focus();
+}
+
+// A restart with other flags can change which panels there are.
+async function reloadIfChanged() {
+  if (!(await requestText("./")).includes(`"${document.body.dataset.routes}"`)) location.reload();
 }
 
 async function update(refresh) {
   try {
-    showVerdict(await refresh());
-    [panels.hidden, panels.className, byId("forget").hidden] = [false, "", !token.get()];
+    if (failed) await reloadIfChanged();
+    const verdict = await refresh();
+    if (!paused) showVerdict(verdict);
+    [failed, panels.hidden, byId("forget").hidden] = [false, false, !token.get()];
   } catch (error) {
     if (error.status === 401 || error.status === 403) return askForToken(error);
-    const cause = error instanceof Refusal ? error.message : "Tidegate has stopped or cannot be reached";
-    showVerdict({ tone: "bad", state: "No answer", detail: `: ${cause}; the page keeps trying.` });
-    panels.className = "stale";
-    console.warn(error);
+    if (error.status === undefined) reportError(error); // the page's own fault
+    showVerdict({ tone: "bad", state: "No reading", detail: `: ${error.message}; the page keeps trying.` });
+    failed = true;
   }
+  panels.classList.toggle("stale", failed);
+}
+
+function setPaused(pause) {
+  paused = pause;
+  setText("pause", paused ? "Resume" : "Pause");
+  if (paused) showVerdict({ tone: "idle", state: "Paused", detail: ` at ${new Date().toLocaleTimeString()}: the page stands still, and Tidegate goes on.` });
 }
 
 for (const panel of document.querySelectorAll("[data-needs]")) {
   if (!routes.has(panel.dataset.needs)) panel.remove();
 }
-byId("pause").addEventListener("click", () => {
-  paused = !paused;
-  setText("pause", paused ? "Resume" : "Pause");
-});
+byId("pause").addEventListener("click", () => setPaused(!paused));
+byId("console")?.addEventListener("submit", () => setPaused(false));
 byId("forget").addEventListener("click", () => {
   token.forget();
   location.reload();

@@ -2,22 +2,24 @@
 
 export const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
 export const laneOf = (reading, name) => reading.stats.lanes.find((lane) => lane.name === name);
+export const lastSeconds = (timed, seconds) => timed.filter(({ at }) => timed.at(-1).at - at <= seconds);
 
-// remember returns the readings to keep. They never span a restart or a pause, so any two give true rates.
+// remember returns the readings to keep. They never span a restart, so any two give true rates.
 export function remember(readings, reading, keptSeconds) {
   const last = readings.at(-1);
   const restarted = last && ["received", "invalid", "rejected"].some((name) => reading.stats[name] < last.stats[name]);
-  if (restarted || reading.at - last?.at > 5) return [reading];
-  return [...readings.filter(({ at }) => reading.at - at <= keptSeconds), reading];
+  if (restarted) return [reading];
+  return lastSeconds([...readings, reading], keptSeconds);
 }
 
 // change is what happened in a lane between two readings.
 export function change(from, to, name) {
   const [before, lane] = [laneOf(from, name), laneOf(to, name)];
   const gain = (read) => read(lane) - read(before);
-  const reasons = Object.fromEntries(Object.keys(lane.shed).map((reason) => [reason, gain((l) => l.shed[reason])]));
+  const gains = (read) => Object.fromEntries(Object.keys(read(lane)).map((key) => [key, gain((l) => read(l)[key] ?? 0)]));
+  const [reasons, skipped] = [gains((l) => l.shed), gains((l) => l.skyline?.skipped ?? {})];
   return {
-    lane, reasons, at: to.at, seconds: to.at - from.at, shed: sum(Object.values(reasons)),
+    lane, reasons, skipped, at: to.at, seconds: to.at - from.at, shed: sum(Object.values(reasons)),
     received: gain((l) => l.received), processed: gain((l) => l.processed), late: gain((l) => l.late),
     predicted: (before.predicted_rate + lane.predicted_rate) / 2,
     wouldShed: gain((l) => l.dry_run?.would_shed ?? 0), rejected: to.stats.rejected - from.stats.rejected,

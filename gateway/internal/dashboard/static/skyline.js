@@ -2,27 +2,21 @@ import { request } from "./api.js";
 import { axis, newChart } from "./chart.js";
 import { byId, setOptions, setText } from "./dom.js";
 import { count, plural } from "./format.js";
+import { scaleOf, widthOf } from "./scale.js";
 import { color } from "./theme.js";
 
 const keySteps = { ArrowRight: 1, ArrowDown: 1, ArrowLeft: -1, ArrowUp: -1 };
 
-function padded(_, least, most) {
-  if (least == null) return [0, 1];
-  const margin = (most - least) * 0.05 || Math.abs(most) * 0.05 || 1;
-  return [least - margin, most + margin];
-}
-
-// A tick keeps the digits that tell it from its neighbours, and drops those of rounding.
-const tick = (value) => String(Number(value.toPrecision(12)));
-
 // newSkyline returns a function that reads the skyline, draws it, and tells whether it is exact.
 export function newSkyline() {
   const [across, up, place] = [byId("across"), byId("up"), byId("scatter")];
+  const hint = byId("picked").textContent;
   let points = [];
   let picked = null;
+  let [xScale, yScale] = [scaleOf([]), scaleOf([])];
 
-  const x = (point) => point.values[across.selectedIndex];
-  const y = (point) => point.values[up.selectedIndex];
+  const x = (point) => xScale.place(point.values[across.selectedIndex]);
+  const y = (point) => yScale.place(point.values[up.selectedIndex]);
   const position = (point, inCanvas) => [chart.valToPos(x(point), "x", inCanvas), chart.valToPos(y(point), "y", inCanvas)];
 
   function pick(point) {
@@ -48,20 +42,29 @@ export function newSkyline() {
     ctx.fillStyle = color("blue");
     points.forEach((point) => dot(point, 3));
     ctx.fillStyle = color("amber");
-    if (picked && points.includes(picked)) dot(picked, 6);
+    if (picked) dot(picked, 6);
     ctx.restore();
   }
 
-  const widest = (_, labels) => 16 + 7 * Math.max(0, ...(labels ?? []).map((label) => label.length));
+  function ticked(scale, room, size) {
+    const ticks = () => scale().ticks(room);
+    return axis(null, { size, splits: () => ticks().map(scale().place), values: () => ticks().map(String) });
+  }
+
+  const range = [-0.05, 1.05];
   const chart = newChart("scatter", 260, {
-    scales: { x: { time: false, range: padded }, y: { range: padded } },
-    axes: [axis(tick, { size: 24, space: 90 }), axis(tick, { size: widest })],
+    scales: { x: { time: false, range }, y: { range } },
+    axes: [
+      ticked(() => xScale, (labels) => (place.clientWidth * 0.6) / (widthOf(labels) + 20), 24),
+      ticked(() => yScale, () => 7, (_, labels) => 16 + widthOf(labels ?? [])),
+    ],
     cursor: { show: false },
     series: [{}, { paths: () => null, points: { show: false } }],
     hooks: { draw: [drawDots] },
   }, [[], []]);
 
   function draw() {
+    [xScale, yScale] = [across, up].map((choice) => scaleOf(points.map((point) => point.values[choice.selectedIndex])));
     points.sort((a, b) => x(a) - x(b)); // uPlot needs that
     chart.setData([points.map(x), points.map(y)]);
   }
@@ -83,8 +86,11 @@ export function newSkyline() {
     setOptions(across, options);
     setOptions(up, options);
     if (isFirst) up.selectedIndex = Math.min(1, options.length - 1);
+    const twins = () => points.filter(({ record }) => record === picked.record);
+    const which = picked && twins().indexOf(picked);
     points = plot.points;
-    picked = points.find(({ record }) => record === picked?.record);
+    picked = picked && (twins()[which] ?? twins()[0]);
+    if (!picked) setText("picked", hint);
     const shown = points.length < plot.records ? `, of which ${count(points.length)} are shown` : "";
     setText("skyline-size", `${plural(plot.records, "record")} that nothing beats${shown}; ${plot.exact ? "exact" : "not exact"}`);
     draw();
