@@ -13,6 +13,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"time"
 )
 
@@ -54,7 +55,10 @@ func writeManifest(dir, timeField string) error {
 	if err := writeAt(path+".new", 0, append(text, '\n')); err != nil {
 		return err
 	}
-	return os.Rename(path+".new", path)
+	if err := os.Rename(path+".new", path); err != nil {
+		return err
+	}
+	return syncFolder(dir)
 }
 
 // writeAt makes data the end of a file from offset on, and waits for the disk.
@@ -66,7 +70,22 @@ func writeAt(path string, offset int64, data []byte) error {
 	if _, err = file.WriteAt(data, offset); err == nil {
 		err = errors.Join(file.Truncate(offset+int64(len(data))), file.Sync())
 	}
-	return errors.Join(err, file.Close())
+	if err = errors.Join(err, file.Close()); err != nil || offset > 0 {
+		return err
+	}
+	return syncFolder(filepath.Dir(path))
+}
+
+// syncFolder makes a new file's name last. Windows cannot flush a folder.
+func syncFolder(dir string) error {
+	if runtime.GOOS == "windows" {
+		return nil
+	}
+	folder, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	return errors.Join(folder.Sync(), folder.Close())
 }
 
 func hourPath(dir string, hour time.Time) string { return filepath.Join(dir, hour.Format(hourLayout)) }
