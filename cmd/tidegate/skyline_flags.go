@@ -3,7 +3,6 @@ package main
 import (
 	"os"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -100,8 +99,8 @@ func (s *skylineSettings) openLink(c *cli.Context, client clientSettings, log ze
 	if err != nil {
 		return err
 	}
-	switch scheme, _, _ := strings.Cut(strings.ToLower(s.upstream), "://"); {
-	case scheme != "nats" && scheme != "nats+tls" && scheme != "tls":
+	switch {
+	case !isNATS(s.upstream):
 		s.link, err = coordinator.NewLink(s.upstream, secure, log)
 	case s.tokenFile != "":
 		return usagef("--upstream-token-file is for a coordinator over HTTP; give a broker --nats-creds")
