@@ -95,7 +95,7 @@ func (l *Listener) Accept() (net.Conn, error) {
 			_ = inner.Close()
 			continue
 		}
-		conn := &Conn{Conn: inner, listener: l}
+		conn := &Conn{lazyConn: lazyConn{Conn: inner}, listener: l}
 		l.mu.Lock()
 		l.open[conn] = struct{}{}
 		l.mu.Unlock()
@@ -128,7 +128,7 @@ func (l *Listener) each(do func(*Conn)) int {
 
 // Conn is a counted connection.
 type Conn struct {
-	net.Conn
+	lazyConn
 	listener *Listener
 	linger   atomic.Bool
 	closed   atomic.Bool
