@@ -100,13 +100,12 @@ func (h *search) begin(p *pace, now time.Duration, first move) {
 		}
 		h.trial, h.onTrial, h.wasShape, h.wasRate, h.wasSlack = m, true, p.shape, p.rate, p.slack()
 		settle := p.target()
-		if m == fewerCalls {
-			// Batches keep their size until it is known that larger ones take no longer.
-			share := float64(next.calls) / float64(p.shape.calls)
+		if p.shape = next; m == fewerCalls {
+			// Batches keep their size until it is known that larger ones take no longer. The slack may have fallen too.
+			share := min(float64(next.calls)/float64(h.wasShape.calls)*float64(settle)/float64(p.target()), 1)
 			p.rate.records, p.usualRate = p.rate.records*share, p.usualRate*share
 			settle *= 2
 		}
-		p.shape = next
 		h.measureFrom(now + settle)
 		return
 	}
@@ -125,10 +124,13 @@ func (h *search) judge(p *pace, now time.Duration) {
 			p.rate = h.wasRate
 		}
 		h.postpone(p, h.trial, now, gain)
+		if obvious && h.trial == moreCalls { // calls cost this job something, so fewer are worth a try
+			h.notBefore[fewerCalls], h.setbacks[fewerCalls] = now, 0
+		}
 		h.measureFrom(now + p.target())
 		return
 	}
-	h.setbacks[h.trial], h.setbacks[h.trial^1] = 0, 0 // those were met with another shape
+	h.setbacks[h.trial] = 0
 	h.postpone(p, h.trial^1, now, 1/gain)
 	h.baseline = h.measured.perSecond()
 	h.begin(p, now, h.trial)
@@ -140,13 +142,11 @@ func (h *search) neededGain(p *pace) float64 {
 	if p.shape.calls > 2 {
 		price = float64(p.slack()) / float64(p.deadline) / 3
 	}
-	// Many calls bring slack with them, which must not come free.
-	brought := float64(p.slack()-h.wasSlack) / float64(p.deadline) / 3
 	switch h.trial {
-	case moreCalls:
-		return gainToKeep + max(brought, 0)
+	case moreCalls: // the slack that many calls bring with them must not come free
+		return gainToKeep + float64(max(p.slack()-h.wasSlack, 0))/float64(p.deadline)/3
 	case fewerCalls:
-		return lossToKeep + min(brought, 0)
+		return lossToKeep
 	case moreSlack:
 		return gainToKeep + price
 	default:
@@ -159,7 +159,7 @@ func (h *search) neededGain(p *pace) float64 {
 func (h *search) postpone(p *pace, m move, now time.Duration, gain float64) {
 	doublings := min(h.setbacks[m], 3)
 	if m == fewerCalls {
-		doublings = min(1+h.setbacks[m], 3)
+		doublings = min(1+h.setbacks[m], 4)
 		if gain < 1/obviousChange {
 			doublings = min(1+h.setbacks[m], 6)
 		}
