@@ -196,6 +196,8 @@ func (p *pace) observeLatency(s sample) {
 	// The smoothed latency lowers base, because the luckiest call of an uneven job says little.
 	p.latency += (s.latency - p.latency) / 32
 	switch alone := s.load == 1 && !s.Probe; {
+	case alone && p.base == 0 && s.latency > p.deadline/32 && s.latency < p.deadline/4:
+		p.base, p.latency = s.latency, s.latency // the first call may have paid for a connection or a cold job, so ask again
 	case alone && p.needsBase && (!p.ramp.over || s.latency > p.base):
 		p.base, p.latency, p.needsBase, p.peakRate = s.latency, s.latency, false, 0
 	case alone:

@@ -127,3 +127,13 @@ func TestNoiseDoesNotPileUpCalls(t *testing.T) {
 		}
 	}
 }
+
+func TestAColdStartIsNotTakenForDistance(t *testing.T) {
+	r := newRig(t, Config{Deadline: 500 * ms}, job{capacity: 8000, workers: 8, distance: 100 * ms})
+	r.run(2*ms, 20_000)
+	r.job.distance = 0
+	r.run(time.Second, 20_000)
+	if got := r.Status().RoundTrip; got > 5*ms {
+		t.Errorf("the round trip is taken to be %v", got)
+	}
+}
