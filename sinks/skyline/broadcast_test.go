@@ -13,6 +13,7 @@ import (
 func broadcastLog(t *testing.T, spec Spec) (log [][]byte) {
 	synctest.Test(t, func(t *testing.T) {
 		site := processorOf(t, Options{Spec: spec, TimeField: "t", Site: "east"})
+		//nolint:unparam // Broadcast sets the signature.
 		go site.Broadcast(t.Context(), func(_ context.Context, message []byte) error {
 			log = append(log, message)
 			return nil
