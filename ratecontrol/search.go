@@ -23,19 +23,22 @@ const (
 // search finds the best shape by trial: while the job is saturated it makes
 // one move, compares the rates before and after, and keeps or undoes it.
 type search struct {
-	from     time.Duration // only calls started since then are measured
-	measured meter
-	rounds   int
-	roundAt  time.Duration
-	baseline float64
+	from             time.Duration // only calls started since then are measured
+	measured         meter
+	rounds           int
+	roundAt          time.Duration
+	baseline         float64
+	fastest, slowest time.Duration // of the measured calls
 
 	trial     move
 	onTrial   bool
+	retrial   bool // the trial is being measured again, for longer
 	wasShape  shape
 	wasRate   meter
 	wasSlack  time.Duration
 	notBefore [moves]time.Duration
 	setbacks  [moves]int
+	workers   int // the most calls that a pool has been seen to work on at once
 }
 
 func (h *search) trying() bool { return h.onTrial }
@@ -54,6 +57,7 @@ func (h *search) observe(p *pace, s sample) {
 	}
 	h.measured.records += s.delivered
 	h.measured.seconds += s.latency.Seconds()
+	h.fastest, h.slowest = min(h.fastest, s.latency), max(h.slowest, s.latency)
 	if s.start < h.roundAt {
 		return
 	}
@@ -87,6 +91,7 @@ func (h *search) interrupt(p *pace) {
 
 func (h *search) measureFrom(start time.Duration) {
 	h.from, h.roundAt, h.rounds, h.measured = start, start, 0, meter{}
+	h.fastest, h.slowest = Never, 0
 }
 
 // begin starts a trial of the first move that is due, looking from first onward.
@@ -99,6 +104,7 @@ func (h *search) begin(p *pace, now time.Duration, first move) {
 			continue
 		}
 		h.trial, h.onTrial, h.wasShape, h.wasRate, h.wasSlack = m, true, p.shape, p.rate, p.slack()
+		h.retrial = false
 		settle := p.target()
 		if p.shape = next; m == fewerCalls {
 			// Batches keep their size until it is known that larger ones take no longer. The slack may have fallen too.
@@ -117,7 +123,16 @@ func (h *search) judge(p *pace, now time.Duration) {
 	if !obvious && (h.rounds < 3 || now-h.from < minMeasure) {
 		return
 	}
+	if h.retrial && gain <= obviousChange && now-h.from < 8*p.target() {
+		return
+	}
+	if gain < h.neededGain(p) && h.deservesRetrial(p) {
+		h.retrial = true
+		h.measureFrom(now)
+		return
+	}
 	h.onTrial = false
+	h.countWorkers(p, gain)
 	if gain < h.neededGain(p) {
 		p.shape = h.wasShape
 		if obvious {
@@ -144,8 +159,15 @@ func (h *search) neededGain(p *pace) float64 {
 	}
 	switch h.trial {
 	case moreCalls: // the slack that many calls bring with them must not come free
-		return gainToKeep + float64(max(p.slack()-h.wasSlack, 0))/float64(p.deadline)/3
+		price = float64(max(p.slack()-h.wasSlack, 0)) / float64(p.deadline) / 3
+		if h.lacksSpares(h.wasShape.calls) {
+			return lossToKeep + price
+		}
+		return gainToKeep + price
 	case fewerCalls:
+		if h.lacksSpares(p.shape.calls) {
+			return 1 / lossToKeep
+		}
 		return lossToKeep
 	case moreSlack:
 		return gainToKeep + price
