@@ -126,14 +126,15 @@ func (h *search) judge(p *pace, now time.Duration) {
 	if h.retrial && gain <= obviousChange && now-h.from < 8*p.target() {
 		return
 	}
-	if gain < h.neededGain(p) && h.deservesRetrial(p) {
+	h.countWorkers(p, gain)
+	failed := gain < h.neededGain(p)
+	if failed && h.deservesRetrial(p) {
 		h.retrial = true
 		h.measureFrom(now)
 		return
 	}
 	h.onTrial = false
-	h.countWorkers(p, gain)
-	if gain < h.neededGain(p) {
+	if failed {
 		p.shape = h.wasShape
 		if obvious {
 			p.rate = h.wasRate

@@ -20,7 +20,9 @@ func TestEachWorkerKeepsASpareCall(t *testing.T) {
 func TestAStutterDoesNotHideIdleWorkers(t *testing.T) {
 	r := newRig(t, Config{Deadline: 500 * ms}, job{capacity: 8000, workers: 24})
 	for r.pace.shape.calls < 8 {
-		r.run(sendTick, 20_000)
+		if r.run(sendTick, 20_000); r.clock > time.Second {
+			t.Fatal("eight calls were never tried")
+		}
 	}
 	// The job freezes twice while the trial of eight calls is measured.
 	for range 2 {
