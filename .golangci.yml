@@ -109,11 +109,11 @@ linters:
         pure-ratecontrol:
           files: ["${config-path}/ratecontrol/**", "!$test"]
           list-mode: strict
-          allow: [bytes$, cmp$, errors$, iter$, maps$, math$, math/, slices$, strconv$, strings$, time$, github.com/tidegate/tidegate/]
+          allow: [bytes$, cmp$, errors$, iter$, maps$, math$, math/, slices$, sort$, strconv$, strings$, time$, github.com/tidegate/tidegate/]
         pure-ringbuf:
           files: ["${config-path}/ringbuf/**", "!$test"]
           list-mode: strict
-          allow: [bytes$, cmp$, errors$, iter$, math$, math/, slices$, sync$, sync/atomic$, time$, unsafe$, github.com/tidegate/tidegate/]
+          allow: [bytes$, cmp$, errors$, iter$, math$, math/, slices$, sort$, sync$, sync/atomic$, time$, unsafe$, github.com/tidegate/tidegate/]
         test-only:
           files: ["!$test", "!${config-path}/**/testdata/**"]
           list-mode: lax

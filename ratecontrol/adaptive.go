@@ -1,9 +1,6 @@
 package ratecontrol
 
-import (
-	"math"
-	"time"
-)
+import "time"
 
 const (
 	maxAdaptivePeriod = time.Second // memory has to follow the load even when T is long
@@ -17,8 +14,7 @@ type adaptivePlanner struct {
 	deadline  time.Duration
 	predictor predictor
 
-	peakRate   float64 // the most that the job has lately done
-	highNeed   int     // the most room that was lately needed
+	highNeed   int // the most room that was lately needed
 	highNeedAt time.Duration
 }
 
@@ -33,15 +29,13 @@ func (a *adaptivePlanner) plan(o observation) plan {
 	if !o.early {
 		a.predictor.observe(o.arrivalRate)
 		predicted = a.predictor.predict()
-		a.peakRate *= math.Exp2(-float64(a.period()) / float64(peakRateHalfLife))
 	}
-	a.peakRate = max(a.peakRate, o.jobRate)
 
 	next := plan{predictedRate: predicted, capacityRate: o.jobRate, samePeriod: o.early, keep: a.keep(o, predicted)}
 	next.input = whole(1.25*predicted*a.period().Seconds()) + minInputRecords
 
 	// What the job takes at once passes through; only the excess piles up, and for T at most.
-	passing := predicted * min(2*o.target, a.period()).Seconds()
+	passing := predicted * min(o.target, a.period()).Seconds()
 	piling := max(predicted-o.jobRate, 0) * a.period().Seconds()
 	mostBacklog := min(predicted*a.deadline.Seconds(), float64(next.keep))
 	next.ready = whole(min(passing, predicted*a.deadline.Seconds()) + min(piling, max(mostBacklog-float64(o.usage.Waiting), 0)))
@@ -55,7 +49,8 @@ func (a *adaptivePlanner) keep(o observation, predicted float64) int {
 	if !o.shed || o.processingRate == 0 {
 		return unlimited
 	}
-	return whole(min(max(predicted, 2*a.peakRate), 4*a.peakRate)*a.deadline.Seconds()) + minInputRecords
+	peak := max(o.peakRate, o.jobRate)
+	return whole(min(max(predicted, 2*peak), 4*peak)*a.deadline.Seconds()) + minInputRecords
 }
 
 // retain shrinks lazily: only after a calm period, and not below what a recent burst needed.

@@ -10,24 +10,28 @@ const LeastStanding = 0.6
 // standing, from [LeastStanding] to 1, is how much of the backlog these records may use.
 func (d *Dispatcher) Admits(now time.Duration, records int, standing float64) (ok bool, wait time.Duration) {
 	d.advance(now)
-	deadline := d.config.Deadline
+	deadline := d.pace.horizon()
 	oldest, waits := d.ring.Oldest()
 	if !d.knowsRate() { // there is only the backlog's age to go by, and the least that the job can do
-		keepsUp := d.Health() == Healthy && (!waits || float64(d.pending()) < d.pace.rate.perSecond()*deadline.Seconds()/2)
+		keepsUp := d.Health() == Healthy && (!waits || float64(d.pending()) < d.pace.sizing.rate*deadline.Seconds()/2)
 		if d.pending() == 0 || keepsUp || waits && now-oldest < deadline/2 {
 			return true, 0
 		}
+		d.fallBehind(records)
 		return false, max(deadline/2, d.monitor.pausedUntil-now)
 	}
 
-	rate := d.pace.rate.perSecond()
-	waiting := d.pending() - min(d.flight.load, d.pace.window()) // a full window is allowed for already
-	room := rate * (d.usableTime() - deadline/32).Seconds() * standing
+	rate, batch := d.pace.sizing.rate, d.pace.sizing.records
+	// Of the calls that keep the job busy, only one has to end before the next can start.
+	underWay := whole(rate*(d.pace.roundTrip()+d.pace.work(batch)).Seconds()) - batch
+	waiting := d.pending() - min(d.flight.load, max(underWay, 0))
+	room := rate * max(d.usableTime()-deadline/32, 0).Seconds() * standing
 	// A lane that is nearly idle takes anything, or a request too large for T would never get in.
 	excess := float64(waiting) - max(room-float64(records), room/8)
 	if excess <= 0 {
 		return true, 0
 	}
+	d.fallBehind(records)
 	// Others are expected to compete for the room that comes free.
 	competition := min(max(d.plan.predictedRate/rate, 1), 4)
 	return false, seconds(excess / rate * competition)

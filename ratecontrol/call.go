@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tidegate/tidegate/ratecontrol/internal/jobmodel"
 	"github.com/tidegate/tidegate/ringbuf"
 )
 
@@ -14,18 +15,19 @@ type Call struct {
 	// answering. One may go out every T, so give it up after a few.
 	Probe bool
 
-	source           *ringbuf.Ring
-	start            time.Duration
-	expected         time.Duration // in the processor
-	records, bytes   int
-	load             int // records in flight at the start, its own included
-	deliveredAtStart uint64
-	workSince        time.Duration // when the job can have begun on what it delivers from then on
-	overlapped       bool          // it started right behind another call
-	backlogged       bool          // it left records waiting
-	saturated        bool          // it filled what the pace allowed
-	sizeBound        bool
-	overdue          bool // out for longer than T, and no longer counted as load
+	source         *ringbuf.Ring
+	id             jobmodel.ID
+	records, bytes int
+	load           int // records in flight at the start, its own included
+
+	start     time.Duration
+	cleared   time.Duration // when the calls ahead of it left it a worker; Never until then
+	work      time.Duration // as predicted at the start
+	expected  time.Duration // likewise, with the round trip and the wait for a worker
+	trial     trial
+	epoch     int
+	exploring bool // it goes beyond what the model has seen, so its error says nothing of usual calls
+	overdue   bool // it is taken to hang, and no longer counted as load
 }
 
 // Verdict is the processor's answer to a call.
@@ -44,17 +46,17 @@ const (
 type Result struct {
 	Verdict    Verdict
 	RetryAfter time.Duration // with Failed: the least pause that the job asked for
+	Busy       bool          // with Failed: the job turned the call away, as it does beyond a limit
 }
 
 // flight is the calls that are out, in the order of their start.
 type flight struct {
-	calls       []*Call
-	overdue     int // how many of the first calls are overdue
-	load        int // records of the others
-	bytes       int // likewise
-	delivered   uint64
-	deliveredAt time.Duration // or when the job last got work after having none
-	unused      []*Call
+	calls   []*Call
+	overdue int             // how many of the first calls are overdue
+	load    int             // records of the others
+	bytes   int             // likewise
+	ends    []time.Duration // scratch
+	unused  []*Call
 }
 
 func (f *flight) active() int { return len(f.calls) - f.overdue }
@@ -69,24 +71,27 @@ func (f *flight) newCall() *Call {
 	return new(Call)
 }
 
-func (f *flight) launch(call *Call, now time.Duration) {
-	if f.active() == 0 {
-		f.deliveredAt = now
+func (f *flight) launch(call *Call, now time.Duration, workers int) {
+	call.start, call.cleared = now, Never
+	if f.active() < workers {
+		call.cleared = now
 	}
-	call.start, call.workSince = now, f.deliveredAt
 	call.records, call.bytes = call.Batch.Len(), call.Batch.Bytes()
 	f.load, f.bytes = f.load+call.records, f.bytes+call.bytes
-	call.load, call.deliveredAtStart = f.load, f.delivered
+	call.load = f.load
 	f.calls = append(f.calls, call)
 }
 
-func (f *flight) land(call *Call) {
+func (f *flight) land(call *Call, now time.Duration, workers int) {
 	i := slices.Index(f.calls, call)
 	f.calls = slices.Delete(f.calls, i, i+1)
 	if call.overdue {
 		f.overdue--
 	} else {
 		f.load, f.bytes = f.load-call.records, f.bytes-call.bytes
+	}
+	for _, next := range f.calls[f.overdue:][:min(f.active(), workers)] {
+		next.cleared = min(next.cleared, now)
 	}
 	const maxUnused = 16
 	if len(f.unused) < maxUnused {
@@ -106,4 +111,8 @@ func (f *flight) markOverdue(call *Call) {
 	call.overdue = true
 	f.overdue++
 	f.load, f.bytes = f.load-call.records, f.bytes-call.bytes
+}
+
+func (f *flight) hasSizeTrial() bool {
+	return slices.ContainsFunc(f.calls[f.overdue:], func(call *Call) bool { return call.trial > extraCall })
 }

@@ -24,7 +24,13 @@ type Config struct {
 	MaxInFlight      int // calls at once; 0 leaves it to the dispatcher
 	MaxInFlightBytes int // 0 for no limit
 	MaxBatchRecords  int // likewise
-	Window           ringbuf.WindowLimit
+	MaxBatchBytes    int // DefaultMaxBatchBytes if 0
+	// Remote says that a request costs the job more than a function call would, so that it should get few.
+	Remote bool
+	// Gather is the spacing of calls while the job keeps up: chosen from the deadline if 0, or [NoGather].
+	Gather   time.Duration
+	Forecast Forecast // ForecastOn if empty
+	Window   ringbuf.WindowLimit
 	// History keeps processed records in the window zone, whatever Window says, until [Dispatcher.TrimHistory] takes them out.
 	History bool
 

@@ -18,14 +18,17 @@ const (
 	maxBackoff            = 2 * time.Second
 	// A mistaken Retry-After must not silence a lane for days.
 	maxRetryAfter = 5 * time.Minute
+	// A call that the job passes over for this many T holds no worker.
+	stragglerDeadlines = 4
 )
 
 // monitor follows the job's failures and silences.
 type monitor struct {
-	failures    int // in a row
+	failures    int           // in a row
+	failedAt    time.Duration // calls that were out then add nothing by failing too
 	pausedUntil time.Duration
 	stalled     bool
-	lastOnTime  time.Duration // start of the newest call that was answered within T
+	answeredAt  time.Duration
 }
 
 func (m *monitor) health() Health {
@@ -39,23 +42,38 @@ func (m *monitor) health() Health {
 }
 
 // fail backs off, but never for long against T: each moment of a pause that outlasts the outage loses records.
-func (m *monitor) fail(now, deadline, retryAfter time.Duration) {
+func (m *monitor) fail(now, deadline time.Duration) {
 	backoff := min(deadline/64, maxFirstBackoff) << min(m.failures, 10)
 	backoff = max(min(backoff, deadline/8, maxBackoff), time.Millisecond)
-	m.failures++
-	m.pausedUntil = max(m.pausedUntil, now+max(backoff, min(retryAfter, maxRetryAfter)))
+	m.failures, m.failedAt = m.failures+1, now
+	m.pause(now, backoff)
 }
 
-func (m *monitor) answer(call *Call) {
-	m.failures = 0
-	if !call.overdue {
-		m.stalled, m.lastOnTime = false, max(m.lastOnTime, call.start)
+func (m *monitor) pause(now, length time.Duration) {
+	m.pausedUntil = max(m.pausedUntil, now+min(length, maxRetryAfter))
+}
+
+func (m *monitor) answer(now time.Duration, inTime bool) {
+	m.failures, m.answeredAt = 0, now
+	m.stalled = m.stalled && !inTime
+}
+
+// overdueAt is when a call is taken to hang: when the job has been silent for T, or has passed it over for several.
+func (d *Dispatcher) overdueAt(call *Call) time.Duration {
+	horizon := d.pace.horizon()
+	if call.Probe {
+		return call.start + horizon
 	}
+	return min(max(call.start+min(2*call.expected, 2*horizon), max(call.start, d.monitor.answeredAt)+horizon), call.start+stragglerDeadlines*horizon)
 }
 
-// miss notes an overdue call. One straggler among calls that are answered is no stall.
-func (m *monitor) miss(call *Call) {
-	if m.lastOnTime <= call.start {
-		m.stalled, m.failures = true, 0
+// noteSilence writes off the calls that seem to hang. One straggler among calls that are answered is no stall.
+func (d *Dispatcher) noteSilence() {
+	for call := d.flight.oldestActive(); call != nil && d.now > d.overdueAt(call); call = d.flight.oldestActive() {
+		d.flight.markOverdue(call)
+		d.slotAt = d.now
+		if call.Probe || d.now-d.monitor.answeredAt > d.pace.horizon() {
+			d.monitor.stalled, d.monitor.failures = true, 0
+		}
 	}
 }

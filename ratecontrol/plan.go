@@ -28,8 +28,9 @@ type observation struct {
 	shed           bool
 	peakPending    int
 	usage          ringbuf.Usage
-	jobRate        float64       // measured while the job was busy
-	target         time.Duration // how long a call should take
+	jobRate        float64       // by the model
+	peakRate       float64       // the most that the job has lately done
+	target         time.Duration // from a record's arrival to its answer, while the job keeps up
 }
 
 func (o observation) pending() int { return o.usage.Waiting + o.usage.Discard + o.usage.InFlight }
@@ -78,9 +79,15 @@ func (d *Dispatcher) keyTimePoint(now time.Duration) {
 		arrivalRate: arrived / elapsed, processingRate: processed / elapsed,
 		shed:        d.ledger.Shed() > d.tally.at.Shed(),
 		peakPending: d.tally.peakPending, usage: d.ring.Usage(),
-		jobRate: d.pace.rate.perSecond(), target: d.pace.target(),
+		jobRate: d.pace.sizing.rate, target: d.pace.allowance(d.batchInUse()) + d.gather(),
 	}
+	if !seen.early {
+		d.pace.load.peakRate = max(d.pace.load.peakRate*math.Exp2(-elapsed/peakRateHalfLife.Seconds()), min(seen.processingRate, seen.jobRate))
+	}
+	seen.peakRate = d.pace.load.peakRate
 	d.plan = d.planner.plan(seen)
+	d.pace.load.demand = max(d.plan.predictedRate, seen.arrivalRate) // what has just come is still waiting
+	d.pace.resize()
 	d.apply(d.plan)
 	d.gauges.KeyTimePoints++
 	d.tally.plannedAt = now
@@ -93,13 +100,17 @@ func (d *Dispatcher) keyTimePoint(now time.Duration) {
 		d.periodsWithArrivals++
 		d.gauges.MeanP += (min(processed/arrived, 1) - d.gauges.MeanP) / float64(d.periodsWithArrivals)
 	}
-	d.pace.relax()
 	// Periods keep to a grid despite late timers, or a rhythm in the load would drift against them.
 	end := d.tally.end + d.planner.period()
 	if seen.early || end < now+d.planner.period()/2 {
 		end = now + d.planner.period()
 	}
 	d.tally = tally{start: now, end: end, plannedAt: now, at: d.ledger, peakPending: seen.pending()}
+}
+
+// batchInUse is the size of a call at the predicted rate.
+func (d *Dispatcher) batchInUse() int {
+	return min(d.pace.sizing.records, whole(d.plan.predictedRate*d.gather().Seconds())+1)
 }
 
 func (d *Dispatcher) apply(p plan) {
@@ -127,6 +138,8 @@ func (d *Dispatcher) noteSize() {
 	d.gauges.HighWaterBytes = max(d.gauges.HighWaterBytes, held)
 }
 
-func (d *Dispatcher) bytesOf(records int) int { return whole(float64(records) * d.meanRecordBytes) }
+func (d *Dispatcher) bytesOf(records int) int {
+	return whole(float64(records) * d.pace.load.recordBytes)
+}
 
 func whole(x float64) int { return int(math.Round(min(x, 1<<40))) }

@@ -8,7 +8,41 @@ type predictor interface {
 	predict() float64
 }
 
-const maxRhythmPeriods = 32
+// Forecast is a way to predict the arrival rate.
+type Forecast string
+
+// The forecasts. The last two are for measuring what the first adds.
+const (
+	ForecastOn   Forecast = "on"
+	ForecastLast Forecast = "last" // the next period repeats the last
+	ForecastOff  Forecast = "off"  // nothing is expected
+)
+
+func (f Forecast) predictor() predictor {
+	switch f {
+	case ForecastLast:
+		return new(repeater)
+	case ForecastOff:
+		return nothing{}
+	}
+	return new(panel)
+}
+
+type repeater struct{ last float64 }
+
+func (r *repeater) observe(rate float64) { r.last = rate }
+func (r *repeater) predict() float64     { return r.last }
+
+type nothing struct{}
+
+func (nothing) observe(float64)  {}
+func (nothing) predict() float64 { return 0 }
+
+const (
+	maxRhythmPeriods = 32
+	// Another forecast is followed once its error is under this share of the simplest one's, over at least so many periods.
+	clearLead, leastPeriods = 0.85, 8
+)
 
 // smoothings run from "the next period repeats the last" to a long average.
 var smoothings = [...]float64{1, 0.5, 0.2, 0.05}
@@ -45,17 +79,19 @@ func (p *panel) observe(rate float64) {
 }
 
 func (p *panel) predict() float64 {
-	forecast, leastError := 0.0, math.Inf(1)
+	// Among so many forecasts one is often ahead by luck, so it has to be well ahead of the simplest.
+	forecast, leastError := p.levels[0], clearLead*p.levelErrors[0]
+	if p.periods < leastPeriods {
+		return forecast
+	}
 	for i, err := range p.levelErrors {
 		if err < leastError {
 			forecast, leastError = p.levels[i], err
 		}
 	}
-	// Among so many rhythms one is often ahead by luck, so it has to be well ahead.
-	leastError *= 0.7
 	for i, err := range p.rhythmErrors {
-		if err < leastError {
-			forecast, leastError = p.history[i], err
+		if err < clearLead*leastError {
+			forecast, leastError = p.history[i], err/clearLead
 		}
 	}
 	return forecast

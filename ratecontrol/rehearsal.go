@@ -30,7 +30,7 @@ func (d *Dispatcher) rehearse(records int) {
 		twin.thinBacklog()
 	}
 	if records > 0 {
-		twin.shedDoomed(0, records/4)
+		twin.shedDoomed(d.now - d.config.Deadline)
 	}
 	twin.ring.ShedOldest(records, twin.shedAs(Processed))
 }

@@ -20,14 +20,16 @@ var testRecord = []byte(`{"pad":"` + string(bytes.Repeat([]byte("x"), 89)) + "\"
 
 // job is a model of what stands behind a lane. Tests change it between runs.
 type job struct {
-	capacity   float64 // records per second, shared by the workers
-	workers    int
-	perRequest time.Duration
-	distance   time.Duration
-	jitter     time.Duration // at most this much is added to each answer
-	stutter    time.Duration // one request in ten holds its worker up by at most this much
-	hangs      bool
-	verdict    func(*Call) Result // nil confirms
+	capacity     float64 // records per second, shared by the workers
+	workers      int
+	perRequest   time.Duration
+	distance     time.Duration
+	jitter       time.Duration // at most this much is added to each answer
+	stutter      time.Duration // one request in ten holds its worker up by at most this much
+	partitions   int           // a request costs perPartition for each record, up to this many
+	perPartition time.Duration
+	hangs        bool
+	verdict      func(*Call) Result // nil confirms
 }
 
 type reply struct {
@@ -49,6 +51,7 @@ type rig struct {
 	lines     []byte
 	calls     int
 	classOf   func(seq uint64) ringbuf.Class // nil gives all the same
+	age       func(tick int) time.Duration   // of the records on arrival; nil for none
 	rejects   bool
 	rejected  int
 }
@@ -77,6 +80,9 @@ func (r *rig) offer(count int) {
 		r.lines = append(r.lines, testRecord...)
 	}
 	run := ringbuf.Run{Lines: r.lines[:count*len(testRecord)], Count: count, Arrival: r.clock}
+	if r.age != nil {
+		run.Arrival -= r.age(int(r.clock / sendTick))
+	}
 	if r.rejects {
 		if ok, _ := r.Admits(r.clock, count, 1); !ok {
 			r.rejected += count
@@ -154,12 +160,22 @@ func (r *rig) serve(call *Call) reply {
 	}
 	workers := r.busyUntil[:max(r.job.workers, 1)]
 	free := &workers[slices.Index(workers, slices.Min(workers))]
-	*free = max(*free, r.clock) + r.job.perRequest + seconds(float64(call.Batch.Len()*len(workers))/r.job.capacity)
+	*free = max(*free, r.clock) + r.job.perRequest + r.job.perPartition*time.Duration(min(call.Batch.Len(), r.job.partitions)) + seconds(float64(call.Batch.Len()*len(workers))/r.job.capacity)
 	if r.job.stutter > 0 && r.random.IntN(10) == 0 {
 		*free += time.Duration(r.random.Float64() * float64(r.job.stutter))
 	}
 	answer.at += *free - r.clock + time.Duration(r.random.Float64()*float64(r.job.jitter))
 	return answer
+}
+
+// inJob counts the accepted calls that the job has not finished.
+func (r *rig) inJob() (calls int) {
+	for _, open := range r.replies {
+		if open.result.Verdict == Confirmed && open.at-r.job.distance > r.clock {
+			calls++
+		}
+	}
+	return calls
 }
 
 func (r *rig) wantFewLate(share float64) {

@@ -8,6 +8,9 @@ import (
 
 // settle is the one step that every outcome passes through.
 func (d *Dispatcher) settle(run ringbuf.Run, outcome Outcome) {
+	if outcome == ShedDeadline || outcome == ShedMemory || outcome == ShedSampled {
+		d.fallBehind(run.Count)
+	}
 	if d.config.Spool && (outcome == ShedDeadline || outcome == ShedMemory) {
 		d.spool.push(spanOf(run))
 		return
@@ -28,7 +31,6 @@ func (d *Dispatcher) shedAs(reason Outcome) func(ringbuf.Run) {
 }
 
 func (d *Dispatcher) confirm(call *Call) {
-	d.learn(call)
 	for _, run := range call.Batch.Runs {
 		d.settle(run, Processed)
 	}

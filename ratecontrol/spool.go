@@ -8,8 +8,8 @@ import (
 	"github.com/tidegate/tidegate/ringbuf"
 )
 
-// spoolAheadBytes is how much of the spool is kept loaded, ready to go.
-const spoolAheadBytes = 2 * maxBatchBytes
+// The spool keeps two batches loaded, or this much if that is more, but no more than its share of the memory.
+const leastAheadBytes, aheadShare = 2 << 20, 16
 
 // Span names pending records whose bytes the caller has on disk.
 type Span struct {
@@ -59,7 +59,8 @@ func (d *Dispatcher) spooled() int {
 
 // WantsLoaded names the records that the caller should now read from disk and pass to Load.
 func (d *Dispatcher) WantsLoaded() (span Span, ok bool) {
-	if _, bytes := d.spool.loaded.Waiting(); len(d.spool.spans) == 0 || bytes >= min(spoolAheadBytes, d.poolBytes/32) {
+	ahead := min(max(2*d.bytesOf(d.pace.sizing.records), leastAheadBytes), d.poolBytes/aheadShare)
+	if _, bytes := d.spool.loaded.Waiting(); len(d.spool.spans) == 0 || bytes >= ahead {
 		return Span{}, false
 	}
 	return d.spool.spans[0], true
@@ -88,7 +89,7 @@ func (d *Dispatcher) source() *ringbuf.Ring {
 	loaded, _ := d.spool.loaded.Waiting()
 	fresh, _ := d.ring.Waiting()
 	oldest, _ := d.ring.Oldest()
-	if d.config.SpoolFirst || loaded > 0 && (fresh == 0 || fresh < d.pace.batchRecords() && d.now-oldest < d.config.Deadline/8) {
+	if d.config.SpoolFirst || loaded > 0 && (fresh == 0 || fresh < d.pace.sizing.records && d.now-oldest < d.config.Deadline/8) {
 		return d.spool.loaded
 	}
 	return d.ring

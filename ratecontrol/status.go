@@ -20,8 +20,39 @@ type Status struct {
 	BatchRecords  int     // the largest batch that would be sent
 	Concurrency   int     // calls allowed at once
 	RoundTrip     time.Duration
+	Job           JobModel
 	HeldBytes     int
 	Spooled       int
+}
+
+// JobModel is what a lane has learnt of its job. A limit is 0 while none is known.
+type JobModel struct {
+	Workers          int     `json:"workers"`
+	WorkersBounded   bool    `json:"workers_bounded"` // if not, the job may have more: no call has had to wait
+	RoundTripSeconds float64 `json:"round_trip_seconds"`
+	// These two are the cost of a call of about the lane's batch size.
+	RequestSeconds float64 `json:"request_seconds"`
+	RecordSeconds  float64 `json:"record_seconds"`
+	Jitter         float64 `json:"jitter"`
+
+	MaxRequestRate  float64 `json:"max_request_rate"`
+	MaxCalls        int     `json:"max_calls"`
+	MaxRequestBytes int     `json:"max_request_bytes"`
+}
+
+func (p *pace) jobModel() (job JobModel) {
+	if p.model.Known() {
+		_, job.WorkersBounded = p.model.Workers()
+		job.RequestSeconds, job.RecordSeconds = p.model.Line(p.sizing.records)
+		job.Workers, job.RoundTripSeconds, job.Jitter = p.workers(), p.model.RoundTrip(), p.model.Spread()
+	}
+	if !p.limits.outage {
+		job.MaxRequestRate = p.limits.requests.value
+	}
+	if job.MaxCalls = int(p.limits.calls.value); p.limits.refused.value > 0 {
+		job.MaxRequestBytes = min(p.limits.accepted, p.limits.batchBytes())
+	}
+	return job
 }
 
 // Gauges are what key time points have measured and done.
@@ -51,10 +82,10 @@ func (d *Dispatcher) Status() Status {
 		Ledger: d.Ledger(), Gauges: d.gauges, Shedding: d.Shedding(), Health: d.Health(),
 		Zones:         Zones{Waiting: usage.Waiting, Discard: usage.Discard, InFlight: usage.InFlight + d.spool.loaded.Usage().InFlight, Window: usage.Window},
 		PredictedRate: d.plan.predictedRate, CapacityRate: d.plan.capacityRate,
-		BatchRecords: d.pace.batchRecords(), Concurrency: d.pace.shape.calls, RoundTrip: d.pace.base,
-		HeldBytes: usage.HeldBytes, Spooled: d.spooled(),
+		BatchRecords: d.pace.sizing.records, Concurrency: d.pace.slots(), RoundTrip: d.pace.roundTrip() + d.pace.work(1),
+		Job: d.pace.jobModel(), HeldBytes: usage.HeldBytes, Spooled: d.spooled(),
 	}
-	free, input := whole(float64(usage.SpareBytes)/max(d.meanRecordBytes, 1)), d.plan.ready
+	free, input := whole(float64(usage.SpareBytes)/max(d.pace.load.recordBytes, 1)), d.plan.ready
 	if d.config.Policy == Paper {
 		free, input = max(d.plan.capacity-usage.Waiting-usage.Discard-usage.InFlight-usage.Window, 0), d.plan.input
 	}

@@ -11,6 +11,8 @@ const (
 	thinningsPerDeadline = 24
 	// sampledRecordBytes is about what a survivor costs in bookkeeping, since it no longer shares a run.
 	sampledRecordBytes = 200
+	// Of doomed records, the rules spare this share of a batch. Fewer would each carry a great weight.
+	sparedShare = 0.5
 )
 
 // SetRules changes the rules. Waiting records keep the classes that they came with.
@@ -18,7 +20,8 @@ func (d *Dispatcher) SetRules(rules Rules) {
 	if rules.MaxKeys == 0 {
 		rules.MaxKeys = DefaultMaxKeys
 	}
-	if d.config.Rules = rules; d.rehearsal != nil {
+	d.config.Rules, d.pace.load.keepsAll = rules, rules.any() || !d.shedsForDeadline()
+	if d.rehearsal != nil {
 		d.rehearsal.SetRules(rules)
 	}
 }
@@ -38,26 +41,25 @@ func (d *Dispatcher) thinsByRules() bool {
 }
 
 func (d *Dispatcher) knowsRate() bool {
-	return d.Health() == Healthy && d.pace.ramp.over && d.pace.rate.perSecond() > 0
+	return d.Health() == Healthy && d.pace.model.Known() && !d.pace.sizing.cautious
 }
 
 // usableTime is the part of T that a record can spend waiting.
 func (d *Dispatcher) usableTime() time.Duration {
-	expected := d.pace.expected(d.now, d.pace.batchRecords(), nil)
-	return d.config.Deadline - d.pace.allowance(d.now, max(expected, seconds(float64(d.pace.window())/d.pace.rate.perSecond())))
+	return d.pace.horizon() - d.pace.allowance(d.pace.sizing.records) - max(d.pace.lead(d.pace.work(d.pace.sizing.records)), 0)
 }
 
 // thinBacklog cuts the backlog by the rules to what the job can do in time, so that little is left for the deadline to shed blindly.
 func (d *Dispatcher) thinBacklog() {
 	d.thinnedAt = d.now
-	rate, usable := d.pace.rate.perSecond(), d.usableTime()
+	rate, usable := d.pace.sizing.rate, d.usableTime()
 	interval := d.config.Deadline / thinningsPerDeadline
 
 	// The forecast leaves room for what will pile up before the next look, so each look takes about as much.
 	piling := min(max(d.plan.predictedRate-rate, 0), 2*rate) * interval.Seconds()
 	budget := whole(rate*(usable*7/8).Seconds() - piling)
 	if d.config.Rules.Sample {
-		budget = min(budget, whole(float64(d.poolBytes)/4/(d.meanRecordBytes+sampledRecordBytes)))
+		budget = min(budget, whole(float64(d.poolBytes)/4/(d.pace.load.recordBytes+sampledRecordBytes)))
 	}
 	waiting, _ := d.ring.Waiting()
 	d.thin(waiting, max(budget, 1), ShedDeadline)
@@ -73,21 +75,23 @@ func (d *Dispatcher) thinBacklog() {
 	d.thin(worstRecords, max(worstBudget, 1), ShedDeadline)
 }
 
-// shedDoomed sheds the records that have less than allowance left. A sudden slowdown can doom
-// many at once; then the rules spare a few, at the risk of lateness, so that neither the important ones nor their weight is lost.
-func (d *Dispatcher) shedDoomed(allowance time.Duration, spared int) {
-	if !d.thinsByRules() {
-		d.expire(allowance)
-		return
+// shedDoomed sheds the records that arrived before cutoff. A sudden slowdown can doom many at once; then the rules spare
+// some, at the risk of lateness, so that neither the important ones nor their weight is lost. It returns how many.
+func (d *Dispatcher) shedDoomed(cutoff time.Duration) (spared int) {
+	if !d.thinsByRules() || d.order.mixed { // a thinning takes the front of the backlog, which is then not the oldest part
+		d.shedBefore(cutoff)
+		return 0
 	}
 	doomed := 0
 	for run := range d.ring.Runs() {
-		if run.Arrival+d.config.Deadline-allowance >= d.now {
+		if run.Arrival >= cutoff {
 			break
 		}
 		doomed += run.Count
 	}
-	d.thin(doomed, max(spared, 1), ShedDeadline)
+	spared = min(doomed, max(whole(sparedShare*float64(d.pace.sizing.records)), 1))
+	d.thin(doomed, spared, ShedDeadline)
+	return spared
 }
 
 // thin cuts the first records of the backlog down to budget.

@@ -10,6 +10,8 @@ var (
 	ErrRefused = errors.New("refused")
 	// ErrTooLarge asks for smaller batches. A single record that is too large is refused.
 	ErrTooLarge = errors.New("batch too large")
+	// ErrBusy says that the job turned the batch away untouched, as it does beyond a limit. The lane retries it, and works out the limit.
+	ErrBusy = errors.New("busy")
 )
 
 // RetryAfter is a failure that says how long to leave the processor alone.

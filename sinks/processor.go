@@ -22,7 +22,7 @@ import (
 //
 // Returning nil confirms the whole batch. Any error has it retried while the
 // deadline allows, unless the error is, or wraps, [ErrRefused] or [ErrTooLarge];
-// [RetryAfter] sets the pause. The batch is read-only and valid only during
+// [RetryAfter] sets the pause, and [ErrBusy] hints at a limit. The batch is read-only and valid only during
 // the call; arrival times in it count from the Unix epoch. ctx does not end at
 // the deadline, only when the lane gives the call up.
 //

@@ -29,6 +29,9 @@ func statusError(reply *http.Response) error {
 		return nil
 	case code == http.StatusRequestTimeout || code == http.StatusTooManyRequests || code >= 500:
 		err := fmt.Errorf("the job answered %s", statusText(code))
+		if code == http.StatusTooManyRequests || code == http.StatusServiceUnavailable {
+			err = fmt.Errorf("%w: %w", sinks.ErrBusy, err)
+		}
 		if wait := retryAfter(reply.Header.Get("Retry-After")); wait > 0 {
 			return &sinks.RetryAfter{Wait: wait, Err: err}
 		}

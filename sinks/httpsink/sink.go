@@ -2,6 +2,7 @@
 //
 //	2xx                           confirmed
 //	408, 429, 5xx, no answer      an error to retry; a [sinks.RetryAfter] if the job names a pause
+//	429, 503                      also [sinks.ErrBusy]
 //	413                           [sinks.ErrTooLarge]
 //	other 4xx, redirects          [sinks.ErrRefused]
 //

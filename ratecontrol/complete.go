@@ -1,0 +1,93 @@
+package ratecontrol
+
+import "time"
+
+// Complete takes a call back. The caller must not touch it afterwards.
+func (d *Dispatcher) Complete(now time.Duration, call *Call, result Result) {
+	d.advance(now)
+	d.flight.land(call, now, d.pace.slots())
+	d.slotAt = now
+	if d.flight.active() == 0 {
+		d.pacedUntil = now
+	}
+	switch result.Verdict {
+	case Confirmed:
+		d.learn(call)
+		d.confirm(call)
+		return
+	case Refused:
+		d.learn(call)
+		d.shedCall(call, ShedRefused)
+		return
+	case Failed:
+		d.fail(call, result)
+	case TooLarge:
+		d.monitor.answer(now, true)
+		d.pace.model.Bounce((now - call.start).Seconds())
+		d.pace.limits.tooLarge(call.bytes, d.config.Deadline)
+		if call.records == 1 {
+			d.shedCall(call, ShedRefused)
+		}
+	case Unanswered:
+		if !d.config.KeepLate && !d.config.Spool && call.source == d.ring {
+			d.shedCall(call, ShedUnconfirmed)
+		}
+	}
+	d.pace.model.Finish(call.id, now.Seconds(), false)
+	d.pace.resize()
+	d.requeue(call)
+}
+
+func (d *Dispatcher) requeue(call *Call) {
+	call.source.Requeue(&call.Batch)
+	d.order.mixed = d.shedsForDeadline() // until a look says otherwise
+	d.findOldest()
+}
+
+// learn feeds an answered call to the model.
+func (d *Dispatcher) learn(call *Call) {
+	p := d.pace
+	if d.rehearsal != nil {
+		d.rehearse(call.records)
+	}
+	// A lane that sheds has no use for a model of a stalled job, and needs the old one when the stall is over.
+	teaches := !call.overdue || p.keepsLate || !call.Probe
+	p.model.Finish(call.id, d.now.Seconds(), teaches)
+	if teaches {
+		p.trials.answered(call, d.now-call.start, p.model.Spread())
+		p.observe(d.now, call)
+	}
+	inTime := d.now-call.start <= p.horizon()
+	d.monitor.answer(d.now, inTime)
+	if inTime { // the job works, so the calls that it has passed over hold no worker
+		for _, hung := range d.flight.calls[:d.flight.overdue] {
+			p.model.Dismiss(hung.id)
+		}
+	}
+}
+
+// fail tells a limit from an outage.
+func (d *Dispatcher) fail(call *Call, result Result) {
+	p := d.pace
+	p.limits.sent.takeBack()
+	d.monitor.pause(d.now, result.RetryAfter)
+	first := call.start >= d.monitor.failedAt
+	if (result.Busy || result.RetryAfter > 0) && d.Health() == Healthy {
+		r := refusal{now: d.now, pause: min(result.RetryAfter, maxRetryAfter), first: first, extra: call.trial == extraCall, again: d.monitor.failures > 0}
+		r.found, r.acceptedShare = p.model.Occupancy(call.id, d.now.Seconds())
+		p.model.Bounce((d.now - call.start).Seconds())
+		if p.limits.busy(r, d.config.Deadline) {
+			if r.pause > 0 {
+				d.monitor.failedAt = d.now
+			}
+			return
+		}
+	}
+	// Under a low quota, several refusals in a row are no outage.
+	if first && (d.monitor.failures < failuresBeforeProbing-1 || d.now-d.monitor.answeredAt > 2*p.limits.spacing()) {
+		d.monitor.fail(d.now, d.config.Deadline)
+	}
+	if d.Health() == Failing {
+		p.limits.failing()
+	}
+}
