@@ -34,11 +34,14 @@ type Config struct {
 	Deadline       time.Duration
 	Policy         ratecontrol.Policy
 	MaxMemoryBytes int
-	RingWindow     int           // records in the window zone
-	RingStep       int           // records by which it moves
-	MaxInFlight    int           // calls at once to a concurrent processor; 0 lets the lane find out
-	SinkTimeout    time.Duration // when a call is given up; never less than twice the deadline
-	ShutdownDelay  time.Duration // how long intake goes on after Close has made /readyz fail
+	RingWindow     int // records in the window zone
+	RingStep       int // records by which it moves
+	MaxInFlight    int // calls at once to a concurrent processor; 0 lets the lane find out
+	MaxBatchBytes  int // in a call; less if memory is short
+	// Gather is the spacing of calls to a job that keeps up. If 0, it follows from the deadline; [ratecontrol.NoGather] turns it off.
+	Gather        time.Duration
+	SinkTimeout   time.Duration // when a call is given up; never less than twice the deadline
+	ShutdownDelay time.Duration // how long intake goes on after Close has made /readyz fail
 
 	Priorities []string // conditions such as "level=error", the most important first
 	FairBy     string   // a field: the largest senders are shed first
@@ -76,13 +79,15 @@ type Lane struct {
 	Processor sinks.Processor
 
 	// These replace the gateway's settings for this lane, unless they are zero.
-	Deadline    time.Duration
-	Policy      ratecontrol.Policy
-	MaxInFlight int
-	MaxAge      time.Duration
-	Priorities  []string
-	FairBy      string
-	Shed        Shed
+	Deadline      time.Duration
+	Policy        ratecontrol.Policy
+	MaxInFlight   int
+	MaxBatchBytes int
+	Gather        time.Duration
+	MaxAge        time.Duration
+	Priorities    []string
+	FairBy        string
+	Shed          Shed
 
 	// ShedTo, if set, gets the records that the lane sheds, as far as it keeps up. The gateway closes it too.
 	ShedTo sinks.Processor
@@ -108,7 +113,7 @@ const (
 func Defaults() Config {
 	return Config{
 		Deadline: time.Second, Policy: ratecontrol.Adaptive, MaxMemoryBytes: 256 << 20,
-		RingWindow: 1000, RingStep: 1, SinkTimeout: 30 * time.Second,
+		RingWindow: 1000, RingStep: 1, MaxBatchBytes: ratecontrol.DefaultMaxBatchBytes, SinkTimeout: 30 * time.Second,
 		MaxRecordBytes: 1 << 20, MaxRequestBytes: 32 << 20, MaxDepth: 128, MaxConnections: 10_000,
 		RequestTimeout: 30 * time.Second, Shed: ShedOldest, Overflow: OverflowShed, MaxKeys: ratecontrol.DefaultMaxKeys,
 		MaxDiskBytes: 4 << 30, RecoveryTime: 10 * time.Second,
@@ -121,6 +126,7 @@ func (c Config) withDefaults() Config {
 	c.Deadline = cmp.Or(c.Deadline, d.Deadline)
 	c.Policy = cmp.Or(c.Policy, d.Policy)
 	c.MaxMemoryBytes = cmp.Or(c.MaxMemoryBytes, d.MaxMemoryBytes)
+	c.MaxBatchBytes = cmp.Or(c.MaxBatchBytes, d.MaxBatchBytes)
 	c.RingWindow = cmp.Or(c.RingWindow, d.RingWindow)
 	c.RingStep = cmp.Or(c.RingStep, d.RingStep)
 	c.SinkTimeout = cmp.Or(c.SinkTimeout, d.SinkTimeout)
@@ -137,6 +143,7 @@ func (c Config) withDefaults() Config {
 		l := &c.Lanes[i]
 		l.Deadline, l.Policy = cmp.Or(l.Deadline, c.Deadline), cmp.Or(l.Policy, c.Policy)
 		l.MaxInFlight, l.MaxAge = cmp.Or(l.MaxInFlight, c.MaxInFlight), cmp.Or(l.MaxAge, c.MaxAge)
+		l.MaxBatchBytes, l.Gather = cmp.Or(l.MaxBatchBytes, c.MaxBatchBytes), cmp.Or(l.Gather, c.Gather)
 		l.FairBy, l.Shed = cmp.Or(l.FairBy, c.FairBy), cmp.Or(l.Shed, c.Shed)
 		if l.Priorities == nil {
 			l.Priorities = c.Priorities

@@ -67,6 +67,7 @@ func (g *Gateway) newLane(spec Lane, config Config) *lane {
 		// State depends on the order of records, so such a lane falls behind instead of letting fresh ones overtake.
 		Spool: spools, SpoolFirst: stateful || calls == 1 && !spools, Reweighted: l.reweighted, Outlives: l.watched.holds,
 		Deadline: spec.Deadline, Policy: spec.Policy, MaxBatchRecords: maxBatchRecords,
+		MaxBatchBytes: spec.MaxBatchBytes, Gather: spec.Gather, Remote: isRemote(spec.Processor),
 		MaxInFlight: calls, History: spec.keepsHistory(), MaxInFlightBytes: shareBytes / 8,
 		Window:  ringbuf.WindowLimit{Records: config.RingWindow, Bytes: shareBytes / 4},
 		Settled: l.settled, KeepLate: config.Overflow == OverflowReject || spools && stateful, DryRun: config.DryRun, Seed: rand.Uint64(),
@@ -93,10 +94,15 @@ func (l *lane) currentDeadline() time.Duration { return time.Duration(l.deadline
 
 func maxInFlight(processor sinks.Processor, limit int) int {
 	_, readsWindow := processor.(sinks.WindowReader)
-	if concurrent, ok := processor.(sinks.Concurrent); ok && concurrent.Concurrent() && !readsWindow {
+	if isRemote(processor) && !readsWindow {
 		return limit
 	}
 	return 1
+}
+
+func isRemote(processor sinks.Processor) bool {
+	concurrent, ok := processor.(sinks.Concurrent)
+	return ok && concurrent.Concurrent()
 }
 
 func (l *lane) settled(run ringbuf.Run, outcome ratecontrol.Outcome, now time.Duration) {

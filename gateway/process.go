@@ -71,7 +71,7 @@ func resultOf(ctx context.Context, err error) ratecontrol.Result {
 	case ctx.Err() != nil:
 		return ratecontrol.Result{Verdict: ratecontrol.Unanswered}
 	}
-	result := ratecontrol.Result{Verdict: ratecontrol.Failed}
+	result := ratecontrol.Result{Verdict: ratecontrol.Failed, Busy: errors.Is(err, sinks.ErrBusy)}
 	if retry, ok := errors.AsType[*sinks.RetryAfter](err); ok {
 		result.RetryAfter = retry.Wait
 	}

@@ -47,6 +47,8 @@ type LaneStats struct {
 	Concurrency      int     `json:"concurrency"`
 	RoundTripSeconds float64 `json:"round_trip_seconds"`
 
+	JobModel ratecontrol.JobModel `json:"job_model"`
+
 	RingBytes      int    `json:"ring_bytes"`
 	HighWaterBytes int    `json:"high_water_bytes"`
 	KeyTimePoints  uint64 `json:"key_time_points"`
@@ -98,7 +100,7 @@ func (l *lane) stats() LaneStats {
 		Shed: s.ShedByReason(), Pending: s.Pending, Spooled: s.Spooled, P: s.P(), MeanP: s.MeanP,
 		State: state, Job: s.Health, DeadlineSeconds: l.currentDeadline().Seconds(), OldestAgeSeconds: oldest.Seconds(), Zones: s.Zones,
 		ArrivalRate: s.ArrivalRate, PredictedRate: s.PredictedRate, ProcessingRate: s.ProcessingRate, CapacityRate: s.CapacityRate,
-		BatchRecords: s.BatchRecords, Concurrency: s.Concurrency, RoundTripSeconds: s.RoundTrip.Seconds(),
+		BatchRecords: s.BatchRecords, Concurrency: s.Concurrency, RoundTripSeconds: s.RoundTrip.Seconds(), JobModel: s.Job,
 		RingBytes: s.HeldBytes, HighWaterBytes: s.HighWaterBytes, KeyTimePoints: s.KeyTimePoints, Grows: s.Grows, Shrinks: s.Shrinks,
 		RuleStats: rules, History: history, ages: ages,
 	}

@@ -88,8 +88,8 @@ func (c Config) validateLane(l Lane) error {
 		return errors.New("--policy paper always sheds the oldest; --priority, --fair-by and --shed sample need adaptive")
 	case len(slices.Compact(slices.Sorted(slices.Values(l.Priorities)))) < len(l.Priorities):
 		return errors.New("a --priority is given twice")
-	case l.MaxInFlight < 0 || l.MaxAge < 0:
-		return errors.New("--max-in-flight and --max-age cannot be negative")
+	case l.MaxInFlight < 0 || l.MaxAge < 0 || l.MaxBatchBytes < 0:
+		return errors.New("--max-in-flight, --max-batch and --max-age cannot be negative")
 	}
 	_, err := screen.New(c.screenRules(l))
 	return err

@@ -57,7 +57,7 @@ Examples:
 
 func newServeSettings() *serveSettings {
 	s := &serveSettings{Config: gateway.Defaults()}
-	s.sinks.Deadline, s.sinks.Policy, s.sinks.Shed = s.Deadline, s.Policy, s.Shed
+	s.sinks.Deadline, s.sinks.Policy, s.sinks.Shed, s.sinks.MaxBatchBytes = s.Deadline, s.Policy, s.Shed, s.MaxBatchBytes
 	s.group = "tidegate"
 	s.HTTPAddr, s.TCPAddr = defaultHTTPAddr, "127.0.0.1:7071"
 	s.MaxMemoryBytes = defaultMemoryBytes()
@@ -107,6 +107,7 @@ func (s *serveSettings) flags() []cli.Flag {
 func (s *serveSettings) config(c *cli.Context, log zerolog.Logger, live bool) (config gateway.Config, err error) {
 	config = s.Config
 	config.Log, config.Deadline, config.Policy = log, s.sinks.Deadline, s.sinks.Policy
+	config.MaxBatchBytes, config.Gather = s.sinks.MaxBatchBytes, s.sinks.Gather
 	config.HTTPAddr, config.TCPAddr = unlessOff(s.HTTPAddr), unlessOff(s.TCPAddr)
 	config.TimeField, config.TimeUnit = s.skyline.TimeField, s.skyline.TimeUnit
 	if config.HTTPAddr == "" && config.TCPAddr == "" && len(s.sources) == 0 {

@@ -1,18 +1,22 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/rs/zerolog"
 	"github.com/urfave/cli/v2"
 
 	"github.com/tidegate/tidegate/gateway"
+	"github.com/tidegate/tidegate/ratecontrol"
 	"github.com/tidegate/tidegate/ringbuf"
 	"github.com/tidegate/tidegate/sinks"
 	"github.com/tidegate/tidegate/sinks/execsink"
@@ -56,7 +60,30 @@ func (s *sinkSettings) declare(f *flagSet) {
 	f.text(&s.keyField, "sink-key", "NATS and Kafka sinks key each message by `FIELD`")
 	f.toggle(&s.exec.Ack, "exec-ack", "exec sinks confirm each record with a line on their standard output")
 	f.count(&s.MaxInFlight, "max-in-flight", "make at most `N` calls at once to a remote job; 1 keeps records in order (default: found by measurement)")
+	f.size(&s.MaxBatchBytes, "max-batch", "put at most `SIZE` in one call to a sink; less if memory is short")
+	f.value(gatherFlag{&s.Gather}, "gather", "while a job keeps up, space its calls by `TIME`, as far as the deadline allows; 0 for none (default: T/10, at most 1s, for a remote job; T/40, at most 25ms, for others)")
 	s.client.declare(f)
+}
+
+// gatherFlag is a duration whose 0 means none, since leaving it out means that the lane chooses.
+type gatherFlag struct{ target *time.Duration }
+
+func (g gatherFlag) Set(text string) error {
+	spacing, err := time.ParseDuration(text)
+	if err != nil || spacing < 0 {
+		return errors.New("give a time with its unit, such as 500ms, or 0 for none")
+	}
+	*g.target = cmp.Or(spacing, ratecontrol.NoGather)
+	return nil
+}
+
+func (g gatherFlag) Get() any { return *g.target }
+
+func (g gatherFlag) String() string {
+	if g.target == nil || *g.target == 0 {
+		return ""
+	}
+	return max(*g.target, 0).String()
 }
 
 // lanes makes a lane for each address, from these settings and its own. Unless live, it leaves no trace on the system.
