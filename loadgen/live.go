@@ -39,6 +39,9 @@ func Live(ctx context.Context, s Scenario, options LiveOptions) (Result, error) 
 	if marks.rules.Reject {
 		return Result{}, errors.New("--overflow reject can only be simulated, since TCP would hold the load back instead of refusing it")
 	}
+	if s.Forecast != "" {
+		return Result{}, errors.New("--forecast can only be simulated; leave out --live")
+	}
 	start := time.Now()
 	job := httptest.NewServer(&liveJob{workers: newWorkers(s), start: start})
 	defer job.Close()
@@ -46,7 +49,7 @@ func Live(ctx context.Context, s Scenario, options LiveOptions) (Result, error) 
 	if err != nil {
 		return Result{}, err
 	}
-	ages := &agedSink{Sink: sink, marks: marks}
+	ages := &agedSink{Sink: sink, marks: marks, scenario: s, start: start}
 	g, err := gateway.Start(gateway.Config{
 		HTTPAddr: options.HTTPAddr, TCPAddr: "127.0.0.1:0", Deadline: s.Deadline, Policy: ratecontrol.Policy(s.Policy), MaxInFlight: s.MaxInFlight,
 		Lanes: append([]gateway.Lane{marks.rules.forLane(gateway.Lane{Name: "job", Processor: ages})}, options.Lanes...),
@@ -78,7 +81,7 @@ func Live(ctx context.Context, s Scenario, options LiveOptions) (Result, error) 
 	err = errors.Join(err, g.Close())
 
 	lane := g.Stats().Lanes[0]
-	result := s.result(int(lane.Received), int(lane.Processed), int(lane.Late))
+	result := s.result(int(lane.Received), int(lane.Processed), ages.late)
 	marks.fill(&result, 0)
 	result.Live, result.timeline = true, moments
 	return result, err
@@ -104,19 +107,25 @@ func (j *liveJob) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	j.mu.Lock()
-	done, up := j.workers.book(time.Since(j.start), bytes.Count(body, []byte("\n")))
+	done, status := j.workers.book(time.Since(j.start), bytes.Count(body, []byte("\n")), len(body))
 	j.mu.Unlock()
-	if sleep(r.Context(), done-time.Since(j.start)); !up {
-		w.WriteHeader(http.StatusServiceUnavailable)
+	sleep(r.Context(), done-time.Since(j.start))
+	if status == http.StatusTooManyRequests {
+		w.Header().Set("Retry-After", fmt.Sprint(quotaPause.Seconds()))
 	}
+	w.WriteHeader(status)
 }
 
 // agedSink notes the ages and weights of the records that it has delivered.
 type agedSink struct {
 	*httpsink.Sink
+	scenario Scenario
+	start    time.Time
+
 	mu     sync.Mutex
 	oldest time.Duration
 	marks  *marks
+	late   int
 }
 
 func (a *agedSink) Process(ctx context.Context, batch *ringbuf.Batch) error {
@@ -125,6 +134,8 @@ func (a *agedSink) Process(ctx context.Context, batch *ringbuf.Batch) error {
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	s := a.scenario
+	a.late += s.Job.lateRecords(batch, time.Duration(time.Now().UnixNano()), s.Deadline, s.capacity().at(time.Since(a.start)))
 	for _, run := range batch.Runs {
 		age, important := time.Since(time.Unix(0, int64(run.Arrival))), bytes.Count(run.Lines, []byte(importantMark))
 		a.oldest = max(a.oldest, age)

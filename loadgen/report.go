@@ -55,11 +55,18 @@ func (s Sweep) pChart() chart.Chart {
 	c := chart.Chart{Title: "Share processed within the deadline: " + s[0].Load, XTitle: "deadline T", YTitle: "P"}
 	for _, r := range s {
 		c.AddX(seconds(r.DeadlineSeconds).String())
-		if c.Add(string(r.Policy), r.P); r.ImportantP != nil {
+		if c.Add(r.label(), r.P); r.ImportantP != nil {
 			c.Add("important", *r.ImportantP)
 		}
 	}
 	return c
+}
+
+func (r Result) label() string {
+	if r.ForecastResult != nil {
+		return fmt.Sprintf("%s, forecast %s", r.Policy, r.Forecast)
+	}
+	return string(r.Policy)
 }
 
 func tableOf(c chart.Chart) [][]string {
@@ -97,6 +104,6 @@ func (r Result) overTime(folded bool) chart.Section {
 	for i := range all {
 		all[i].X, all[i].XTitle = x, "seconds"
 	}
-	title := fmt.Sprintf("%s over time: %s, T = %v", r.Load, r.Policy, seconds(r.DeadlineSeconds))
+	title := fmt.Sprintf("%s over time: %s, T = %v", r.Load, r.label(), seconds(r.DeadlineSeconds))
 	return chart.Section{Title: title, Charts: all, Folded: folded}
 }

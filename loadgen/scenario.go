@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/tidegate/tidegate/ratecontrol"
 )
 
 const maxScenarioRecords = 1e9
@@ -35,9 +37,10 @@ type Scenario struct {
 	Job         Job
 	Deadline    time.Duration
 	Policy      Policy
-	MaxInFlight int   // as in the gateway
-	Rules       Rules // for Adaptive; the other policies have none
-	RingRecords int   // the size of DropOldest; if 0, what the job does in T
+	MaxInFlight int                  // as in the gateway
+	Rules       Rules                // for Adaptive; the other policies have none
+	Forecast    ratecontrol.Forecast // for Adaptive; with one, the result has a ForecastResult
+	RingRecords int                  // the size of DropOldest; if 0, what the job does in T
 }
 
 // Validate reports why the scenario cannot be run.
@@ -51,14 +54,14 @@ func (s Scenario) Validate() error {
 		return errors.New("the share of important records must be from 0 to 1")
 	case s.Deadline < time.Millisecond || s.Deadline > 24*time.Hour:
 		return fmt.Errorf("a deadline of %v is outside 1ms to 24h", s.Deadline)
-	case len(s.Job.Capacity) == 0 || slices.Min(s.Job.Capacity) < 0 || !(s.Job.Capacity[len(s.Job.Capacity)-1] > 0):
-		return errors.New("the job's capacity cannot be negative, and must end above zero")
+	case !slices.Contains([]ratecontrol.Forecast{"", ratecontrol.ForecastOn, ratecontrol.ForecastLast, ratecontrol.ForecastOff}, s.Forecast):
+		return fmt.Errorf("no forecast %q; there are off, last and on", s.Forecast)
 	case !(records >= 1):
 		return fmt.Errorf("the load %s holds no record; raise its rate or its length", s.Name)
 	case records > maxScenarioRecords:
 		return fmt.Errorf("the load %s holds %.2g records, over the limit of a billion; shorten it with --for", s.Name, records)
 	}
-	return nil
+	return s.Job.validate()
 }
 
 func (s Scenario) capacity() capacity {
@@ -77,9 +80,20 @@ type Result struct {
 	Shed            int     `json:"shed"`
 	Live            bool    `json:"live"`
 	RuleResult
+	*ForecastResult
 
 	length   time.Duration // until the last record was processed
 	timeline []Moment
+}
+
+// ForecastResult is what a simulated lane's memory did under one forecast.
+type ForecastResult struct {
+	Forecast    ratecontrol.Forecast `json:"forecast"`
+	PeakBytes   int                  `json:"peak_bytes"`
+	MeanBytes   int                  `json:"mean_bytes"`
+	Allocations int                  `json:"allocations"` // segments that the ring took
+	// Unready is the allocations that arriving records had to wait for, since no room stood ready.
+	Unready int `json:"unready_allocations"`
 }
 
 func (s Scenario) result(offered, processed, late int) Result {

@@ -3,6 +3,7 @@ package loadgen
 import (
 	"bytes"
 	"cmp"
+	"net/http"
 	"slices"
 	"time"
 
@@ -30,9 +31,10 @@ func Simulate(s Scenario) (Result, error) {
 		return simulateBaseline(s), nil
 	}
 	defaults := gateway.Defaults()
-	sim := &simulation{workers: newWorkers(s), marks: newMarks(s), momentEvery: max(s.Load.Length()/timelineMoments, tick)}
+	sim := &simulation{workers: newWorkers(s), deadline: s.Deadline, marks: newMarks(s), momentEvery: max(s.Load.Length()/timelineMoments, tick)}
 	sim.lane = ratecontrol.NewDispatcher(ratecontrol.Config{
 		Deadline: s.Deadline, Policy: ratecontrol.Policy(s.Policy), MaxInFlight: s.MaxInFlight, Settled: sim.settled,
+		Remote: true, Forecast: s.Forecast, MaxInFlightBytes: defaults.MaxMemoryBytes / 8,
 		Rules: sim.marks.rules.forDispatcher(), KeepLate: sim.marks.rules.Reject,
 		Window: ringbuf.WindowLimit{Records: defaults.RingWindow, Bytes: defaults.MaxMemoryBytes},
 	}, ringbuf.NewPool(defaults.MaxMemoryBytes), 0)
@@ -45,26 +47,31 @@ func Simulate(s Scenario) (Result, error) {
 		sim.runUntil(sim.nextEvent())
 	}
 	ledger := sim.lane.Ledger()
-	result := s.result(int(ledger.Received)+sim.rejected, int(ledger.Count(ratecontrol.Processed)), int(ledger.Late))
+	result := s.result(int(ledger.Received)+sim.rejected, int(ledger.Count(ratecontrol.Processed)), sim.late)
 	sim.marks.fill(&result, sim.rejected)
 	result.length, result.timeline = sim.lastProcessed, sim.timeline
+	if s.Forecast != "" && s.Policy == Adaptive {
+		result.ForecastResult = sim.memory.result(s.Forecast, sim.now)
+	}
 	return result, nil
 }
 
 type answer struct {
-	at      time.Duration
-	call    *ratecontrol.Call
-	verdict ratecontrol.Verdict
+	at     time.Duration
+	call   *ratecontrol.Call
+	result ratecontrol.Result
 }
 
 // simulation is a clock and a job around the real dispatcher.
 type simulation struct {
-	lane     *ratecontrol.Dispatcher
-	workers  *workers
-	marks    *marks
-	rejected int
-	now      time.Duration
-	answers  []answer // soonest first
+	lane           *ratecontrol.Dispatcher
+	workers        *workers
+	marks          *marks
+	deadline       time.Duration
+	memory         memoryUse
+	rejected, late int
+	now            time.Duration
+	answers        []answer // soonest first
 
 	timeline      timeline
 	momentEvery   time.Duration
@@ -87,12 +94,15 @@ func (s *simulation) offer(count int) {
 			continue
 		}
 		run := ringbuf.Run{Lines: simulatedLines[:n*simulatedRecordBytes], Count: n, Arrival: s.now, Class: class}
+		s.lane.Offer(s.now, ringbuf.Run{}) // what the time alone brings about is not for these records to wait for
+		s.memory.note(s.now, s.lane.HeldBytes())
 		for run = s.lane.Offer(s.now, run); run.Count > 0; run = s.lane.Offer(s.now, run) {
 			if !s.lane.Relieve(s.now) {
 				s.lane.Drop(s.now, run, ratecontrol.ShedMemory)
 				break
 			}
 		}
+		s.memory.unready += s.memory.note(s.now, s.lane.HeldBytes())
 	}
 	s.pump()
 }
@@ -131,7 +141,10 @@ func (s *simulation) runUntil(end time.Duration) {
 		if len(s.answers) > 0 && s.answers[0].at == next {
 			due := s.answers[0]
 			s.answers = slices.Delete(s.answers, 0, 1)
-			s.lane.Complete(next, due.call, ratecontrol.Result{Verdict: due.verdict})
+			if due.result.Verdict == ratecontrol.Confirmed {
+				s.late += s.workers.job.lateRecords(&due.call.Batch, next, s.deadline, s.workers.capacity.at(next))
+			}
+			s.lane.Complete(next, due.call, due.result)
 		}
 		if s.pump(); next == s.nextMoment() {
 			s.noteMoment()
@@ -142,14 +155,25 @@ func (s *simulation) runUntil(end time.Duration) {
 
 func (s *simulation) pump() {
 	for call := s.lane.Next(s.now); call != nil; call = s.lane.Next(s.now) {
-		at, up := s.workers.book(s.now, call.Batch.Len())
-		due := answer{at + loopback, call, ratecontrol.Confirmed}
-		if !up {
-			due.verdict = ratecontrol.Failed
-		}
+		at, status := s.workers.book(s.now, call.Batch.Len(), call.Batch.Bytes())
+		due := answer{at + loopback, call, resultOf(status)}
 		i, _ := slices.BinarySearchFunc(s.answers, due.at+1, func(a answer, at time.Duration) int { return cmp.Compare(a.at, at) })
 		s.answers = slices.Insert(s.answers, i, due)
 	}
+	s.memory.note(s.now, s.lane.HeldBytes())
+}
+
+// resultOf reads a status as the HTTP sink does.
+func resultOf(status int) ratecontrol.Result {
+	switch status {
+	case http.StatusOK:
+		return ratecontrol.Result{Verdict: ratecontrol.Confirmed}
+	case http.StatusRequestEntityTooLarge:
+		return ratecontrol.Result{Verdict: ratecontrol.TooLarge}
+	case http.StatusTooManyRequests:
+		return ratecontrol.Result{Verdict: ratecontrol.Failed, Busy: true, RetryAfter: quotaPause}
+	}
+	return ratecontrol.Result{Verdict: ratecontrol.Failed, Busy: true}
 }
 
 func (s *simulation) noteMoment() {

@@ -7,17 +7,20 @@ import (
 	"os"
 	"runtime"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/urfave/cli/v2"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tidegate/tidegate/loadgen"
+	"github.com/tidegate/tidegate/ratecontrol"
 )
 
 type sweepSettings struct {
 	capacity, deadlines, policies string
 	scenario                      loadgen.Scenario
+	forecasts                     string
 	shed, overflow                string
 	live                          bool
 	targetP                       float64
@@ -32,6 +35,7 @@ func sweepCommand() *cli.Command {
 	var f flagSet
 	f.text(&s.deadlines, "deadlines", "try each deadline in `LIST`")
 	f.text(&s.policies, "policies", "compare the policies in `LIST`")
+	f.text(&s.forecasts, "forecast", "run adaptive with each forecast in `LIST` (off, last, on), and show its memory too")
 	f.count(&s.scenario.RingRecords, "ring-size", "give drop-oldest `N` records (default: the best size for the middle deadline)")
 	f.toggle(&s.live, "live", "run adaptive and paper in real time, with a gateway and a job on loopback")
 	f.number(&s.targetP, "target-p", "find the smallest deadline that reaches `P`, up to the largest of --deadlines, or else the capacity")
@@ -47,9 +51,7 @@ func sweepCommand() *cli.Command {
 	f.text(&s.overflow, "overflow", "`WHAT` to do with the excess: shed or reject")
 	f.category = "Job"
 	f.text(&s.capacity, "capacity", "the job does `RATE` records per second; a list holds each for an equal part of the run")
-	f.count(&s.scenario.Job.Workers, "workers", "`N` workers share that capacity")
-	f.duration(&s.scenario.Job.PerRequest, "per-request", "each request costs the job `TIME` besides its records")
-	f.duration(&s.scenario.Job.Latency, "latency", "the round trip to the job takes `TIME`")
+	declareJob(&f, &s.scenario.Job)
 	return &cli.Command{
 		Name:  "sweep",
 		Usage: "show the share P that is processed within T, for each deadline T",
@@ -61,15 +63,33 @@ func sweepCommand() *cli.Command {
 	}
 }
 
-// scenarios are in order of load, deadline and policy.
+func declareJob(f *flagSet, job *loadgen.Job) {
+	f.count(&job.Workers, "workers", "`N` workers share that capacity")
+	f.duration(&job.PerRequest, "per-request", "each request costs the job `TIME` besides its records")
+	f.duration(&job.Latency, "latency", "the round trip to the job takes `TIME`")
+	f.count(&job.Partitions, "partitions", "a request's records go to `N` partitions in turn")
+	f.duration(&job.PerPartition, "per-partition", "each partition that a request touches costs `TIME`")
+	f.number(&job.Jitter, "jitter", "a request's work varies by a log-normal factor with this `SIGMA`")
+	f.number(&job.Crowding, "crowding", "each open request beyond the workers adds this `SHARE` to the work")
+	f.duration(&job.PauseEvery, "pause-every", "the job stands still once in each `TIME`")
+	f.duration(&job.PauseFor, "pause-for", "it stands still for `TIME`")
+	f.toggle(&job.Atomic, "atomic", "a record is done only when its whole request is, as in a store")
+	f.number(&job.RequestRate, "request-rate", "beyond `RATE` requests a second, the job answers 429 and asks for a second's pause")
+	f.count(&job.MaxCalls, "max-calls", "beyond `N` open requests, the job answers 503")
+	f.size(&job.MaxBodyBytes, "max-body", "beyond `SIZE` in a request, the job answers 413; a simulated record has 100 bytes")
+}
+
+// scenarios are in order of load, deadline, policy and forecast.
 func (s *sweepSettings) scenarios(c *cli.Context) (all []loadgen.Scenario, err error) {
 	if s.shed != "oldest" && s.shed != "sample" || s.overflow != "shed" && s.overflow != "reject" {
 		return nil, usagef("--shed is oldest or sample, and --overflow is shed or reject")
 	}
 	base := s.scenario
+	base.Job.Seed = uint64(s.load.seed)
 	base.Rules.Sample, base.Rules.Reject = s.shed == "sample", s.overflow == "reject"
 	deadlines, deadlinesErr := parseList("deadlines", s.deadlines, "50ms,500ms,1s", time.ParseDuration)
 	policies, _ := parseList("policies", s.policies, "", func(name string) (loadgen.Policy, error) { return loadgen.Policy(name), nil })
+	forecasts, _ := parseList("forecast", s.forecasts, "", func(name string) (ratecontrol.Forecast, error) { return ratecontrol.Forecast(name), nil })
 	base.Job.Capacity, err = parseList("capacity", s.capacity, "20000", parseNumber)
 	if err = errors.Join(err, deadlinesErr, s.output.check(), s.reports.check()); err != nil {
 		return nil, err
@@ -83,12 +103,14 @@ func (s *sweepSettings) scenarios(c *cli.Context) (all []loadgen.Scenario, err e
 	for _, load := range loads {
 		for _, deadline := range deadlines {
 			for i, policy := range policies {
-				base.Name, base.Load, base.Deadline, base.Policy = load.name, load.steps, deadline, policy
-				if err := base.Validate(); err != nil {
-					return nil, usageError{err}
-				}
-				if slices.Index(policies, policy) == i {
-					all = append(all, base)
+				for j, forecast := range forecasts {
+					base.Name, base.Load, base.Deadline, base.Policy, base.Forecast = load.name, load.steps, deadline, policy, forecast
+					if err := base.Validate(); err != nil {
+						return nil, usageError{err}
+					}
+					if slices.Index(policies, policy) == i && slices.Index(forecasts, forecast) == j && (j == 0 || policy == loadgen.Adaptive) {
+						all = append(all, base)
+					}
 				}
 			}
 		}
@@ -99,6 +121,12 @@ func (s *sweepSettings) scenarios(c *cli.Context) (all []loadgen.Scenario, err e
 func (s *sweepSettings) sweep(c *cli.Context) error {
 	if s.targetP > 1 || c.IsSet("target-p") && s.targetP == 0 {
 		return usagef("--target-p is a share above 0 and up to 1, such as 0.99")
+	}
+	if s.live && s.forecasts != "" {
+		return usagef("--forecast can only be simulated; leave out --live")
+	}
+	if s.targetP > 0 && strings.Contains(s.forecasts, ",") {
+		return usagef("--target-p searches with one forecast; give --forecast a single name")
 	}
 	scenarios, err := s.scenarios(c)
 	if err != nil {
@@ -114,16 +142,25 @@ func (s *sweepSettings) sweep(c *cli.Context) error {
 	if s.targetP > 0 {
 		return s.advise(scenarios)
 	}
+	return s.print(results, scenarios[0].Rules.Any())
+}
+
+func (s *sweepSettings) print(results loadgen.Sweep, withRules bool) error {
 	header := []string{"load", "policy", "deadline_seconds", "p", "offered", "on_time", "late", "shed", "live"}
-	withRules := scenarios[0].Rules.Any()
 	if withRules {
 		header = append(header, "important_p", "weight_ratio", "rejected")
+	}
+	if s.forecasts != "" {
+		header = append(header, "forecast", "peak_bytes", "mean_bytes", "allocations", "unready_allocations")
 	}
 	return printRows(s.output, results, header, func(r loadgen.Result) []string {
 		cells := []string{s.output.textCell(r.Load), string(r.Policy), fmt.Sprint(r.DeadlineSeconds), fixed(r.P, 4),
 			fmt.Sprint(r.Offered), fmt.Sprint(r.OnTime), fmt.Sprint(r.Late), fmt.Sprint(r.Shed), fmt.Sprint(r.Live)}
 		if r.ImportantP != nil {
-			return append(cells, fixed(*r.ImportantP, 4), fixed(r.WeightRatio, 4), fmt.Sprint(r.Rejected))
+			cells = append(cells, fixed(*r.ImportantP, 4), fixed(r.WeightRatio, 4), fmt.Sprint(r.Rejected))
+		}
+		if f := r.ForecastResult; f != nil {
+			cells = append(cells, string(f.Forecast), fmt.Sprint(f.PeakBytes), fmt.Sprint(f.MeanBytes), fmt.Sprint(f.Allocations), fmt.Sprint(f.Unready))
 		}
 		return append(cells, make([]string, len(header)-len(cells))...)
 	})
