@@ -113,7 +113,7 @@ linters:
         pure-ringbuf:
           files: ["${config-path}/ringbuf/**", "!$test"]
           list-mode: strict
-          allow: [bytes$, cmp$, errors$, iter$, math$, math/, slices$, sort$, sync$, sync/atomic$, time$, unsafe$, github.com/tidegate/tidegate/]
+          allow: [bytes$, cmp$, errors$, iter$, math$, math/, slices$, sync$, sync/atomic$, time$, unsafe$, github.com/tidegate/tidegate/]
         test-only:
           files: ["!$test", "!${config-path}/**/testdata/**"]
           list-mode: lax
