@@ -97,6 +97,9 @@ func playFixed(s Scenario, arrivals []time.Duration, calls, batch int, maxAge ti
 }
 
 func TestGeneratedJobsDoAboutAsWellAsByHand(t *testing.T) {
+	if testing.Short() {
+		t.Skip("a long simulation, with nothing to race")
+	}
 	const floor, meanFloor, mostLate = 0.6, 0.94, 0.04
 	jobs := 100
 	if testing.Short() {
@@ -153,6 +156,9 @@ func TestAtomicRequestsMakeMoreRecordsLate(t *testing.T) {
 }
 
 func TestTheForecastIsNeverFarBehindTheSimpleOne(t *testing.T) {
+	if testing.Short() {
+		t.Skip("a long simulation, with nothing to race")
+	}
 	for name, load := range testLoads(t) {
 		for _, job := range []Job{{}, {PerRequest: 50 * ms, Atomic: true}, {Workers: 8, Latency: 50 * ms}} {
 			s := testScenario(load, Adaptive)
