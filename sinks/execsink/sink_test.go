@@ -10,7 +10,6 @@ import (
 	"os/signal"
 	"runtime"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -71,7 +70,8 @@ func start(t *testing.T, ack bool) (sink *Sink, log logLines, path string) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if sink.hintAfter = 10 * time.Millisecond; ack {
+	sink.hintAfter = time.Hour
+	if ack {
 		sink.grace = 50 * time.Millisecond
 	}
 	if err := sink.Start(); err != nil {
@@ -118,7 +118,7 @@ func TestSurplusConfirmsNothingAndAnEndedCallRestarts(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	log.await("more lines")
-	sink.flushHint = sync.Once{} // a slow start may have used it up
+	sink.hintAfter = 10 * time.Millisecond // only now, so that the hint is about the next call
 	go func() { log.await("flush"); cancel() }()
 	if err := send(ctx, sink, "{\"mute\":1}\n"); !errors.Is(err, context.Canceled) {
 		t.Fatalf("got %v", err)
