@@ -166,11 +166,7 @@ func TestTheForecastIsNeverFarBehindTheSimpleOne(t *testing.T) {
 			s.Job, s.Forecast = job, ratecontrol.ForecastLast
 			last := simulate(t, s)
 			s.Forecast = ratecontrol.ForecastOn
-			least := 0.99
-			if name == "flushes" && job.PerRequest > 0 { // a known shortfall: see "Forecast" in docs/performance.md
-				least = 0.96
-			}
-			if on := simulate(t, s); on.P < least*last.P {
+			if on := simulate(t, s); on.P < 0.99*last.P {
 				t.Errorf("%s, %+v: P is %.3f with the forecast, and %.3f with the last period's rate", name, job, on.P, last.P)
 			}
 		}

@@ -21,9 +21,10 @@ type Call struct {
 	load           int // records in flight at the start, its own included
 
 	start     time.Duration
-	cleared   time.Duration // when the calls ahead of it left it a worker; Never until then
+	cleared   time.Duration // when the calls ahead of it left it a slot; Never until then
 	work      time.Duration // as predicted at the start
 	expected  time.Duration // likewise, with the round trip and the wait for a worker
+	worstCase time.Duration // likewise, if the job has only the workers that it has proved
 	trial     trial
 	epoch     int
 	exploring bool // it goes beyond what the model has seen, so its error says nothing of usual calls
@@ -71,9 +72,9 @@ func (f *flight) newCall() *Call {
 	return new(Call)
 }
 
-func (f *flight) launch(call *Call, now time.Duration, workers int) {
+func (f *flight) launch(call *Call, now time.Duration, slots int) {
 	call.start, call.cleared = now, Never
-	if f.active() < workers {
+	if f.active() < slots {
 		call.cleared = now
 	}
 	call.records, call.bytes = call.Batch.Len(), call.Batch.Bytes()
@@ -82,7 +83,7 @@ func (f *flight) launch(call *Call, now time.Duration, workers int) {
 	f.calls = append(f.calls, call)
 }
 
-func (f *flight) land(call *Call, now time.Duration, workers int) {
+func (f *flight) land(call *Call, now time.Duration, slots int) {
 	i := slices.Index(f.calls, call)
 	f.calls = slices.Delete(f.calls, i, i+1)
 	if call.overdue {
@@ -90,7 +91,7 @@ func (f *flight) land(call *Call, now time.Duration, workers int) {
 	} else {
 		f.load, f.bytes = f.load-call.records, f.bytes-call.bytes
 	}
-	for _, next := range f.calls[f.overdue:][:min(f.active(), workers)] {
+	for _, next := range f.calls[f.overdue:][:min(f.active(), slots)] {
 		next.cleared = min(next.cleared, now)
 	}
 	const maxUnused = 16

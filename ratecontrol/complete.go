@@ -50,6 +50,10 @@ func (d *Dispatcher) learn(call *Call) {
 	if d.rehearsal != nil {
 		d.rehearse(call.records)
 	}
+	if d.endsPause(call) {
+		p.model.Pause()
+		p.nextPauseFrom = d.now + call.expected
+	}
 	// A lane that sheds has no use for a model of a stalled job, and needs the old one when the stall is over.
 	teaches := !call.overdue || p.keepsLate || !call.Probe
 	p.model.Finish(call.id, d.now.Seconds(), teaches)

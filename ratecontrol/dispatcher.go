@@ -138,7 +138,7 @@ func (d *Dispatcher) Wake() time.Duration {
 	if call := d.flight.oldestActive(); call != nil {
 		wake = min(wake, d.overdueAt(call)+1)
 	}
-	if oldest, ok := d.ring.Oldest(); ok && d.shedsForDeadline() && !d.thinsByRules() {
+	if oldest, ok := d.oldestWaiting(); ok && d.shedsForDeadline() && !d.thinsByRules() {
 		wake = min(wake, max(oldest+d.config.Deadline+1, d.now+d.config.Deadline/16))
 	}
 	return max(wake, d.now+1)
@@ -155,8 +155,9 @@ func (d *Dispatcher) atRest() bool {
 func (d *Dispatcher) advance(now time.Duration) {
 	d.now = now
 	d.noteSilence()
-	if oldest, ok := d.ring.Oldest(); ok && oldest < now-d.config.Deadline && d.shedsForDeadline() && !d.thinsByRules() {
-		d.ring.ShedBefore(now-d.config.Deadline, d.shedAs(ShedDeadline))
+	if oldest, ok := d.oldestWaiting(); ok && oldest < now-d.config.Deadline && d.shedsForDeadline() && !d.thinsByRules() {
+		d.shedBefore(now - d.config.Deadline)
+		d.findOldest()
 	}
 	if d.keyTimePointDue(now) {
 		d.keyTimePoint(now)

@@ -8,6 +8,8 @@ const NoGather time.Duration = -1
 const (
 	// A remote job gets about this many requests for each T, but at least one a second.
 	gathersPerDeadline, longestGather = 10, time.Second
+	// While a call is out, the next gathers this many times as long. A store that has slowed down then gets fewer requests, not more at once.
+	busyGathers = 3
 	// A call to a local processor costs little, so it waits less, and only for a batch that still fits the CPU's cache.
 	localGathersPerDeadline, longestLocalGather, localBatchBytes = 40, 25 * time.Millisecond, 256 << 10
 	// A batch gathers for no more than this share of the time that its oldest record can spare.
@@ -33,7 +35,11 @@ func (d *Dispatcher) gatheredAt() time.Duration {
 	if d.config.Gather == 0 && d.overloadAhead(records, oldest) {
 		return 0
 	}
-	return min(d.lastLaunch+d.gather(), oldest+scaled(p.horizon()-p.allowance(records), gatherShare))
+	spacing := d.gather()
+	if d.config.Gather == 0 && d.config.Remote && d.flight.active() > 0 {
+		spacing *= busyGathers
+	}
+	return min(d.lastLaunch+spacing, oldest+scaled(p.horizon()-p.allowance(records), gatherShare))
 }
 
 // overloadAhead reports whether the job should not stand idle any longer: the forecast is over its

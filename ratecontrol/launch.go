@@ -122,7 +122,7 @@ func (d *Dispatcher) launch(source *ringbuf.Ring, records int, s slot, kind tria
 	d.flight.launch(call, d.now, slots)
 	call.source, call.Probe, call.trial = source, d.Health() != Healthy, kind
 	call.id, call.epoch, call.work = p.model.Start(d.now.Seconds(), call.records), p.model.Epoch(), p.work(call.records)
-	call.expected = p.roundTrip() + s.wait + call.work
+	call.expected, call.worstCase = p.roundTrip()+s.wait+call.work, p.roundTrip()+s.worstWait+call.work
 	call.exploring = kind != noTrial || call.Probe || s.worstWait > s.wait || p.model.Learning() && p.sizing.cautious
 	p.trials.largest = max(p.trials.largest, call.records)
 	p.limits.request(d.now, d.now-d.lastLaunch, d.behind())

@@ -68,7 +68,7 @@ type limits struct {
 	lowered bool          // the quota has been, since the last call that was accepted
 	suspect int           // the calls in the job at the last refusal that may have been for their number
 	nextAt  time.Duration // for a request, by the quota
-	sent    history
+	sent    requestLog
 }
 
 func (l *limits) spacing() time.Duration {

@@ -39,14 +39,15 @@ type pace struct {
 	flightBytes int // in all calls together
 	load        load
 
-	model       *jobmodel.Model
-	fittedAt    time.Duration
-	surprised   bool // since then
-	lastBounded int  // the workers, when the model last saw calls wait
-	overruns    overruns
-	limits      limits
-	trials      trials
-	reach       reach
+	model         *jobmodel.Model
+	fittedAt      time.Duration
+	surprised     bool          // since then
+	lastBounded   int           // the workers, when the model last saw calls wait
+	nextPauseFrom time.Duration // a call that starts earlier and is slow again shows a change, not a pause
+	overruns      overruns
+	limits        limits
+	trials        trials
+	reach         reach
 
 	sizing sizing
 }

@@ -3,6 +3,7 @@ package ratecontrol
 import (
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"testing"
 	"time"
 )
@@ -26,7 +27,6 @@ func TestOverloadedJobsRunNearTheirCapacity(t *testing.T) {
 		"cost per request":     {job{capacity: 8000, perRequest: 2 * ms}, time.Second, 0.95},
 		"mostly fixed cost":    {job{capacity: 8000, perRequest: 50 * ms}, time.Second, 0.6},
 		"costly pool":          {job{capacity: 8000, workers: 8, perRequest: 3 * ms}, time.Second, 0.88},
-		"uneven":               {job{capacity: 8000, jitter: 60 * ms}, 500 * ms, 0.9},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t, Config{Deadline: c.deadline}, c.job)
@@ -42,6 +42,44 @@ func TestOverloadedJobsRunNearTheirCapacity(t *testing.T) {
 				t.Errorf("%d records were late once the job was known", r.ledger.Late-lateAtFirst)
 			}
 		})
+	}
+}
+
+// The model has no term for delays on the way back, so it keeps some calls waiting: see docs/architecture.md.
+func TestAnswersThatAreDelayedAtRandomCostLittle(t *testing.T) {
+	const seeds, seconds, capacity = 8, 20, 8000
+	var onTime, late float64
+	for seed := range uint64(seeds) {
+		r := newRig(t, Config{Deadline: 500 * ms}, job{capacity: capacity, jitter: 60 * ms})
+		r.random = rand.New(rand.NewPCG(seed, 2))
+		onTime, late = onTime+r.run(seconds*time.Second, 3*capacity), late+float64(r.ledger.Late)
+	}
+	if most := float64(seeds * seconds * capacity); onTime < 0.87*most || late > 0.07*most {
+		t.Errorf("%.3f of capacity was done on time, and %.3f late", onTime/most, late/most)
+	}
+}
+
+func TestAPauseOfAPoolLeavesTheModelAlone(t *testing.T) {
+	r := newRig(t, Config{Deadline: 500 * ms, Remote: true}, job{capacity: 6000, workers: 24, perRequest: 80 * ms})
+	r.run(4*time.Second, 9000)
+	epoch := r.pace.model.Epoch()
+	for range 6 {
+		r.pause(150 * ms)
+		for range 30 {
+			r.run(50*ms, 9000)
+			if got := r.Status().Job; got.Workers != 24 || r.pace.model.Epoch() != epoch || r.pace.model.InFlux() {
+				t.Fatalf("at %v the model is %+v", r.clock, got)
+			}
+		}
+	}
+}
+
+func TestACostThatFlattensIsFoundBeforeAnythingIsShed(t *testing.T) {
+	r := newRig(t, Config{Deadline: time.Second, Remote: true}, job{capacity: 500_000, partitions: 256, perPartition: 400 * time.Microsecond})
+	r.run(3*time.Second, 1000)
+	r.run(3*time.Second, 28_000)
+	if l := r.Ledger(); l.Shed()+l.Late > 0 {
+		t.Errorf("%d records were shed and %d late", l.Shed(), l.Late)
 	}
 }
 

@@ -86,7 +86,7 @@ func (d *Dispatcher) keyTimePoint(now time.Duration) {
 	}
 	seen.peakRate = d.pace.load.peakRate
 	d.plan = d.planner.plan(seen)
-	d.pace.load.demand = max(d.plan.predictedRate, seen.arrivalRate) // what has just come is still waiting
+	d.pace.load.demand = d.plan.predictedRate
 	d.pace.resize()
 	d.apply(d.plan)
 	d.gauges.KeyTimePoints++

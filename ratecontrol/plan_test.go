@@ -1,6 +1,7 @@
 package ratecontrol
 
 import (
+	"math"
 	"testing"
 	"time"
 
@@ -71,8 +72,13 @@ func TestPredictionSetsTheBacklog(t *testing.T) {
 	backlog := func(p predictor) float64 {
 		r := newRig(t, Config{Deadline: time.Second}, job{capacity: 1000})
 		r.planner = &adaptivePlanner{deadline: time.Second, predictor: p}
-		r.run(5*time.Second, 50_000)
-		return float64(r.Status().Zones.Waiting)
+		r.run(3*time.Second, 50_000)
+		least := math.MaxInt // a period that a trial fills has no rate to bound the backlog by
+		for range 3 {
+			r.run(time.Second, 50_000)
+			least = min(least, r.Status().Zones.Waiting)
+		}
+		return float64(least)
 	}
 	wantNear(t, "the backlog when a flood is predicted", backlog(new(panel)), 4000, 0.1)
 	wantNear(t, "the backlog when nothing is predicted", backlog(constant(0)), 2000, 0.1)

@@ -8,8 +8,8 @@ const (
 	keptMarks   = 300
 )
 
-// history counts the requests that the job has not refused.
-type history struct {
+// requestLog counts the requests that the job has not refused.
+type requestLog struct {
 	count int
 	marks []mark
 }
@@ -19,17 +19,17 @@ type mark struct {
 	count int
 }
 
-func (h *history) add(now time.Duration) {
+func (h *requestLog) add(now time.Duration) {
 	if last := len(h.marks) - 1; last < 0 || now-h.marks[last].at >= markSpacing {
 		h.marks = append(h.marks[max(len(h.marks)-keptMarks, 0):], mark{now, h.count})
 	}
 	h.count++
 }
 
-func (h *history) takeBack() { h.count-- }
+func (h *requestLog) takeBack() { h.count-- }
 
 // highestRate is the least rate at which a token bucket that holds burst's worth would have let them all through.
-func (h *history) highestRate(now, burst time.Duration) (perSecond float64) {
+func (h *requestLog) highestRate(now, burst time.Duration) (perSecond float64) {
 	for _, m := range h.marks {
 		perSecond = max(perSecond, float64(h.count-m.count)/(now-m.at+burst).Seconds())
 	}

@@ -168,6 +168,16 @@ func (r *rig) serve(call *Call) reply {
 	return answer
 }
 
+// pause stops the whole job for a while.
+func (r *rig) pause(length time.Duration) {
+	for i := range r.replies {
+		r.replies[i].at += length
+	}
+	for i := range r.busyUntil {
+		r.busyUntil[i] = max(r.busyUntil[i], r.clock) + length
+	}
+}
+
 // inJob counts the accepted calls that the job has not finished.
 func (r *rig) inJob() (calls int) {
 	for _, open := range r.replies {

@@ -67,18 +67,25 @@ func (p *pace) freeAt(now time.Duration, f *flight, workers int) time.Duration {
 	roundTrip := p.roundTrip()
 	f.ends = f.ends[:0]
 	for _, call := range active[:workers] {
-		work := p.work(call.records)
-		end := max(call.start+roundTrip, min(call.cleared, now)) + work
+		end := p.endOf(call, min(call.cleared, now))
 		if overdue := now - end - timerSlack; overdue > 0 {
-			end = now + roundTrip + max(overdue, scaled(work, overdueShare))
+			end = now + roundTrip + max(overdue, scaled(p.work(call.records), overdueShare))
 		}
 		f.ends = append(f.ends, end)
 	}
 	for _, call := range active[workers:] {
 		first := &f.ends[slices.Index(f.ends, slices.Min(f.ends))]
-		*first = max(*first, call.start+roundTrip) + p.work(call.records)
+		*first = p.endOf(call, *first)
 	}
 	return slices.Min(f.ends)
+}
+
+// endOf predicts the end of a call whose worker is free at a time.
+func (p *pace) endOf(call *Call, free time.Duration) time.Duration {
+	if arrival := call.start + p.roundTrip(); free <= arrival {
+		return arrival + p.work(call.records)
+	}
+	return free + scaled(p.work(call.records), 1+p.model.Crowding())
 }
 
 // slot is the place of the next call.

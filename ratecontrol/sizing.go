@@ -8,7 +8,7 @@ import (
 
 const (
 	// A late record counts as this many lost. It takes the place of another, breaks the promise, and is likelier than a young model thinks.
-	lateCost = 3.3
+	lateCost = 4.3
 	// Time that a record spends in a call is time for which it cannot wait out a burst. That loses
 	// as much of the job's work once in each burst, and bursts are taken to be this many T apart.
 	burstSpacing = 7
@@ -100,7 +100,7 @@ func (p *pace) resize() {
 	spread := p.model.Spread()
 	p.sizing.meanOverMedian = math.Exp(spread * spread / 2)
 	for i, share := range p.overruns.shares() {
-		margins[i] = margin{spread: max(math.Exp(risks[i].score*spread)/p.sizing.meanOverMedian-1, 0), overrun: share}
+		margins[i] = margin{spread: max(math.Exp(risks[i].score*p.model.PredictionSpread())/p.sizing.meanOverMedian-1, 0), overrun: share}
 	}
 	best, bestValue, most := sizing{records: 1, meanOverMedian: p.sizing.meanOverMedian}, 0.0, min(p.mostRecords(), p.reach.batch)
 	for records := 1; ; records = min(whole(math.Ceil(float64(records)*sizeStep)), most) {

@@ -8,8 +8,8 @@ import (
 const (
 	// Extra calls are this many T apart while the lane is behind. While it keeps up, the pause doubles up to the second figure.
 	extraPause, longestExtraPause = 1.5, 64
-	// One that comes back this share sooner than predicted seems to have found a new worker, and the next follows after this pause.
-	passingShare, passingPause = 0.6, 0.25
+	// One that comes back this share, and twice so many spreads, sooner than predicted seems to have found a new worker, and the next follows after this pause.
+	passingShare, passingSpreads, passingPause = 0.6, 2.5, 0.25
 	// They may take one part in so many of the job's time, or of its quota.
 	extraBudget = 60
 	// A large call is at least this many times any before it. A smaller step would show nothing.
@@ -20,10 +20,11 @@ const (
 	// A large call loses the backlog, and a bold one its own records. So under three times the capacity, a bold call
 	// makes one record in a thousand late; under twelve times, which is likelier to be the model's fault, it comes at once.
 	largeBudget, boldBudget, mostOverload = 200, 25_000, 12
-	// Each bold call that shows nothing makes the next wait this many times as long, so many times over.
-	boldBackoff, mostBackoffs = 4, 4
-	// A trial of size that ends this share, and this many spreads, sooner than predicted is followed by a larger one.
-	promisingShare, promisingSpreads = 0.25, 2.5
+	// A bold call that shows nothing makes the next wait this many times as long, so many times over.
+	// So does a large call that the model predicted to within this share.
+	boldBackoff, mostBackoffs, exactShare = 4, 4, 0.02
+	// A trial of size that ends this share, and this many spreads, sooner than predicted is followed by one that would take T at its rate.
+	promisingShare, promisingSpreads = 0.25, 1.3
 )
 
 // trial is a call that the model does not ask for. The model can only be corrected by calls that it would not make itself.
@@ -45,22 +46,22 @@ type trials struct {
 	calmPause   float64 // in T
 	passedQueue bool    // the last extra call did
 
-	largest     int // records in a call since the last bold one
-	lost, done  int // records since then
-	lostAtLarge int
-	bolds       int
-	promising   bool
+	largest      int // records in a call since the last bold one
+	lost, done   int // records since then
+	lostAtLarge  int
+	bolds        int
+	promisedRate float64 // records per second of the last trial of size, if it was promising
 }
 
 // restart follows a change of the job.
-func (t *trials) restart() { t.calmPause, t.largest, t.bolds = 0, 0, 0 }
+func (t *trials) restart() { t.calmPause, t.largest, t.bolds, t.promisedRate = 0, 0, 0, 0 }
 
 func (t *trials) made(now time.Duration, kind trial) {
 	switch kind {
 	case extraCall:
 		t.extraAt, t.calmPause = now, min(2*max(t.calmPause, extraPause), longestExtraPause)
 	case largeCall:
-		t.lostAtLarge, t.promising = t.lost, false
+		t.lostAtLarge, t.promisedRate = t.lost, 0
 	case boldCall:
 		*t = trials{extraAt: t.extraAt, calmPause: t.calmPause, bolds: t.bolds + 1}
 	}
@@ -68,12 +69,13 @@ func (t *trials) made(now time.Duration, kind trial) {
 
 func (t *trials) answered(call *Call, latency time.Duration, spread float64) {
 	t.done += call.records
-	early := max(promisingShare, 1-math.Exp(-promisingSpreads*spread))
-	switch {
+	switch early := call.expected - latency; {
 	case call.trial == extraCall:
-		t.passedQueue = call.expected-latency > scaled(call.expected, max(2*early, passingShare))
-	case call.trial != noTrial:
-		t.promising = call.expected-latency > scaled(call.work, early)
+		t.passedQueue = early > scaled(call.expected, max(2*(1-math.Exp(-passingSpreads*spread)), passingShare))
+	case call.trial != noTrial && early > scaled(call.work, max(promisingShare, 1-math.Exp(-promisingSpreads*spread))):
+		t.promisedRate = float64(call.records) / max(latency, timerSlack).Seconds()
+	case call.trial == largeCall && early.Abs() < scaled(call.work, exactShare):
+		t.bolds++
 	}
 }
 
@@ -86,7 +88,7 @@ func (d *Dispatcher) sizeTrial() (kind trial, records int) {
 	p, t := d.pace, &d.pace.trials
 	waiting, _ := d.source().Waiting()
 	most := min(waiting, p.mostRecords())
-	if !d.behind() || !d.mayTry() || float64(most) < leastStep*float64(p.sizing.records) || d.flight.hasSizeTrial() {
+	if !d.mayTry() || float64(most) < leastStep*float64(p.sizing.records) || d.flight.hasSizeTrial() {
 		return noTrial, 0
 	}
 	next := whole(math.Ceil(leastStep * float64(max(t.largest, p.sizing.records))))
@@ -95,10 +97,14 @@ func (d *Dispatcher) sizeTrial() (kind trial, records int) {
 	weight := math.Pow(min(1+float64(t.lost)/float64(t.done+1), mostOverload), 3)
 	// A lane that may not shed its backlog by age would make all of it late for a large call.
 	affordable := d.shedsForDeadline() && !d.config.Rules.any() || d.source() != d.ring
+	oldest, _ := d.oldestWaiting()
+	free := p.fitting(scaled(oldest+p.horizon()-d.now, largeShare), large, p.sizing.margin)
 	switch {
-	case t.promising:
-		return boldCall, min(next, most)
-	case t.done < onTime: // the loss so far may be a backlog that was old when it came
+	case (1-promisingShare)*t.promisedRate*p.work(next).Seconds() > float64(next): // and the model has not taken it in
+		return boldCall, min(max(next, whole(t.promisedRate*p.horizon().Seconds())), most)
+	case free >= next: // the backlog is still young enough, so the trial loses nothing
+		return largeCall, free
+	case !d.behind() || t.done < onTime: // the loss so far may be a backlog that was old when it came
 		return noTrial, 0
 	case affordable && large >= next && weight*float64(t.lost-t.lostAtLarge) >= largeBudget*float64(waiting):
 		return largeCall, large

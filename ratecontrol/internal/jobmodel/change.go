@@ -37,7 +37,8 @@ type flux struct {
 func (m *Model) follow(surprised bool) (_ fit, ok bool) {
 	s, was := m.latestShift(), m.flux
 	m.flux = flux{}
-	if s.evidence < shiftHeeded {
+	// A call that beats the round trip shows that to be wrong, whatever the job's speed.
+	if s.evidence < shiftHeeded || m.fastest+m.floor < m.best.roundTrip {
 		m.markPause(was)
 		if !m.gather() {
 			return fit{}, false

@@ -10,7 +10,7 @@ const (
 	// The second is for any fewer workers than before, and again for each factor of e.
 	queuePenalty, fewerPenalty = 1.5, 2.0
 	// A flat cost invites huge calls. A steep one can be a single pause in the largest call.
-	flattenPenalty, steepenPenalty = 5.0, 12.0
+	flattenPenalty, steepenPenalty = 2.5, 12.0
 	// These are for each latency of the fastest call: in the round trip, in a change to it, and in its shortfall from a refusal's.
 	// Too long a round trip floods the job, while too short a one only leaves it idle.
 	tripPenalty, movePenalty, bouncePenalty = 1.0, 3.0, 8.0
