@@ -57,6 +57,59 @@ linters:
             - github.com/tidegate/tidegate/gateway$
             - github.com/tidegate/tidegate/gateway/
           deny: [{ pkg: github.com/tidegate/tidegate, desc: "gateway may import only ringbuf, ratecontrol and sinks" }]
+        # Within gateway: api -> intake, queryhost -> stream -> lane. durable serves the last two through their interfaces.
+        below-gateway:
+          files: ["${config-path}/gateway/internal/**", "${config-path}/gateway/queries/**", "${config-path}/gateway/source/**", "${config-path}/gateway/stats/**", "!$test"]
+          list-mode: lax
+          deny: [{ pkg: github.com/tidegate/tidegate/gateway$, desc: gateway only wires these up }]
+        lane:
+          files: ["${config-path}/gateway/internal/lane/**", "!$test"]
+          list-mode: lax
+          deny:
+            - { pkg: github.com/tidegate/tidegate/gateway/internal/stream, desc: it lies above lane }
+            - { pkg: github.com/tidegate/tidegate/gateway/internal/durable, desc: it lies above lane }
+            - { pkg: github.com/tidegate/tidegate/gateway/internal/journal, desc: it lies above lane }
+            - { pkg: github.com/tidegate/tidegate/gateway/internal/intake, desc: it lies above lane }
+            - { pkg: github.com/tidegate/tidegate/gateway/internal/queryhost, desc: it lies above lane }
+            - { pkg: github.com/tidegate/tidegate/gateway/internal/api, desc: it lies above lane }
+        stream:
+          files: ["${config-path}/gateway/internal/stream/**", "!$test"]
+          list-mode: lax
+          deny:
+            - { pkg: github.com/tidegate/tidegate/gateway/internal/durable, desc: it lies above stream }
+            - { pkg: github.com/tidegate/tidegate/gateway/internal/journal, desc: it lies above stream }
+            - { pkg: github.com/tidegate/tidegate/gateway/internal/intake, desc: it lies above stream }
+            - { pkg: github.com/tidegate/tidegate/gateway/internal/queryhost, desc: it lies above stream }
+            - { pkg: github.com/tidegate/tidegate/gateway/internal/api, desc: it lies above stream }
+        durable:
+          files: ["${config-path}/gateway/internal/durable/**", "!$test"]
+          list-mode: lax
+          deny:
+            - { pkg: github.com/tidegate/tidegate/gateway/internal/intake, desc: it lies above durable }
+            - { pkg: github.com/tidegate/tidegate/gateway/internal/queryhost, desc: it lies above durable }
+            - { pkg: github.com/tidegate/tidegate/gateway/internal/api, desc: it lies above durable }
+        intake:
+          files: ["${config-path}/gateway/internal/intake/**", "!$test"]
+          list-mode: lax
+          deny:
+            - { pkg: github.com/tidegate/tidegate/gateway/internal/durable, desc: it lies above intake }
+            - { pkg: github.com/tidegate/tidegate/gateway/internal/journal, desc: it lies above intake }
+            - { pkg: github.com/tidegate/tidegate/gateway/internal/queryhost, desc: it lies above intake }
+            - { pkg: github.com/tidegate/tidegate/gateway/internal/api, desc: it lies above intake }
+        queryhost:
+          files: ["${config-path}/gateway/internal/queryhost/**", "!$test"]
+          list-mode: lax
+          deny:
+            - { pkg: github.com/tidegate/tidegate/gateway/internal/durable, desc: it lies above queryhost }
+            - { pkg: github.com/tidegate/tidegate/gateway/internal/journal, desc: it lies above queryhost }
+            - { pkg: github.com/tidegate/tidegate/gateway/internal/intake, desc: it lies above queryhost }
+            - { pkg: github.com/tidegate/tidegate/gateway/internal/api, desc: it lies above queryhost }
+        api:
+          files: ["${config-path}/gateway/internal/api/**", "!$test"]
+          list-mode: lax
+          deny:
+            - { pkg: github.com/tidegate/tidegate/gateway/internal/durable, desc: api reaches the disk through a stream }
+            - { pkg: github.com/tidegate/tidegate/gateway/internal/journal, desc: api reaches the disk through a stream }
         loadgen:
           files: ["${config-path}/loadgen/**"]
           list-mode: lax

@@ -1,26 +1,21 @@
 package gateway
 
 import (
-	"cmp"
-	"slices"
 	"time"
 
 	"github.com/rs/zerolog"
 
 	"github.com/tidegate/tidegate/gateway/decode"
 	"github.com/tidegate/tidegate/gateway/internal/journal"
-	"github.com/tidegate/tidegate/gateway/internal/screen"
-	"github.com/tidegate/tidegate/gateway/queries"
+	"github.com/tidegate/tidegate/gateway/source"
 	"github.com/tidegate/tidegate/ratecontrol"
 	"github.com/tidegate/tidegate/sinks"
 )
 
 // Config sets up a gateway. Only Lanes is required: a zero setting takes its value from [Defaults].
 type Config struct {
-	Lanes []Lane
-	// Queries is an empty registry for the queries that come over HTTP; nil for one with default limits.
-	// Its lane begins with the first of them. It goes unused if one of Lanes has a registry.
-	Queries *queries.Registry
+	Lanes   []Lane
+	Queries Queries
 
 	Sources     []NamedSource
 	Brokers     map[string]sinks.Connected // others, beside sources and sinks, on which /readyz depends
@@ -56,6 +51,7 @@ type Config struct {
 
 	TimeField string        // holds the event time
 	TimeUnit  string        // of Unix times in it: "s" if empty, "ms", "us" or "ns"
+	Lateness  time.Duration // how long a query's window stays open after a later record has come
 	MaxAge    time.Duration // records older than this on arrival are shed as stale; 0 for no limit
 
 	Format   decode.Format // of TCP, and of requests that name no other
@@ -100,6 +96,31 @@ type Lane struct {
 	Archive sinks.Processor
 }
 
+// Access says who may use the listeners. Each field may be empty.
+type Access struct {
+	TokenFile    string // one token a line, followed by "ingest" if it may only send records
+	CertFile     string // PEM; turns TLS on
+	KeyFile      string
+	ClientCAFile string   // PEM; clients must show a certificate that it signed
+	AllowedHosts []string // names by which a browser may reach a gateway that has neither tokens nor TLS
+}
+
+// NamedSource is a source with the name that logs and /readyz give it.
+type NamedSource struct {
+	Name   string
+	Source source.Source
+}
+
+// Overflow is what happens to records that cannot be processed in time.
+type Overflow string
+
+// The ways to overflow.
+const (
+	OverflowShed   Overflow = "shed"   // they are taken, and shed
+	OverflowReject Overflow = "reject" // they are refused up front; what has been taken is delivered, if late
+	OverflowSpool  Overflow = "spool"  // they stay in the journal, and are delivered when the processor has time to spare
+)
+
 // Shed is which records go, among those of one priority and key.
 type Shed string
 
@@ -108,54 +129,3 @@ const (
 	ShedOldest Shed = "oldest"
 	ShedSample Shed = "sample" // thin at random, and add "_weight" to the survivors
 )
-
-// Defaults are the settings that apply where a Config has none.
-func Defaults() Config {
-	return Config{
-		Deadline: time.Second, Policy: ratecontrol.Adaptive, MaxMemoryBytes: 256 << 20,
-		RingWindow: 1000, RingStep: 1, MaxBatchBytes: ratecontrol.DefaultMaxBatchBytes, SinkTimeout: 30 * time.Second,
-		MaxRecordBytes: 1 << 20, MaxRequestBytes: 32 << 20, MaxDepth: 128, MaxConnections: 10_000,
-		RequestTimeout: 30 * time.Second, Shed: ShedOldest, Overflow: OverflowShed, MaxKeys: ratecontrol.DefaultMaxKeys,
-		MaxDiskBytes: 4 << 30, RecoveryTime: 10 * time.Second,
-		WarnAt: 0.8,
-	}
-}
-
-func (c Config) withDefaults() Config {
-	d := Defaults()
-	c.Deadline = cmp.Or(c.Deadline, d.Deadline)
-	c.Policy = cmp.Or(c.Policy, d.Policy)
-	c.MaxMemoryBytes = cmp.Or(c.MaxMemoryBytes, d.MaxMemoryBytes)
-	c.MaxBatchBytes = cmp.Or(c.MaxBatchBytes, d.MaxBatchBytes)
-	c.RingWindow = cmp.Or(c.RingWindow, d.RingWindow)
-	c.RingStep = cmp.Or(c.RingStep, d.RingStep)
-	c.SinkTimeout = cmp.Or(c.SinkTimeout, d.SinkTimeout)
-	c.MaxRecordBytes = cmp.Or(c.MaxRecordBytes, d.MaxRecordBytes)
-	c.MaxRequestBytes = cmp.Or(c.MaxRequestBytes, d.MaxRequestBytes)
-	c.MaxDepth = cmp.Or(c.MaxDepth, d.MaxDepth)
-	c.MaxConnections = cmp.Or(c.MaxConnections, d.MaxConnections)
-	c.RequestTimeout = cmp.Or(c.RequestTimeout, d.RequestTimeout)
-	c.Shed, c.Overflow, c.MaxKeys = cmp.Or(c.Shed, d.Shed), cmp.Or(c.Overflow, d.Overflow), cmp.Or(c.MaxKeys, d.MaxKeys)
-	c.WarnAt = cmp.Or(c.WarnAt, d.WarnAt)
-	c.MaxDiskBytes, c.RecoveryTime = cmp.Or(c.MaxDiskBytes, d.MaxDiskBytes), cmp.Or(c.RecoveryTime, d.RecoveryTime)
-	c.Lanes = slices.Clone(c.Lanes)
-	for i := range c.Lanes {
-		l := &c.Lanes[i]
-		l.Deadline, l.Policy = cmp.Or(l.Deadline, c.Deadline), cmp.Or(l.Policy, c.Policy)
-		l.MaxInFlight, l.MaxAge = cmp.Or(l.MaxInFlight, c.MaxInFlight), cmp.Or(l.MaxAge, c.MaxAge)
-		l.MaxBatchBytes, l.Gather = cmp.Or(l.MaxBatchBytes, c.MaxBatchBytes), cmp.Or(l.Gather, c.Gather)
-		l.FairBy, l.Shed = cmp.Or(l.FairBy, c.FairBy), cmp.Or(l.Shed, c.Shed)
-		if l.Priorities == nil {
-			l.Priorities = c.Priorities
-		}
-	}
-	return c
-}
-
-func (c Config) screenRules(l Lane) screen.Rules {
-	return screen.Rules{TimeField: c.TimeField, TimeUnit: c.TimeUnit, MaxAge: l.MaxAge, Priorities: l.Priorities, FairBy: l.FairBy}
-}
-
-func (c Config) shedRules(l Lane) ratecontrol.Rules {
-	return ratecontrol.Rules{Ranked: len(l.Priorities) > 0, Fair: l.FairBy != "", Sample: l.Shed == ShedSample, MaxKeys: c.MaxKeys}
-}

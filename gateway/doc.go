@@ -1,6 +1,11 @@
 // Package gateway takes records in over HTTP, TCP or a Go call, and runs a lane
 // for each processor: a ring, a dispatcher and a ledger of its own.
 //
+// It only describes and wires up the packages below it:
+//
+//	api ──▶ intake ──▶ stream ──▶ lane ──▶ processor
+//	                     └─ durable ─┘
+//
 // Invariants:
 //
 //   - Input is admitted in two phases. It is decoded and validated in reserved

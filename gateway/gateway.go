@@ -3,55 +3,48 @@ package gateway
 import (
 	"context"
 	"errors"
-	"fmt"
+	"io"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/rs/zerolog"
-
 	"github.com/tidegate/tidegate/gateway/internal/access"
+	"github.com/tidegate/tidegate/gateway/internal/clock"
 	"github.com/tidegate/tidegate/gateway/internal/conns"
+	"github.com/tidegate/tidegate/gateway/internal/durable"
+	"github.com/tidegate/tidegate/gateway/internal/intake"
+	"github.com/tidegate/tidegate/gateway/internal/lane"
 	"github.com/tidegate/tidegate/gateway/internal/memory"
+	"github.com/tidegate/tidegate/gateway/internal/monitor"
+	"github.com/tidegate/tidegate/gateway/internal/queryhost"
+	"github.com/tidegate/tidegate/gateway/internal/stream"
 	"github.com/tidegate/tidegate/gateway/internal/web"
+	"github.com/tidegate/tidegate/gateway/stats"
 	"github.com/tidegate/tidegate/ringbuf"
-	"github.com/tidegate/tidegate/sinks"
 )
 
-// maxIntakeGrace bounds how long senders may finish what they have begun when the gateway closes.
-const maxIntakeGrace = 2 * time.Second
+// Parts of the memory cap: for the state of processors, and for the results of queries within that.
+const statePart, resultsPart = 2, 8
+
+// ErrRejected is wrapped by the error for input that [OverflowReject] refuses.
+var ErrRejected = stream.ErrRejected
 
 // Gateway is a running gateway.
 type Gateway struct {
-	config     Config
-	clock      clock
-	lanes      []*lane // grows under commitMu, when the first query comes
-	queries    queryHost
-	store      *store // nil without a data folder
-	budget     *memory.Budget
-	intake     *memory.Quota // for input that is not committed yet
-	stateQuota *memory.Quota // for processors
-	limit      *conns.Limit
-	guard      *access.Guard
-	http       *web.Server
-	tcp        *tcpServer
+	config Config
+	clock  clock.Clock
+	budget *memory.Budget
+	state  *memory.Account // of processors
+	limit  *conns.Limit
+	guard  *access.Guard
+	intake *intake.Intake
 
-	admissions sync.Pool
-	invalid    atomic.Uint64
-	rejected   atomic.Uint64
-	invalidLog zerolog.Logger
-
-	commitMu    sync.Mutex // gives all lanes the same order
-	received    atomic.Uint64
-	sealed      bool
-	grain       time.Duration // of arrival times
-	lastArrival time.Duration
-
-	reading atomic.Pointer[MonitorStats]
-
-	watched     watchList
-	sources     sync.WaitGroup
-	stopSources context.CancelFunc
+	target  *intake.Target
+	sinks   []*lane.Lane // those of Config.Lanes
+	queries *queryhost.Host
+	store   *durable.Store // nil without a data folder
+	ports   ports
+	monitor monitor.Monitor
 
 	closing        atomic.Bool
 	stopBackground context.CancelFunc
@@ -63,110 +56,59 @@ func Start(config Config) (_ *Gateway, err error) {
 	if err := config.Validate(); err != nil {
 		return nil, err
 	}
-	config = config.withDefaults()
-	g := &Gateway{config: config, clock: newClock(), invalidLog: web.Occasional(config.Log)}
-	if g.guard, err = access.NewGuard(access.Files(config.Access)); err != nil {
+	g, err := newGateway(config.withDefaults())
+	if err != nil {
 		return nil, err
 	}
-	g.budget = &memory.Budget{Pool: ringbuf.NewPool(config.MaxMemoryBytes), KeepsRecords: config.Overflow == OverflowReject}
-	g.intake = memory.NewQuota(intakeBytes(config))
-	refusalLog := web.Occasional(config.Log)
-	g.limit = &conns.Limit{MaxOpen: config.MaxConnections, Budget: g.budget, Refused: func(err error) {
-		refusalLog.Warn().Msg(err.Error())
-	}}
-	g.admissions.New = func() any { return newAdmission(g) }
-	g.close = sync.OnceValue(g.shutDown)
-	g.stateQuota = memory.NewQuota(config.MaxMemoryBytes / 2)
-	if !(&memory.Account{Budget: g.budget, Quota: g.stateQuota}).Reserve(config.BrokerBytes) {
-		return nil, errors.New("the brokers' clients need over half of --max-memory; raise it")
-	}
-	for _, spec := range config.Lanes {
-		l := g.newLane(spec, config)
-		g.lanes = append(g.lanes, l)
-		g.budget.Add(l)
-		if user, ok := spec.Processor.(sinks.MemoryUser); ok {
-			user.UseMemory(&memory.Account{Budget: g.budget, Quota: g.stateQuota})
+	for _, step := range []func() error{g.openStore, g.openLanes, g.recover, g.listen} {
+		if err := step(); err != nil {
+			return nil, errors.Join(err, g.closeStore())
 		}
 	}
-	g.setGrain()
-	if err := g.hostQueries(config.Queries); err != nil {
-		return nil, err
-	}
-	configured := g.lanes // the journal or a query may add one
-	if err := g.openStore(); err != nil {
-		return nil, err
-	}
-	if err := g.listen(); err != nil {
-		return nil, errors.Join(err, g.store.close())
-	}
-	g.startStore()
-	g.startSources()
-
-	var running context.Context
-	running, g.stopBackground = context.WithCancel(context.Background())
-	go g.monitor(running)
-	for _, l := range configured {
-		if l.history != nil {
-			l.calls.Go(func() { g.tendHistory(l) })
-		}
-	}
-	go g.budget.Sweep(running, func() uint64 { return g.received.Load() + g.invalid.Load() })
-	for _, l := range configured {
-		if ticker, ok := l.processor.(sinks.Ticker); ok {
-			l.calls.Go(func() { g.tick(l, ticker) })
-		}
-	}
-	config.Log.Info().Str("http", g.HTTPAddr()).Str("tcp", g.TCPAddr()).Stringer("deadline", config.Deadline).
-		Str("policy", string(config.Policy)).Msg("gateway started")
+	g.run()
+	config.Log.Info().Str("http", g.HTTPAddr()).Str("tcp", g.TCPAddr()).Stringer("deadline", g.config.Deadline).
+		Str("policy", string(g.config.Policy)).Msg("gateway started")
 	return g, nil
 }
 
-// intakeBytes has room for the largest request where the cap allows, and never takes more than 3/8 of it.
-func intakeBytes(c Config) int {
-	largest := c.MaxRequestBytes + c.MaxRequestBytes/8 + 3*c.MaxRecordBytes
-	return min(max(c.MaxMemoryBytes/4, largest/3*4), c.MaxMemoryBytes/8*3)
+// newGateway sets up what all parts share.
+func newGateway(c Config) (_ *Gateway, err error) {
+	g := &Gateway{config: c, clock: clock.New()}
+	g.close = sync.OnceValue(g.shutDown)
+	g.budget = &memory.Budget{Pool: ringbuf.NewPool(c.MaxMemoryBytes), KeepsRecords: c.Overflow == OverflowReject}
+	g.state = &memory.Account{Budget: g.budget, Quota: memory.NewQuota(c.MaxMemoryBytes / statePart)}
+	if !g.state.Reserve(c.BrokerBytes) {
+		return nil, errors.New("the brokers' clients need over half of --max-memory; raise it")
+	}
+	refusalLog := web.Occasional(c.Log)
+	g.limit = &conns.Limit{MaxOpen: c.MaxConnections, Budget: g.budget, Refused: func(err error) { refusalLog.Warn().Msg(err.Error()) }}
+	g.intake = intake.New(intake.Config{
+		MaxRecordBytes: c.MaxRecordBytes, MaxRequestBytes: c.MaxRequestBytes, MaxDepth: c.MaxDepth,
+		RequestTimeout: c.RequestTimeout, Budget: g.budget, Log: c.Log,
+	})
+	g.guard, err = access.NewGuard(access.Files(c.Access))
+	return g, err
 }
 
-func (g *Gateway) listen() (err error) {
-	if addr := g.config.HTTPAddr; addr != "" {
-		g.http, err = web.Listen(web.Options{
-			Addr: addr, Routes: g.scopedRoutes(), Limit: g.limit, Guard: g.guard, RequestTimeout: g.config.RequestTimeout, Log: g.config.Log,
-		})
-		if err != nil {
-			return fmt.Errorf("%w; give another address with --http", err)
-		}
+func (g *Gateway) run() {
+	var running context.Context
+	running, g.stopBackground = context.WithCancel(context.Background())
+	go g.monitor.Run(running, g.budget, g.config.WarnAt, g.config.Log)
+	go g.budget.Sweep(running, g.activity)
+	g.target.Start()
+	for _, l := range g.sinks {
+		l.Start()
 	}
-	if addr := g.config.TCPAddr; addr != "" {
-		if g.tcp, err = listenTCP(g, addr); err != nil {
-			if g.http != nil {
-				g.http.Stop(context.Background())
-			}
-			return fmt.Errorf("%w; give another address with --tcp, or --tcp off", err)
-		}
+	g.queries.Start()
+	if g.store != nil {
+		g.store.Start()
 	}
-	if g.guard.Exposed(g.TCPAddr(), false) {
-		g.config.Log.Warn().Str("tcp", g.TCPAddr()).Msg("anyone who can reach this address can send records; set --tls-client-ca, since TCP has no tokens")
-	}
-	if g.http != nil {
-		g.http.Start()
-	}
-	return nil
+	g.openPorts()
 }
 
-// HTTPAddr is the address of the HTTP listener, or empty.
-func (g *Gateway) HTTPAddr() string {
-	if g.http == nil {
-		return ""
-	}
-	return g.http.Addr()
-}
-
-// TCPAddr is the address of the TCP listener, or empty.
-func (g *Gateway) TCPAddr() string {
-	if g.tcp == nil {
-		return ""
-	}
-	return g.tcp.listener.Addr().String()
+// Ingest takes the JSON records in r as one request: after an error, none of them was taken.
+func (g *Gateway) Ingest(r io.Reader) (stats.Receipt, error) {
+	return g.intake.Admit(g.target, intake.PlainBody(r), nil)
 }
 
 // Close makes /readyz fail, ends intake after the shutdown delay, gives what is
@@ -177,50 +119,36 @@ func (g *Gateway) shutDown() error {
 	g.closing.Store(true)
 	g.config.Log.Info().Stringer("delay", g.config.ShutdownDelay).Msg("shutting down")
 	time.Sleep(g.config.ShutdownDelay)
-	g.endIntake()
+	g.stopIntake()
+	g.target.Seal()
 
-	failures := make([]error, len(g.lanes))
-	var lanes sync.WaitGroup
-	for _, l := range g.lanes {
-		lanes.Go(l.drain)
+	lanes := g.streamLanes()
+	_ = inParallel(lanes, func(l *lane.Lane) error { l.Drain(); return nil })
+	if g.store != nil { // rows that the sinks take after the last checkpoint would come again
+		g.queries.Drain()
+		g.store.Stop()
 	}
-	lanes.Wait()
-	g.takeLastCheckpoint()
-	for i, l := range g.lanes {
-		lanes.Go(func() { failures[i] = l.close() })
+	err := inParallel(lanes, (*lane.Lane).Close)
+	if g.store == nil { // the queries have only now given their last rows
+		g.queries.Drain()
 	}
-	lanes.Wait()
+	err = errors.Join(err, g.queries.Close())
 	g.closeSources()
-	failures = append(failures, g.store.close())
+	err = errors.Join(err, g.closeStore())
 	g.stopBackground()
-	if g.http != nil {
-		g.http.Close()
+	if g.ports.http != nil {
+		g.ports.http.Close()
 	}
-
-	stats := g.Stats()
-	for _, lane := range stats.Lanes {
-		g.config.Log.Info().Str("lane", lane.Name).Uint64("received", lane.Received).Uint64("processed", lane.Processed).
-			Uint64("late", lane.Late).Interface("shed", lane.Shed).Uint64("pending", lane.Pending).
-			Uint64("invalid", stats.Invalid).Msg("final ledger")
-	}
-	return errors.Join(failures...)
+	g.logLedgers()
+	return err
 }
 
-func (g *Gateway) endIntake() {
-	grace, cancel := context.WithTimeout(context.Background(), maxIntakeGrace)
-	defer cancel()
-	g.stopSources()
-	var listeners sync.WaitGroup
-	listeners.Go(g.sources.Wait)
-	if g.http != nil {
-		listeners.Go(func() { g.http.Stop(grace) })
+func inParallel(lanes []*lane.Lane, step func(*lane.Lane) error) error {
+	failures := make([]error, len(lanes))
+	var running sync.WaitGroup
+	for i, l := range lanes {
+		running.Go(func() { failures[i] = step(l) })
 	}
-	if g.tcp != nil {
-		listeners.Go(func() { g.tcp.stop(grace) })
-	}
-	listeners.Wait()
-	g.commitMu.Lock()
-	g.sealed = true
-	g.commitMu.Unlock()
-	g.awaitAppends()
+	running.Wait()
+	return errors.Join(failures...)
 }

@@ -10,6 +10,9 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/tidegate/tidegate/gateway/internal/lane"
+	"github.com/tidegate/tidegate/gateway/internal/stream"
+	"github.com/tidegate/tidegate/gateway/stats"
 	"github.com/tidegate/tidegate/ringbuf"
 	"github.com/tidegate/tidegate/sinks"
 )
@@ -21,9 +24,9 @@ func (needsWindow) Process(context.Context, *ringbuf.Batch) error { return nil }
 
 func (w needsWindow) WidestWindow() time.Duration { return time.Duration(w) }
 
-func historyText(l *lane) string {
+func historyText(l *lane.Lane) string {
 	var text recorder
-	l.withHistory(func(history *ringbuf.Batch) { _ = text.Process(context.Background(), history) })
+	l.WithHistory(func(history *ringbuf.Batch) { _ = text.Process(context.Background(), history) })
 	return text.String()
 }
 
@@ -48,15 +51,15 @@ func TestHistoryLeavesByAgeAndAtShutdown(t *testing.T) {
 		time.Sleep(50 * time.Second)
 		ingest(t, g, second)
 		time.Sleep(time.Second)
-		if historyText(g.lanes[0]) != first+second || archive.String() != "" {
+		if historyText(g.sinks[0]) != first+second || archive.String() != "" {
 			t.Error("records left early")
 		}
 		time.Sleep(11 * time.Second)
-		if historyText(g.lanes[0]) != second || archive.String() != first {
+		if historyText(g.sinks[0]) != second || archive.String() != first {
 			t.Error("the old records did not move to the archive")
 		}
 		_ = g.Close()
-		if counts := *g.Stats().Lanes[0].History.Archive; archive.String() != first+second || counts != (QueueStats{Written: 3005}) {
+		if counts := *g.Stats().Lanes[0].History.Archive; archive.String() != first+second || counts != (stats.Queue{Written: 3005}) {
 			t.Errorf("after shutdown: %+v", counts)
 		}
 	})
@@ -73,13 +76,13 @@ func TestHistoryIsWhatTheProcessorHasSeen(t *testing.T) {
 		for i := range 20 {
 			ingest(t, g, numbered(i*10, 10, 0))
 			time.Sleep(10 * time.Millisecond)
-			g.lanes[0].withHistory(func(history *ringbuf.Batch) {
+			g.sinks[0].WithHistory(func(history *ringbuf.Batch) {
 				if want := strings.Count(seen.String(), "\n"); history.Len() != want {
 					t.Errorf("%d records of history, %d seen", history.Len(), want)
 				}
 			})
 		}
-		g.lanes[1].withHistory(func(history *ringbuf.Batch) {
+		g.sinks[1].WithHistory(func(history *ringbuf.Batch) {
 			if history != nil {
 				t.Error("a plain lane has history")
 			}
@@ -96,11 +99,11 @@ func TestHistoryGivesWayPieceByPiece(t *testing.T) {
 				g := start(t, Config{MaxMemoryBytes: capBytes, Lanes: []Lane{{Name: "h", Processor: needsWindow(widest), History: time.Hour, Archive: archive}}})
 				sent := feedHistory(t, g, 200)
 				time.Sleep(2 * time.Second)
-				stats, kept := g.Stats(), historyText(g.lanes[0])
+				stats, kept := g.Stats(), historyText(g.sinks[0])
 				if lane := stats.Lanes[0]; totalShed(lane) > 0 || len(kept) < capBytes/3 || archive.String()+kept != sent || lane.History.Evicted == 0 {
 					t.Errorf("shed %v, history %+v, archive %+v", lane.Shed, lane.History, lane.History.Archive)
 				}
-				if (stats.MemoryShare > crowdedShare) != (widest > 0) {
+				if (stats.MemoryShare > 0.8) != (widest > 0) {
 					t.Errorf("memory share %v", stats.MemoryShare)
 				}
 			})
@@ -162,11 +165,11 @@ func TestWeightsAreWrittenOnlyIntoTheArchive(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		archive := new(recorder)
 		g := start(t, Config{Lanes: []Lane{{Name: "h", Processor: needsWindow(0), History: time.Hour, Archive: archive}}})
-		if err := g.commit(commitment{runs: []ringbuf.Run{{Lines: []byte("{}\n"), Count: 1, Weight: 4}}}); err != nil {
+		if err := g.target.Commit(stream.Commitment{Runs: []ringbuf.Run{{Lines: []byte("{}\n"), Count: 1, Weight: 4}}}); err != nil {
 			t.Fatal(err)
 		}
 		time.Sleep(time.Second)
-		g.lanes[0].withHistory(func(history *ringbuf.Batch) {
+		g.sinks[0].WithHistory(func(history *ringbuf.Batch) {
 			if run := history.Runs[0]; run.Weight != 4 || string(run.Lines) != "{}\n" {
 				t.Errorf("history has %q with weight %v", run.Lines, run.Weight)
 			}
@@ -187,9 +190,4 @@ func TestMonitorWarnsOnce(t *testing.T) {
 			t.Errorf("log: %s", text)
 		}
 	})
-}
-
-func TestProcessCPUTimeAdvances(t *testing.T) {
-	before := processCPUTime()
-	eventually(t, "CPU time was spent", func() bool { return numbered(0, 10_000, 0) != "" && processCPUTime() > before })
 }

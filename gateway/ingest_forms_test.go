@@ -139,6 +139,6 @@ func TestTCPReadsTheConfiguredFormatLive(t *testing.T) {
 		if waitProcessed(t, g, 2); got.String() != c.want {
 			t.Errorf("%s gave %.80q", format, got)
 		}
-		eventually(t, "the idle connection holds no intake memory", func() bool { return g.intake.Claim(g.intake.LargestClaim(), false, 0) })
+		eventually(t, "the idle connection holds no intake memory", func() bool { return g.intake.UsedBytes() == 0 })
 	}
 }

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/tidegate/tidegate/gateway/stats"
 )
 
 func gzipped(text string) io.Reader {
@@ -152,7 +154,7 @@ func TestReadingRoutes(t *testing.T) {
 	}
 	call(t, g, "GET", "/v1/window?lane=c", nil).want(t, 404, "no such lane")
 	call(t, g, "HEAD", "/healthz", nil).want(t, 200)
-	var stats Stats
+	var stats stats.Gateway
 	if err := json.Unmarshal([]byte(call(t, g, "GET", "/v1/stats", nil).body), &stats); err != nil || stats.Lanes[0].P != 1 || stats.Received != 10 {
 		t.Errorf("stats %+v, error %v", stats, err)
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/tidegate/tidegate/gateway/internal/stream"
 	"github.com/tidegate/tidegate/ringbuf"
 	"github.com/tidegate/tidegate/sinks"
 )
@@ -51,7 +52,7 @@ func TestTheLedgerHoldsUnderConcurrentLoad(t *testing.T) {
 				random, lines := rand.New(rand.NewPCG(seed, 0)), numbered(1000, 400, 1000)
 				for round := 1; ; round++ {
 					receipt, err := g.Ingest(strings.NewReader(lines[:len(lines)/400*random.IntN(400)]))
-					if errors.Is(err, errClosed) {
+					if errors.Is(err, stream.ErrClosed) {
 						return
 					}
 					accepted.Add(uint64(receipt.Accepted))

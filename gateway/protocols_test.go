@@ -10,16 +10,15 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/valyala/fasthttp"
 	common "go.opentelemetry.io/proto/otlp/common/v1"
 	logs "go.opentelemetry.io/proto/otlp/logs/v1"
 	resource "go.opentelemetry.io/proto/otlp/resource/v1"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/tidegate/tidegate/gateway/decode"
+	"github.com/tidegate/tidegate/gateway/internal/intake"
 	"github.com/tidegate/tidegate/gateway/internal/otlp"
 	"github.com/tidegate/tidegate/gateway/internal/telegraf"
-	"github.com/tidegate/tidegate/gateway/internal/web"
 )
 
 const (
@@ -105,20 +104,6 @@ func TestProtocols(t *testing.T) {
 	}
 }
 
-func TestOTLPAsksForARetry(t *testing.T) {
-	for status, want := range map[int]int{408: 503, 429: 429, 500: 503, 503: 503} {
-		var ctx fasthttp.RequestCtx
-		if status == want {
-			ctx.Response.Header.Set("Retry-After", "1")
-		}
-		web.Refuse(&ctx, status, "later")
-		restateAsOTLP(&ctx, otlp.Protobuf{})
-		if r := &ctx.Response; r.StatusCode() != want || string(r.Header.Peek("Retry-After")) != "1" || !bytes.HasSuffix(r.Body(), []byte("\x12\x05later")) {
-			t.Errorf("%d became %q", status, r)
-		}
-	}
-}
-
 // strictOutput checks each record, and lends memory.
 type strictOutput struct {
 	t         *testing.T
@@ -148,7 +133,7 @@ func (o *strictOutput) Reserve(bytes int) bool {
 	return true
 }
 
-func fuzzProtocol(f *testing.F, read reader, seeds ...string) {
+func fuzzProtocol(f *testing.F, read intake.Reader, seeds ...string) {
 	for _, seed := range seeds {
 		f.Add(seed, uint32(1<<20))
 		f.Add(seed, uint32(17<<10))
@@ -168,7 +153,7 @@ func FuzzTelegraf(f *testing.F) {
 	}, goldenLine, goldenMetric, `{"metrics":[`+goldenMetric+`]}`)
 }
 
-func otlpReader(encoding otlp.Encoding) reader {
+func otlpReader(encoding otlp.Encoding) intake.Reader {
 	return func(body io.Reader, options decode.Options, out decode.Output) error {
 		return otlp.Read(body, encoding, options, out)
 	}

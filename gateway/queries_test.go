@@ -23,14 +23,7 @@ func postQuery(t *testing.T, g *Gateway, name, sql string) answer {
 
 func startQuerying(t *testing.T, options queries.Options, history time.Duration) *Gateway {
 	t.Helper()
-	registry, err := queries.New(options)
-	if err != nil {
-		t.Fatal(err)
-	}
-	config := Config{HTTPAddr: "127.0.0.1:0", Deadline: time.Minute}
-	config.Lanes = []Lane{config.QueryLane(registry)}
-	config.Lanes[0].History = history
-	return start(t, config)
+	return start(t, Config{HTTPAddr: "127.0.0.1:0", Deadline: time.Minute, Queries: Queries{Options: options, Lane: Lane{History: history, Archive: new(recorder)}}})
 }
 
 func TestFirstQueryStartsItsLane(t *testing.T) {
@@ -59,7 +52,7 @@ func TestQueryRefusals(t *testing.T) {
 	g := startQuerying(t, queries.Options{MaxQueries: 1}, 0)
 	postQuery(t, g, "a/b", sql).want(t, 400, "letters")
 	postQuery(t, g, "long", sql+strings.Repeat(" ", query.MaxTextBytes)).want(t, 413)
-	postQuery(t, g, "longer", strings.Repeat(" ", maxQueryBodyBytes)).want(t, 413)
+	postQuery(t, g, "longer", strings.Repeat(" ", 8*query.MaxTextBytes)).want(t, 413)
 	call(t, g, "POST", "/v1/queries", nil).want(t, 400, "one JSON object")
 	call(t, g, "POST", "/v1/queries", strings.NewReader(`{"sql":"`+sql+`","sink":"stdout"}`)).want(t, 400, "nothing else")
 	postQuery(t, g, "größe", sql).want(t, 201)

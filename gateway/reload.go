@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/tidegate/tidegate/gateway/internal/access"
-	"github.com/tidegate/tidegate/gateway/internal/screen"
 )
 
 // Reload applies config's deadlines, shedding rules, tokens and certificates
@@ -18,27 +17,13 @@ func (g *Gateway) Reload(config Config) error {
 	if err := g.guard.Reload(access.Files(config.Access)); err != nil {
 		return err
 	}
-	g.commitMu.Lock()
-	defer g.commitMu.Unlock()
-	for _, l := range g.lanes {
-		if i := slices.IndexFunc(config.Lanes, func(spec Lane) bool { return spec.Name == l.name }); i >= 0 {
-			l.retune(config.Lanes[i], config)
+	g.queries.Retune(config.tuning(config.Queries.Lane))
+	specs := config.allLanes()
+	for _, l := range g.allLanes() {
+		if i := slices.IndexFunc(specs, func(spec Lane) bool { return spec.Name == l.Name() }); i >= 0 {
+			l.Retune(config.tuning(specs[i]))
 		}
 	}
-	g.retuneLateQueryLane(config)
-	g.setGrain()
+	g.target.Retune()
 	return nil
-}
-
-// retune is called with the commit lock held, or before the lane is in use.
-func (l *lane) retune(spec Lane, config Config) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.screen, _ = screen.New(config.screenRules(spec)) // Validate has passed them
-	l.countsKeys, l.samples = spec.FairBy != "", spec.Shed == ShedSample
-	l.dispatcher.SetRules(config.shedRules(spec))
-	l.deadline.Store(int64(spec.Deadline))
-	now := l.clock.now()
-	l.dispatcher.SetDeadline(now, spec.Deadline)
-	l.pump(now)
 }

@@ -11,6 +11,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/tidegate/tidegate/gateway/stats"
 	"github.com/tidegate/tidegate/ringbuf"
 	"github.com/tidegate/tidegate/sinks"
 )
@@ -63,9 +64,9 @@ func TestRulesCombineAndKeepTheirCounts(t *testing.T) {
 		}
 		lane := g.Stats().Lanes[0]
 		shed := totalShed(lane)
-		if lane.Priorities[0] != (ClassStats{"level=error", 3000, 3000, 0}) || lane.Priorities[1].Shed != shed || shed < 18_000 ||
+		if lane.Priorities[0] != (stats.Class{Name: "level=error", Received: 3000, Processed: 3000, Shed: 0}) || lane.Priorities[1].Shed != shed || shed < 18_000 ||
 			lane.TopKeys[0].Name != "big" || lane.TopKeys[0].Received != 24_000 || lane.Sampling.Sampled < shed*99/100 {
-			t.Errorf("the counts are %+v", lane.RuleStats)
+			t.Errorf("the counts are %+v", lane.Rules)
 		}
 		if lane.ShedTo.Written != shed || uint64(strings.Count(kept.String(), "\n")) != shed {
 			t.Errorf("of %d shed records, %+v", shed, lane.ShedTo)

@@ -8,17 +8,18 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/tidegate/tidegate/gateway/source"
 	"github.com/tidegate/tidegate/sinks"
 )
 
 // script is a source that delivers its messages once.
 type script struct {
-	messages []Message
+	messages []source.Message
 	acked    atomic.Int64
 	away     atomic.Bool
 }
 
-func (s *script) Run(ctx context.Context, intake Intake) {
+func (s *script) Run(ctx context.Context, intake source.Intake) {
 	_ = intake.Take(ctx, s.messages, func(from, to int) { s.acked.Add(int64(to - from)) })
 }
 
@@ -33,15 +34,15 @@ func (s *script) Ready() error {
 
 // backlog is a message of ten records for each 10 ms up to now, and one that is none.
 func backlog(length time.Duration) *script {
-	s := &script{messages: []Message{{Data: []byte("nonsense"), Time: time.Now().Add(-length)}}}
+	s := &script{messages: []source.Message{{Data: []byte("nonsense"), Time: time.Now().Add(-length)}}}
 	for age := length; age > 0; age -= 10 * time.Millisecond {
-		s.messages = append(s.messages, Message{[]byte(numbered(0, 10, 0)), time.Now().Add(-age)})
+		s.messages = append(s.messages, source.Message{Data: []byte(numbered(0, 10, 0)), Time: time.Now().Add(-age)})
 	}
 	return s
 }
 
 func startFrom(t *testing.T, source *script, overflow Overflow, processors ...sinks.Processor) *Gateway {
-	return start(t, Config{Overflow: overflow, Sources: []NamedSource{{"script", source}}, Lanes: lanesOf(processors...)})
+	return start(t, Config{Overflow: overflow, Sources: []NamedSource{{Name: "script", Source: source}}, Lanes: lanesOf(processors...)})
 }
 
 func TestALaggingSourceShedsOrPauses(t *testing.T) {
@@ -61,7 +62,7 @@ func TestALaggingSourceShedsOrPauses(t *testing.T) {
 
 func TestAMessageWaitsForEveryLaneAndOutlivesAStop(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		source := &script{messages: []Message{{[]byte("{}{}{}"), time.Now()}}}
+		source := &script{messages: []source.Message{{Data: []byte("{}{}{}"), Time: time.Now()}}}
 		g := startFrom(t, source, OverflowReject, new(recorder), hung)
 		time.Sleep(5 * time.Second)
 		_ = g.Close()
@@ -73,7 +74,7 @@ func TestAMessageWaitsForEveryLaneAndOutlivesAStop(t *testing.T) {
 
 func TestReadinessShowsAnAbsentBroker(t *testing.T) {
 	source := new(script)
-	g := start(t, Config{HTTPAddr: "127.0.0.1:0", Sources: []NamedSource{{"script", source}}, Lanes: lanesOf(new(recorder))})
+	g := start(t, Config{HTTPAddr: "127.0.0.1:0", Sources: []NamedSource{{Name: "script", Source: source}}, Lanes: lanesOf(new(recorder))})
 	call(t, g, "GET", "/readyz", nil).want(t, 200)
 	source.away.Store(true)
 	call(t, g, "GET", "/readyz", nil).want(t, 503, "source script: no broker")

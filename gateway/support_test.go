@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tidegate/tidegate/gateway/stats"
 	"github.com/tidegate/tidegate/ringbuf"
 	"github.com/tidegate/tidegate/sinks"
 )
@@ -146,14 +147,14 @@ func waitProcessed(t testing.TB, g *Gateway, records uint64) {
 	eventually(t, fmt.Sprint(records, " records processed"), func() bool { return g.Stats().Lanes[0].Processed == records })
 }
 
-func totalShed(lane LaneStats) (records uint64) {
+func totalShed(lane stats.Lane) (records uint64) {
 	for _, count := range lane.Shed {
 		records += count
 	}
 	return records
 }
 
-func checkLedger(t testing.TB, stats Stats) {
+func checkLedger(t testing.TB, stats stats.Gateway) {
 	t.Helper()
 	for _, lane := range stats.Lanes {
 		if lane.Received != stats.Received || lane.Received != lane.Processed+totalShed(lane)+lane.Pending {

@@ -21,9 +21,9 @@ const minMemoryBytesPerLane = 4 << 20
 // Validate reports what [Start] would refuse, naming each setting by its flag.
 func (c Config) Validate() error {
 	c = c.withDefaults()
-	neededBytes := max(len(c.Lanes)*minMemoryBytesPerLane, 8*c.MaxRecordBytes)
+	neededBytes := max(c.LaneCount()*minMemoryBytesPerLane, 8*c.MaxRecordBytes)
 	switch {
-	case len(c.Lanes) == 0:
+	case c.LaneCount() == 0:
 		return errors.New("there is no lane: give at least one processor")
 	case c.Overflow != OverflowShed && c.Overflow != OverflowReject && c.Overflow != OverflowSpool:
 		return fmt.Errorf("--overflow is %q; use shed, reject or spool", c.Overflow)
@@ -42,8 +42,11 @@ func (c Config) Validate() error {
 		return fmt.Errorf("--max-memory is %s; give at least %s (4 MiB for each sink, and 8 times --max-record)",
 			units.Bytes(c.MaxMemoryBytes), units.Bytes(neededBytes))
 	}
-	names := map[string]bool{}
-	for _, lane := range c.Lanes {
+	if err := c.validateQueries(); err != nil {
+		return err
+	}
+	names := map[string]bool{c.Queries.Lane.Name: true}
+	for _, lane := range slices.Concat(c.Lanes, c.Queries.sinks()) {
 		if lane.Name == "" || lane.Processor == nil || names[lane.Name] {
 			return fmt.Errorf("lane %q needs a processor and a name of its own", lane.Name)
 		}
@@ -91,6 +94,6 @@ func (c Config) validateLane(l Lane) error {
 	case l.MaxInFlight < 0 || l.MaxAge < 0 || l.MaxBatchBytes < 0:
 		return errors.New("--max-in-flight, --max-batch and --max-age cannot be negative")
 	}
-	_, err := screen.New(c.screenRules(l))
+	_, err := screen.New(screen.Rules{TimeField: c.TimeField, TimeUnit: c.TimeUnit, MaxAge: l.MaxAge, Priorities: l.Priorities, FairBy: l.FairBy})
 	return err
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/tidegate/tidegate/gateway"
+	"github.com/tidegate/tidegate/gateway/stats"
 	"github.com/tidegate/tidegate/ratecontrol"
 	"github.com/tidegate/tidegate/ringbuf"
 	"github.com/tidegate/tidegate/sinks/httpsink"
@@ -87,7 +88,7 @@ func Live(ctx context.Context, s Scenario, options LiveOptions) (Result, error) 
 	return result, err
 }
 
-func momentOf(lane gateway.LaneStats, at, oldestAge time.Duration) Moment {
+func momentOf(lane stats.Lane, at, oldestAge time.Duration) Moment {
 	return Moment{
 		At: at, PredictedRate: lane.PredictedRate, Zones: lane.Zones, OldestAge: oldestAge,
 		Received: lane.Received, Processed: lane.Processed, Late: lane.Late, Shed: lane.Received - lane.Processed - lane.Pending,

@@ -66,7 +66,12 @@ func TestBaselinesOnASingleBurst(t *testing.T) {
 
 func testLoads(t *testing.T) map[string]Steps {
 	loads := map[string]Steps{"sine": testWave.Sine(), "square": testWave.Square(), "flushes": testWave.Flushes(), "random": testWave.Random(1)}
-	paths, _ := filepath.Glob("../../shared/data/traces/*.csv")
+	root := os.Getenv("TIDEGATE_TEST_DATA")
+	if root == "" {
+		t.Log("the public traces are skipped: TIDEGATE_TEST_DATA names no folder of public test data")
+		return loads
+	}
+	paths, _ := filepath.Glob(filepath.Join(root, "traces/*.csv"))
 	for _, path := range paths {
 		text, _ := os.ReadFile(path)
 		trace, err := ReadTrace(strings.NewReader(string(text)))

@@ -31,9 +31,13 @@ func TestThePanelFindsARhythm(t *testing.T) {
 }
 
 func TestThePanelLosesOnNoRealTrace(t *testing.T) {
-	paths, _ := filepath.Glob("../../shared/data/traces/*.csv")
+	root := os.Getenv("TIDEGATE_TEST_DATA")
+	if root == "" {
+		t.Skip("TIDEGATE_TEST_DATA names no folder of public test data")
+	}
+	paths, _ := filepath.Glob(filepath.Join(root, "traces/*.csv"))
 	if len(paths) == 0 {
-		t.Skip("no public traces beside the checkout")
+		t.Fatal("the public traces are absent")
 	}
 	for _, path := range paths {
 		text, err := os.ReadFile(path)

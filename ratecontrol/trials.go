@@ -99,10 +99,13 @@ func (d *Dispatcher) sizeTrial() (kind trial, records int) {
 	affordable := d.shedsForDeadline() && !d.config.Rules.any() || d.source() != d.ring
 	oldest, _ := d.oldestWaiting()
 	free := p.fitting(scaled(oldest+p.horizon()-d.now, largeShare), large, p.sizing.margin)
+	if d.config.KeepLate && !d.config.DryRun && d.now-oldest > p.horizon() { // they are late whatever is sent
+		free = large
+	}
 	switch {
 	case (1-promisingShare)*t.promisedRate*p.work(next).Seconds() > float64(next): // and the model has not taken it in
 		return boldCall, min(max(next, whole(t.promisedRate*p.horizon().Seconds())), most)
-	case free >= next: // the backlog is still young enough, so the trial loses nothing
+	case free >= next: // the trial loses nothing
 		return largeCall, free
 	case !d.behind() || t.done < onTime: // the loss so far may be a backlog that was old when it came
 		return noTrial, 0

@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/rs/zerolog"
 
@@ -16,46 +15,52 @@ import (
 	"github.com/tidegate/tidegate/sinks/natssink"
 )
 
-func isNATS(address string) bool {
-	return strings.HasPrefix(address, "nats://") || strings.HasPrefix(address, "nats+tls://")
+var natsSchemes, kafkaSchemes = []string{"nats", "nats+tls"}, []string{"kafka", "kafka+tls"}
+
+// setAsideForClient returns the buffer of one broker client, and takes it off the memory cap.
+func setAsideForClient(config *gateway.Config) (bytes int) {
+	const part, mostBytes = 16, 16 << 20
+	bytes = min(config.MaxMemoryBytes/part, mostBytes)
+	config.BrokerBytes += bytes
+	return bytes
 }
 
-func isKafka(address string) bool {
-	return strings.HasPrefix(address, "kafka://") || strings.HasPrefix(address, "kafka+tls://")
+func (s clientSettings) nats(log zerolog.Logger) (natsconn.Options, error) {
+	secure, err := s.tls()
+	return natsconn.Options{TLS: secure, CredentialsFile: s.natsCreds, Log: log}, err
 }
 
-// clientBytes is the buffer of one broker client.
-func clientBytes(maxMemoryBytes int) int { return min(maxMemoryBytes/16, 16<<20) }
+func natsSink(s sinkRequest) (sinks.Processor, error) {
+	options, err := s.client.nats(s.log)
+	if err != nil {
+		return nil, err
+	}
+	setAsideForClient(s.gateway)
+	return asUsage(natssink.New(s.address, natssink.Options{Options: options, KeyField: s.keyField}))
+}
 
-func (s sinkSettings) brokerSink(log zerolog.Logger) (sinks.Processor, error) {
+func kafkaSink(s sinkRequest) (sinks.Processor, error) {
 	secure, err := s.client.tls()
 	if err != nil {
 		return nil, err
 	}
-	if isNATS(s.address) {
-		options := natsconn.Options{TLS: secure, CredentialsFile: s.client.natsCreds, Log: log}
-		return asUsage(natssink.New(s.address, natssink.Options{Options: options, KeyField: s.keyField}))
-	}
-	options := kafkaconn.Options{TLS: secure, Log: log}
-	return asUsage(kafkasink.New(s.address, kafkasink.Options{Options: options, KeyField: s.keyField, MaxBytes: s.clientBytes}))
+	options := kafkaconn.Options{TLS: secure, Log: s.log}
+	return asUsage(kafkasink.New(s.address, kafkasink.Options{Options: options, KeyField: s.keyField, MaxBytes: setAsideForClient(s.gateway)}))
 }
 
-// openSources adds the sources to config, and sets memory aside for all brokers' clients. It connects to nothing.
-func (s *serveSettings) openSources(config *gateway.Config) error {
-	secure, err := s.sinks.client.tls()
-	if err != nil {
-		return err
-	}
+// addSources connects to nothing.
+func (s *serveSettings) addSources(config *gateway.Config) error {
 	for _, address := range s.sources {
-		named := gateway.NamedSource{Name: laneName(address)}
-		log := config.Log.With().Str("source", named.Name).Logger()
+		named := gateway.NamedSource{Name: hostOnly(address)}
+		options, err := s.delivery.client.nats(config.Log.With().Str("source", named.Name).Logger())
 		switch {
-		case isNATS(address):
-			options := natsconn.Options{TLS: secure, CredentialsFile: s.sinks.client.natsCreds, Log: log}
-			named.Source, err = natssource.New(address, natssource.Options{Options: options, Group: s.group, MaxBytes: s.sinks.clientBytes})
-		case isKafka(address):
-			options := kafkaconn.Options{TLS: secure, Log: log}
-			named.Source, err = kafkasource.New(address, kafkasource.Options{Options: options, Group: s.group, MaxBytes: s.sinks.clientBytes})
+		case err != nil:
+			return err
+		case hasScheme(address, natsSchemes):
+			named.Source, err = natssource.New(address, natssource.Options{Options: options, Group: s.group, MaxBytes: setAsideForClient(config)})
+		case hasScheme(address, kafkaSchemes):
+			options := kafkaconn.Options{TLS: options.TLS, Log: options.Log}
+			named.Source, err = kafkasource.New(address, kafkasource.Options{Options: options, Group: s.group, MaxBytes: setAsideForClient(config)})
 		default:
 			return usagef("--source %s is neither nats://HOST:PORT/SUBJECT nor kafka://HOST:PORT/TOPIC", named.Name)
 		}
@@ -63,11 +68,6 @@ func (s *serveSettings) openSources(config *gateway.Config) error {
 			return usageError{fmt.Errorf("--source %s: %w", named.Name, err)}
 		}
 		config.Sources = append(config.Sources, named)
-	}
-	for _, address := range append(s.addresses, s.sources...) {
-		if isNATS(address) || isKafka(address) {
-			config.BrokerBytes += s.sinks.clientBytes
-		}
 	}
 	return nil
 }

@@ -12,13 +12,13 @@ func checkCommand() *cli.Command {
 		Name:        "check",
 		Usage:       "validate the flags and configuration of serve, and start nothing",
 		Description: "Example:\n  tidegate check --config tidegate.yaml",
-		Flags:       settings.flags(),
+		Flags:       settings.flags.flags,
 		Action: func(c *cli.Context) error {
-			config, err := settings.config(c, newLog(), false)
+			config, _, err := settings.load(c, newLog())
 			if err != nil {
 				return err
 			}
-			fmt.Printf("The settings are valid. Lanes: %d.\n", len(config.Lanes))
+			fmt.Printf("The settings are valid. Lanes: %d.\n", config.LaneCount())
 			return nil
 		},
 	}

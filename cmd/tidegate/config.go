@@ -14,10 +14,25 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// configFile is a --config file, for what its sinks say beyond their address.
+// configFile is a --config file, for what the items of a list say beyond their flag's value.
 type configFile struct {
 	path  string
-	sinks []*yaml.Node // a mapping, or nil, for each value of --sink
+	items map[string][]*yaml.Node // by flag: a mapping, or nil, for each value
+}
+
+// itemKeys are the flags whose values can be mappings in the file, each with the key that holds the value itself.
+var itemKeys = map[string]struct{ key, form string }{"sink": {"to", "ADDRESS"}}
+
+// applyItem gives target the keys of a flag's i-th value, and lists them.
+func (f *configFile) applyItem(flag string, i int, target *flagSet) (keys []string, err error) {
+	if i >= len(f.items[flag]) || f.items[flag][i] == nil {
+		return nil, nil
+	}
+	err = f.apply(f.items[flag][i], target.flags, func(name string, values []string) error {
+		keys = append(keys, name)
+		return target.set(name, values)
+	})
+	return keys, err
 }
 
 type configKey struct{}
@@ -31,7 +46,7 @@ func configOf(c *cli.Context) *configFile {
 
 // loadConfig gives the values of the --config file to the flags that neither the command line nor the environment has set.
 func loadConfig(c *cli.Context) error {
-	file := &configFile{path: c.String("config")}
+	file := &configFile{path: c.String("config"), items: map[string][]*yaml.Node{}}
 	if file.path == "" {
 		return nil
 	}
@@ -43,9 +58,7 @@ func loadConfig(c *cli.Context) error {
 	flags := slices.DeleteFunc(slices.Clone(c.Command.Flags), func(f cli.Flag) bool { return f.Names()[0] == "config" || f == cli.HelpFlag })
 	return file.apply(root, flags, func(name string, values []string) error {
 		if c.IsSet(name) {
-			if name == "sink" {
-				file.sinks = nil
-			}
+			delete(file.items, name)
 			return nil
 		}
 		for _, value := range values {
@@ -117,7 +130,7 @@ func resolved(node *yaml.Node) *yaml.Node {
 
 // values are what a node would be on the command line.
 func (f *configFile) values(flag cli.Flag, node *yaml.Node) (values []string, err error) {
-	items := []*yaml.Node{node}
+	name, items := flag.Names()[0], []*yaml.Node{node}
 	_, repeats := flag.(*cli.StringSliceFlag)
 	if repeats && node.Kind == yaml.SequenceNode {
 		items = node.Content
@@ -125,13 +138,13 @@ func (f *configFile) values(flag cli.Flag, node *yaml.Node) (values []string, er
 	for _, item := range items {
 		_, isToggle := flag.(*cli.BoolFlag)
 		switch item = resolved(item); {
-		case flag.Names()[0] == "sink":
-			address, settings, err := splitSink(item)
+		case itemKeys[name].key != "":
+			value, settings, err := splitItem(name, item)
 			if err != nil {
 				return nil, err
 			}
-			values, f.sinks = append(values, address), append(f.sinks, settings)
-		case item.Kind == yaml.MappingNode && strings.HasSuffix(flag.Names()[0], "header") && repeats:
+			values, f.items[name] = append(values, value), append(f.items[name], settings)
+		case item.Kind == yaml.MappingNode && strings.HasSuffix(name, "header") && repeats:
 			for pair := range slices.Chunk(item.Content, 2) {
 				values = append(values, pair[0].Value+": "+resolved(pair[1]).Value)
 			}
@@ -150,15 +163,15 @@ func (f *configFile) values(flag cli.Flag, node *yaml.Node) (values []string, er
 	return values, nil
 }
 
-// splitSink reads a sink that is an address, or a mapping with the address under "to".
-func splitSink(node *yaml.Node) (address string, settings *yaml.Node, err error) {
+// splitItem reads an item that is a flag's value, or a mapping that holds it.
+func splitItem(flag string, node *yaml.Node) (value string, settings *yaml.Node, err error) {
 	if node.Kind == yaml.ScalarNode {
 		return node.Value, nil, nil
 	}
 	for pair := range slices.Chunk(node.Content, 2) {
-		if node.Kind == yaml.MappingNode && strings.EqualFold(pair[0].Value, "to") {
+		if node.Kind == yaml.MappingNode && strings.EqualFold(pair[0].Value, itemKeys[flag].key) {
 			return resolved(pair[1]).Value, node, nil
 		}
 	}
-	return "", nil, fmt.Errorf("the sink on line %d needs its address, as 'to: ADDRESS'", node.Line)
+	return "", nil, fmt.Errorf("the %s on line %d needs '%s: %s'", flag, node.Line, itemKeys[flag].key, itemKeys[flag].form)
 }

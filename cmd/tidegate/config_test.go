@@ -86,6 +86,33 @@ func TestHangupReloadsWithoutDroppingAConnection(t *testing.T) {
 	wantParts(t, s.log.String(), `"setting":"max-depth"`, "cannot be read")
 }
 
+func TestAReloadNamesWhatItIgnoresAndNothingElse(t *testing.T) {
+	const text = "skyline: x min\nwindow: 10s\nupstream: http://127.0.0.1:1\nsink:\n- {to: 'http://127.0.0.1:1', name: job, deadline: %s, sink-format: %s}\n"
+	config := writeFile(t, "tidegate.yaml", fmt.Sprintf(text, "1s", "ndjson"))
+	s := serve(t, "--config", config)
+	for _, change := range []struct{ format, outcome string }{{"ndjson", `"settings reloaded"`}, {"array", "settings reloaded in part"}} {
+		if err := os.WriteFile(config, fmt.Appendf(nil, text, "7s", change.format), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		s.signal(t, syscall.SIGHUP)
+		eventually(t, change.outcome, func() bool { return strings.Contains(s.log.String(), change.outcome) })
+	}
+	if log := s.log.String(); strings.Count(log, "needs a restart") != 1 || !strings.Contains(log, `"setting":"sink-format","of":"sink job"`) || s.stats(t).Lanes[0].DeadlineSeconds != 7 {
+		t.Errorf("the log is %s", log)
+	}
+}
+
+func TestEachCommandHasVariablesOfItsOwn(t *testing.T) {
+	t.Setenv("TIDEGATE_FORMAT", "nonsense")
+	t.Setenv("TIDEGATE_CONFIG", "/no/such/file")
+	wantParts(t, succeed(t, `{"a":1}`, "query", "SELECT a FROM events"), `{"a":1}`)
+	t.Setenv("TIDEGATE_QUERY_FORMAT", "lines")
+	wantParts(t, succeed(t, "text", "query", "SELECT * FROM events"), `"text"`)
+	if _, message, _ := run(t, "", "check"); !strings.Contains(message, "/no/such/file") {
+		t.Errorf("check says %s", message)
+	}
+}
+
 func TestAChildProcessGetsTheRecords(t *testing.T) {
 	s := serve(t, "--sink", "exec:cat -u", "--exec-ack", "--deadline", "1m")
 	s.post(t, logLines(5000))

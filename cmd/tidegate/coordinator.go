@@ -10,20 +10,21 @@ type coordinatorSettings struct {
 	coordinator.Config
 	skyline skylineSettings
 	client  clientSettings
+	flags   flagSet
 }
 
 func coordinatorCommand() *cli.Command { return new(coordinatorSettings).command() }
 
 func (s *coordinatorSettings) command() *cli.Command {
 	s.HTTPAddr, s.SiteTimeout, s.MaxMemoryBytes = "127.0.0.1:7080", coordinator.DefaultSiteTimeout, defaultMemoryBytes()
-	var f flagSet
+	f := &s.flags
 	f.text(&s.HTTPAddr, "http", "listen on `HOST:PORT`")
 	f.text(&s.Source, "source", "also read what sites publish to `URL`: nats://HOST:PORT/SUBJECT")
-	s.skyline.declareSpec(&f, "skyline")
+	s.skyline.declareSpec(f, "skyline")
 	f.duration(&s.SiteTimeout, "site-timeout", "wait up to `TIME` for a site that lags or is silent")
 	f.size(&s.MaxMemoryBytes, "max-memory", "cap the skyline, connections and messages together at `SIZE`")
-	declareAccess(&f, &s.Access)
-	s.client.declare(&f)
+	declareAccess(f, &s.Access)
+	s.client.declare(f)
 	return &cli.Command{
 		Name:  "coordinator",
 		Usage: "merge the skylines of many gateways",
@@ -37,6 +38,7 @@ func (s *coordinatorSettings) command() *cli.Command {
 }
 
 func (s *coordinatorSettings) run(c *cli.Context) error {
+	given := describeFlags(&s.flags)
 	if err := s.skyline.parseSpec("skyline"); err != nil {
 		return err
 	}
@@ -55,9 +57,10 @@ func (s *coordinatorSettings) run(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	reloadUntilDone(c.Context, signals, s.Log, func() error {
+	reloadUntilDone(c.Context, signals, s.Log, given, func() (description, error) {
 		fresh := new(coordinatorSettings)
-		return reparse(c, fresh.command(), s.Log, func(*cli.Context) error { return running.Reload(fresh.Access) })
+		err := reparse(c, fresh.command(), func(*cli.Context) error { return running.Reload(fresh.Access) })
+		return describeFlags(&fresh.flags), err
 	})
 	return running.Close()
 }

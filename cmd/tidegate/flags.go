@@ -2,6 +2,8 @@ package main
 
 import (
 	"errors"
+	"flag"
+	"fmt"
 	"math"
 	"strconv"
 	"strings"
@@ -11,56 +13,53 @@ import (
 	"github.com/urfave/cli/v2"
 )
 
-// flagSet declares flags that write straight into a command's settings. What a
-// target holds beforehand is the default, and each flag is also TIDEGATE_<NAME>.
+// flagSet declares flags that write straight into a command's settings. What a target holds beforehand is the default.
 type flagSet struct {
 	flags    []cli.Flag
 	category string
 	setters  map[string]func(values []string) error
+	getters  map[string]func() string
 }
 
-func (s *flagSet) add(flag cli.Flag, set func(values []string) error) {
+func (s *flagSet) add(flag cli.Flag, get func() string, set func(values []string) error) {
 	if s.setters == nil {
-		s.setters = map[string]func([]string) error{}
+		s.setters, s.getters = map[string]func([]string) error{}, map[string]func() string{}
 	}
-	s.flags, s.setters[flag.Names()[0]] = append(s.flags, flag), set
+	name := flag.Names()[0]
+	s.flags, s.getters[name], s.setters[name] = append(s.flags, flag), get, set
 }
 
 // set writes to a flag's target directly, for settings that never pass through a command line.
 func (s *flagSet) set(name string, values []string) error { return s.setters[name](values) }
 
-func envVars(name string) []string {
-	return []string{"TIDEGATE_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))}
-}
-
 func (s *flagSet) text(target *string, name, usage string) {
-	flag := &cli.StringFlag{Name: name, Usage: usage, Value: *target, Destination: target, EnvVars: envVars(name), Category: s.category}
-	s.add(flag, func(values []string) error {
+	flag := &cli.StringFlag{Name: name, Usage: usage, Value: *target, Destination: target, Category: s.category}
+	s.add(flag, func() string { return *target }, func(values []string) error {
 		*target = values[0]
 		return nil
 	})
 }
 
 func (s *flagSet) list(target *[]string, name, usage string) {
-	flag := &cli.StringSliceFlag{Name: name, Usage: usage, EnvVars: envVars(name), Category: s.category, KeepSpace: true}
+	flag := &cli.StringSliceFlag{Name: name, Usage: usage, Category: s.category, KeepSpace: true}
 	flag.Action = func(_ *cli.Context, values []string) error { return s.set(name, values) }
-	s.add(flag, func(values []string) error {
+	s.add(flag, func() string { return fmt.Sprintf("%q", *target) }, func(values []string) error {
 		*target = values
 		return nil
 	})
 }
 
 func (s *flagSet) toggle(target *bool, name, usage string) {
-	flag := &cli.BoolFlag{Name: name, Usage: usage, Destination: target, EnvVars: envVars(name), Category: s.category, DisableDefaultText: true}
-	s.add(flag, func(values []string) (err error) {
+	flag := &cli.BoolFlag{Name: name, Usage: usage, Destination: target, Category: s.category, DisableDefaultText: true}
+	s.add(flag, func() string { return strconv.FormatBool(*target) }, func(values []string) (err error) {
 		*target, err = strconv.ParseBool(values[0])
 		return err
 	})
 }
 
-func (s *flagSet) value(value cli.Generic, name, usage string) {
-	flag := &cli.GenericFlag{Name: name, Usage: usage, Value: value, EnvVars: envVars(name), Category: s.category}
-	s.add(flag, func(values []string) error { return value.Set(values[0]) })
+func (s *flagSet) value(value flag.Getter, name, usage string) {
+	flag := &cli.GenericFlag{Name: name, Usage: usage, Value: value, Category: s.category}
+	s.add(flag, func() string { return fmt.Sprint(value.Get()) }, func(values []string) error { return value.Set(values[0]) })
 }
 
 // count is a whole number, which must be positive unless its default is 0.

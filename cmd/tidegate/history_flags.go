@@ -1,12 +1,10 @@
 package main
 
 import (
-	"context"
 	"fmt"
 	"time"
 
 	"github.com/tidegate/tidegate/gateway"
-	"github.com/tidegate/tidegate/ringbuf"
 	"github.com/tidegate/tidegate/sinks"
 	"github.com/tidegate/tidegate/sinks/archive"
 )
@@ -30,33 +28,27 @@ func (s *historySettings) declare(f *flagSet) {
 	f.number(&s.warnAt, "warn-at", "warn when CPU or memory use passes `SHARE`, from 0 to 1, of what there is")
 }
 
-func (s *historySettings) enabled() bool { return s.span > 0 || s.archiveDir != "" }
-
-// apply gives the history to lane, or to a lane of its own if that is nil. config's
-// time field must be set by now. Unless live, it changes nothing on disk.
-func (s *historySettings) apply(config *gateway.Config, lane *gateway.Lane, live bool) error {
-	if config.WarnAt = s.warnAt; !s.enabled() {
-		return nil
+// archive is nil without --archive.
+func (s *historySettings) archive(timeField, timeUnit string) (sinks.Processor, error) {
+	if s.archiveDir == "" {
+		return nil, nil
 	}
-	if lane == nil {
-		confirm := sinks.Func(func(context.Context, *ringbuf.Batch) error { return nil })
-		config.Lanes = append(config.Lanes, gateway.Lane{Name: "history", Processor: confirm})
-		lane = &config.Lanes[len(config.Lanes)-1]
-	}
-	if lane.History = s.span; s.archiveDir == "" {
-		return nil
-	}
-	folder := archive.Config{Dir: s.archiveDir, MaxBytes: int64(s.maxArchiveBytes), TimeField: config.TimeField, TimeUnit: config.TimeUnit}
+	folder := archive.Config{Dir: s.archiveDir, MaxBytes: int64(s.maxArchiveBytes), TimeField: timeField, TimeUnit: timeUnit}
 	if err := folder.Check(); err != nil {
-		return usagef("--archive: %v", err)
+		return nil, usagef("--archive: %v", err)
 	}
-	if !live {
-		return nil
-	}
-	writer, err := archive.NewWriter(folder)
-	if err != nil {
+	return &archiveSink{folder: folder}, nil
+}
+
+// archiveSink opens its folder at Start.
+type archiveSink struct {
+	*archive.Writer
+	folder archive.Config
+}
+
+func (a *archiveSink) Start() (err error) {
+	if a.Writer, err = archive.NewWriter(a.folder); err != nil {
 		return fmt.Errorf("--archive: %w", err)
 	}
-	lane.Archive = writer
 	return nil
 }

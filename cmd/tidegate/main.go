@@ -35,8 +35,8 @@ func allCommands() []*cli.Command {
 
 func newApp(commands ...*cli.Command) *cli.App {
 	completion := completionCommand()
-	prepare(commands, withConfig)
-	prepare([]*cli.Command{completion}, func(*cli.Command) {}) // TIDEGATE_CONFIG must not break a shell's start-up
+	prepare(commands, nil, withSettings)
+	prepare([]*cli.Command{completion}, nil, func(*cli.Command, []string) {})
 	return &cli.App{
 		Name:                      "tidegate",
 		Usage:                     "process each record within a deadline, or account for it",

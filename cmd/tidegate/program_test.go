@@ -15,7 +15,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tidegate/tidegate/gateway"
+	"github.com/tidegate/tidegate/gateway/stats"
 )
 
 // program is the built tidegate.
@@ -140,7 +140,7 @@ func (s *server) post(t testing.TB, records string) {
 	}
 }
 
-func (s *server) stats(t testing.TB) (stats gateway.Stats) {
+func (s *server) stats(t testing.TB) (stats stats.Gateway) {
 	t.Helper()
 	_, answer := s.request(t, "GET", "/v1/stats", "")
 	if err := json.Unmarshal([]byte(answer), &stats); err != nil {
@@ -149,7 +149,7 @@ func (s *server) stats(t testing.TB) (stats gateway.Stats) {
 	return stats
 }
 
-func (s *server) settle(t testing.TB) gateway.LaneStats {
+func (s *server) settle(t testing.TB) stats.Lane {
 	t.Helper()
 	eventually(t, "nothing is pending", func() bool { return s.stats(t).Lanes[0].Pending == 0 })
 	return s.stats(t).Lanes[0]

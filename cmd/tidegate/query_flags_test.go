@@ -11,7 +11,7 @@ func TestServeSendsQueryRowsToSinks(t *testing.T) {
 	s := serve(t, "--deadline", "1m", "--query", "slow=SELECT id, ms FROM events WHERE ms >= 12", "--query-sink", "slow=file:"+path,
 		"--query", "pairs = SELECT count(*) AS n FROM events [ROWS 2 SLIDE 2]", "--query-sink", "pairs=stdout")
 	s.post(t, logLines(4))
-	if lane := s.settle(t); lane.Name != "queries" || len(s.stats(t).Lanes) != 1 {
+	if lane := s.settle(t); lane.Name != "queries" || s.stats(t).Lanes[2].Name != "pairs=stdout" {
 		t.Errorf("lanes %+v", s.stats(t).Lanes)
 	}
 	s.stop(t)

@@ -1,8 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"context"
-	"fmt"
+	"maps"
 	"os"
 	"os/signal"
 	"slices"
@@ -25,16 +26,59 @@ func hangups() <-chan os.Signal {
 	return signals
 }
 
-// reloadUntilDone calls reload at each hangup until ctx ends.
-func reloadUntilDone(ctx context.Context, hangups <-chan os.Signal, log zerolog.Logger, reload func() error) {
+// setting names a flag, or a key of one item in the configuration file.
+type setting struct{ item, name string }
+
+// description is settings as they were given, before anything is worked out from them. Values may hold secrets.
+type description map[setting]string
+
+func (d description) add(item string, f *flagSet, names []string) description {
+	for _, name := range names {
+		d[setting{item, name}] = f.getters[name]()
+	}
+	return d
+}
+
+func describeFlags(f *flagSet) description {
+	return description{}.add("", f, slices.Collect(maps.Keys(f.getters)))
+}
+
+// needRestart lists what differs in fresh and cannot be applied.
+func (d description) needRestart(fresh description) (changed []setting) {
+	all := maps.Clone(d)
+	maps.Copy(all, fresh)
+	for key := range all {
+		if d[key] != fresh[key] && !slices.Contains(reloadable, key.name) {
+			changed = append(changed, key)
+		}
+	}
+	slices.SortFunc(changed, func(a, b setting) int { return cmp.Or(cmp.Compare(a.item, b.item), cmp.Compare(a.name, b.name)) })
+	return changed
+}
+
+// reloadUntilDone calls reload at each hangup until ctx ends. That applies what it can, and describes what it has read.
+func reloadUntilDone(ctx context.Context, hangups <-chan os.Signal, log zerolog.Logger, running description, reload func() (description, error)) {
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-hangups:
 		}
-		if err := reload(); err != nil {
+		fresh, err := reload()
+		if err != nil {
 			log.Error().Err(err).Msg("nothing was reloaded; the old settings stay")
+			continue
+		}
+		ignored := running.needRestart(fresh)
+		for _, key := range ignored {
+			line := log.Warn().Str("setting", key.name)
+			if key.item != "" {
+				line = line.Str("of", key.item)
+			}
+			line.Msg("this change needs a restart")
+		}
+		if len(ignored) > 0 {
+			log.Warn().Int("ignored", len(ignored)).Msg("settings reloaded in part")
 		} else {
 			log.Info().Msg("settings reloaded")
 		}
@@ -42,15 +86,7 @@ func reloadUntilDone(ctx context.Context, hangups <-chan os.Signal, log zerolog.
 }
 
 // reparse reads the command line, the environment and --config again into a fresh command, and runs action on the result.
-func reparse(running *cli.Context, fresh *cli.Command, log zerolog.Logger, action cli.ActionFunc) error {
-	fresh.Action = func(c *cli.Context) error {
-		for _, flag := range c.Command.Flags {
-			name := flag.Names()[0]
-			if !slices.Contains(reloadable, name) && fmt.Sprint(c.Value(name)) != fmt.Sprint(running.Value(name)) {
-				log.Warn().Str("setting", name).Msg("this change needs a restart")
-			}
-		}
-		return action(c)
-	}
+func reparse(running *cli.Context, fresh *cli.Command, action cli.ActionFunc) error {
+	fresh.Action = action
 	return newApp(fresh).RunContext(running.Context, os.Args)
 }

@@ -8,6 +8,9 @@ import (
 	"os"
 	"strings"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"github.com/tidegate/tidegate/gateway"
 )
 
@@ -30,7 +33,7 @@ func (s *clientSettings) declare(f *flagSet) {
 	f.text(&s.keyFile, "client-key", "that certificate's PEM key is in `FILE`")
 }
 
-func (s *clientSettings) tls() (*tls.Config, error) {
+func (s clientSettings) tls() (*tls.Config, error) {
 	config := new(tls.Config)
 	if s.caFile != "" {
 		text, err := os.ReadFile(s.caFile)
@@ -58,10 +61,13 @@ func readToken(path string) (string, error) {
 		return "", nil
 	}
 	text, err := os.ReadFile(path)
+	if err == nil {
+		text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
+	}
 	if err != nil {
 		return "", err
 	}
-	for line := range strings.Lines(strings.TrimPrefix(string(text), "\ufeff")) {
+	for line := range strings.Lines(string(text)) {
 		if words := strings.Fields(line); len(words) > 0 && words[0][0] != '#' {
 			return words[0], nil
 		}

@@ -9,7 +9,6 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/tidegate/tidegate/gateway/coordinator"
-	"github.com/tidegate/tidegate/sinks/natsconn"
 	"github.com/tidegate/tidegate/sinks/skyline"
 )
 
@@ -67,11 +66,19 @@ func (s *skylineSettings) parseSpec(flag string) (err error) {
 	return nil
 }
 
-// open makes the gateway's skyline, if it has one.
-func (s *skylineSettings) open(c *cli.Context, client clientSettings, log zerolog.Logger) (err error) {
-	if s.dimensions == "" {
+// checkFlags refuses those that would do nothing.
+func (s *skylineSettings) checkFlags(c *cli.Context) error {
+	switch {
+	case s.dimensions == "":
 		return needs(c, "skyline", "window", "step", "upstream", "site", "protocol")
+	case s.upstream == "":
+		return needs(c, "upstream", "site", "protocol", "upstream-token-file")
 	}
+	return nil
+}
+
+// build makes the gateway's skyline, and its link if it has one.
+func (s *skylineSettings) build(client clientSettings, log zerolog.Logger) (err error) {
 	if err := s.parseSpec("skyline"); err != nil {
 		return err
 	}
@@ -84,28 +91,28 @@ func (s *skylineSettings) open(c *cli.Context, client clientSettings, log zerolo
 	s.Warn = func(err error) {
 		log.Warn().Str("lane", "skyline").Msg(err.Error() + "; /v1/stats counts all such records")
 	}
-	if err := s.openLink(c, client, log); err != nil {
+	if err := s.buildLink(client, log); err != nil {
 		return err
 	}
 	s.processor, err = asUsage(skyline.NewProcessor(s.Options))
 	return err
 }
 
-func (s *skylineSettings) openLink(c *cli.Context, client clientSettings, log zerolog.Logger) error {
+func (s *skylineSettings) buildLink(client clientSettings, log zerolog.Logger) error {
 	if s.upstream == "" {
-		return needs(c, "upstream", "site", "protocol", "upstream-token-file")
+		return nil
 	}
-	secure, err := client.tls()
+	options, err := client.nats(log)
 	if err != nil {
 		return err
 	}
 	switch {
-	case !isNATS(s.upstream):
-		s.link, err = coordinator.NewLink(s.upstream, secure, log)
+	case !hasScheme(s.upstream, natsSchemes):
+		s.link, err = coordinator.NewLink(s.upstream, options.TLS, log)
 	case s.tokenFile != "":
 		return usagef("--upstream-token-file is for a coordinator over HTTP; give a broker --nats-creds")
 	default:
-		s.link, err = coordinator.NewBrokerLink(s.upstream, natsconn.Options{TLS: secure, CredentialsFile: client.natsCreds, Log: log})
+		s.link, err = coordinator.NewBrokerLink(s.upstream, options)
 	}
 	if err != nil {
 		return usagef("--upstream: %v", err)
@@ -113,7 +120,8 @@ func (s *skylineSettings) openLink(c *cli.Context, client clientSettings, log ze
 	if s.token, err = readToken(s.tokenFile); err != nil {
 		return usagef("--upstream-token-file: %v", err)
 	}
-	if s.link.SetToken(s.token); s.Site == "" {
+	s.link.SetToken(s.token)
+	if s.Site == "" {
 		s.Site, err = os.Hostname()
 	}
 	return err

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -46,10 +47,7 @@ func TestSkylineMistakes(t *testing.T) {
 }
 
 func TestPublicSkylines(t *testing.T) {
-	const dir = "../../../shared/data/skyline/"
-	if _, err := os.Stat(dir); err != nil {
-		t.Skip("no public data beside the checkout")
-	}
+	dir := outsideData(t, "skyline") + "/"
 	for size, args := range map[int][]string{
 		14:   {"--of", "Miles_per_Gallon max, Horsepower max", dir + "cars.json"},
 		44:   {"--of", "Miles_per_Gallon max, Horsepower max, Weight_in_lbs min", dir + "cars.json"},
@@ -112,4 +110,14 @@ func TestSitesAndARestartedCoordinator(t *testing.T) {
 	rest, _ := events.ReadString(0)
 	wantParts(t, rest, `data: {"end":7200,"op":"add","record":{"t":3600,"price":9,"days":1}}`+"\n\n", "event: step\n")
 	wantParts(t, odd.log.String(), "--window 2h", "--window 24h")
+}
+
+// outsideData is a folder of public test data, which is no part of the project.
+func outsideData(t *testing.T, folder string) string {
+	t.Helper()
+	root := os.Getenv("TIDEGATE_TEST_DATA")
+	if root == "" {
+		t.Skip("TIDEGATE_TEST_DATA names no folder of public test data")
+	}
+	return filepath.Join(root, folder)
 }

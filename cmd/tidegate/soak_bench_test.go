@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tidegate/tidegate/gateway"
+	"github.com/tidegate/tidegate/gateway/stats"
 )
 
 var soakTime = flag.Duration("soak", 15*time.Minute, "how long BenchmarkSoak runs")
@@ -80,7 +80,7 @@ func meansOfFifths(samples []float64) (means [5]float64) {
 	return means
 }
 
-func (s *soakSite) checkedStats() (stats gateway.Stats) {
+func (s *soakSite) checkedStats() (stats stats.Gateway) {
 	_, answer := s.call("GET", "/v1/stats", "")
 	if err := json.Unmarshal([]byte(answer), &stats); err != nil {
 		s.b.Fatal(err)
@@ -99,15 +99,15 @@ func (s *soakSite) checkedStats() (stats gateway.Stats) {
 
 // checkTotals holds the ledger against what the senders and the job have counted themselves.
 func (s *soakSite) checkTotals() {
-	var stats gateway.Stats
+	var last stats.Gateway
 	eventually(s.b, s.name+" has received and settled all", func() bool {
-		stats = s.checkedStats()
-		return stats.Received >= s.sent && !slices.ContainsFunc(stats.Lanes, func(lane gateway.LaneStats) bool { return lane.Pending > 0 })
+		last = s.checkedStats()
+		return last.Received >= s.sent && !slices.ContainsFunc(last.Lanes, func(lane stats.Lane) bool { return lane.Pending > 0 })
 	})
-	job := stats.Lanes[0]
+	job := last.Lanes[0]
 	fmt.Printf("%-6s sent %d, received %d, rejected %d; the job got %d, processed %d, late %d, shed %v\n",
-		s.name, s.sent, stats.Received, stats.Rejected, s.job.records.Load(), job.Processed, job.Late, job.Shed)
-	if stats.Received != s.sent || job.Processed != s.job.records.Load() || s.name != "shed" && job.Processed != s.sent {
+		s.name, s.sent, last.Received, last.Rejected, s.job.records.Load(), job.Processed, job.Late, job.Shed)
+	if last.Received != s.sent || job.Processed != s.job.records.Load() || s.name != "shed" && job.Processed != s.sent {
 		s.b.Errorf("%s: the ledger differs from the outside counts", s.name)
 	}
 	s.stop(s.b)

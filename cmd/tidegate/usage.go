@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -17,14 +18,16 @@ type failure struct{ error }
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
 // prepare gives all commands the same treatment of arguments and errors, and passes those that do work to extend.
-func prepare(commands []*cli.Command, extend func(*cli.Command)) {
+func prepare(commands []*cli.Command, parents []string, extend func(command *cli.Command, path []string)) {
 	for _, command := range commands {
 		command.OnUsageError, command.HideHelpCommand = onUsageError, true
-		if prepare(command.Subcommands, extend); command.Action == nil {
+		path := append(slices.Clip(parents), command.Name)
+		prepare(command.Subcommands, path, extend)
+		if command.Action == nil {
 			command.Action = listCommands
 			continue
 		}
-		extend(command)
+		extend(command, path)
 		action := command.Action
 		command.Action = func(c *cli.Context) error {
 			if err := checkArguments(c); err != nil {
@@ -39,10 +42,12 @@ func prepare(commands []*cli.Command, extend func(*cli.Command)) {
 	}
 }
 
-func withConfig(command *cli.Command) {
+// withSettings lets flags come from the environment and from a file.
+func withSettings(command *cli.Command, path []string) {
 	var f flagSet
 	f.text(new(string), "config", "read flags from the YAML `FILE`; the command line and the environment come first")
 	command.Flags, command.Before = append(command.Flags, f.flags...), loadConfig
+	readEnvironment(command, path)
 }
 
 func checkArguments(c *cli.Context) error {

@@ -17,6 +17,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/tidegate/tidegate/gateway/internal/web"
+	"github.com/tidegate/tidegate/sinks/httpsink"
 	"github.com/tidegate/tidegate/sinks/natsconn"
 	"github.com/tidegate/tidegate/sinks/skyline"
 )
@@ -43,7 +44,7 @@ func NewLink(address string, secure *tls.Config, log zerolog.Logger) (*Link, err
 		return nil, errors.New("give the coordinator's address as http://HOST:PORT, or a stream's as nats://HOST:PORT/SUBJECT")
 	}
 	client := &http.Client{Timeout: messageTimeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
-	client.Transport = &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: secure, IdleConnTimeout: time.Minute}
+	client.Transport = httpsink.NewTransport(secure)
 	return &Link{url: to.JoinPath(deltasPath).String(), client: client, log: log.With().Str("upstream", to.Host).Logger()}, nil
 }
 

@@ -87,9 +87,9 @@ func TestCSVRefusedMemory(t *testing.T) {
 }
 
 func TestCSVConformanceSuite(t *testing.T) {
-	paths, _ := filepath.Glob("../../../shared/data/formats/csv/*.csv")
+	paths, _ := filepath.Glob(outsideData(t, "formats/csv/*.csv"))
 	if len(paths) == 0 {
-		t.Skip("the CSV cases are absent")
+		t.Fatal("the CSV cases are absent")
 	}
 	for _, path := range paths {
 		input, inputErr := os.ReadFile(path)
@@ -119,4 +119,14 @@ func FuzzCSV(f *testing.F) {
 			t.Fatalf("a bad row stopped the input: %v", err)
 		}
 	})
+}
+
+// outsideData is a path in the public test data, which is no part of the project.
+func outsideData(t *testing.T, path string) string {
+	t.Helper()
+	root := os.Getenv("TIDEGATE_TEST_DATA")
+	if root == "" {
+		t.Skip("TIDEGATE_TEST_DATA names no folder of public test data")
+	}
+	return filepath.Join(root, path)
 }

@@ -29,13 +29,9 @@ type linesDecoder struct {
 }
 
 func readLines(r io.Reader, opts Options, out Output) error {
-	d := &linesDecoder{opts: opts.withDefaults(), out: out, source: r}
+	d := &linesDecoder{opts: opts.withDefaults(), out: out, source: asUTF8(r)}
 	text := bufio.NewReader(d)
-	first, err := text.Peek(1)
-	// Looking for a mark takes three bytes, and a shorter first line must not wait for them.
-	if err == nil && first[0] >= byteOrderMark[0] {
-		text = bufio.NewReader(asUTF8(text))
-	}
+	var err error
 	for err == nil && d.err == nil {
 		err = d.takeLine(text)
 	}

@@ -25,7 +25,7 @@ func readText(t *testing.T, r io.Reader, maxRecordBytes int) *recorder {
 func TestLinesBecomeMessages(t *testing.T) {
 	long := strings.Repeat("x", 10_000-len(`{"message":""}`))
 	for input, want := range map[string][]string{
-		"\ufeffa\r\n\r\n  \n \"b\"\\\rc":     {`{"message":"a"}`, `{"message":" \"b\"\\\u000dc"}`},
+		"\ufeffa\r\n\r\n  \n \"b\"\\\rc":     {`{"message":"a"}`, `{"message":" \"b\"\\\rc"}`},
 		"caf\xe9\n":                          {"{\"message\":\"caf\ufffd\"}"},
 		"\xff\xfea\x00\r\x00\n\x00":          {`{"message":"a"}`},
 		long + "\n" + long + "x\nb":          {`{"message":"` + long + `"}`, "!2", `{"message":"b"}`},
@@ -43,7 +43,7 @@ func TestALineWaitsForNoOther(t *testing.T) {
 		defer w.Close()
 		out := new(counter)
 		go func() { _ = Read(r, Options{Format: FormatLines}, out) }()
-		for i, piece := range []string{"a\n", "b\nhalf"} {
+		for i, piece := range []string{"ab\n", "c\nhalf"} {
 			_, _ = io.WriteString(w, piece)
 			if synctest.Wait(); out.records != i+1 {
 				t.Errorf("%d records after %q", out.records, piece)

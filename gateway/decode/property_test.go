@@ -68,9 +68,9 @@ func FuzzSplitAgainstWhole(f *testing.F) {
 
 // The names of the suite's files begin with y_ for valid JSON and n_ for invalid.
 func TestConformanceSuite(t *testing.T) {
-	paths, err := filepath.Glob("../../../shared/data/formats/json/[yn]_*.json")
+	paths, err := filepath.Glob(outsideData(t, "formats/json/[yn]_*.json"))
 	if err != nil || len(paths) == 0 {
-		t.Skip("the JSON parsing suite is absent")
+		t.Fatal("the JSON parsing suite is absent")
 	}
 	for _, path := range paths {
 		value, err := os.ReadFile(path)

@@ -20,7 +20,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/tidegate/tidegate/gateway"
+	"github.com/tidegate/tidegate/gateway/source"
 	"github.com/tidegate/tidegate/sinks/kafkaconn"
 )
 
@@ -41,7 +41,7 @@ type Options struct {
 	MaxBytes int    // of the fetches held at once, as the broker sends them; 0 for 32 MiB
 }
 
-// Source is a [gateway.Source] that also reports its readiness. It runs once.
+// Source is a [source.Source] that also reports its readiness. It runs once.
 type Source struct {
 	conn       *kafkaconn.Conn
 	client     atomic.Pointer[kgo.Client]
@@ -80,7 +80,7 @@ func New(url string, opts Options) (*Source, error) {
 func (s *Source) Ready() error { return cmp.Or(s.conn.Ready(), s.member.ready()) }
 
 // Run passes messages to intake until ctx ends or the gateway closes.
-func (s *Source) Run(ctx context.Context, intake gateway.Intake) {
+func (s *Source) Run(ctx context.Context, intake source.Intake) {
 	client, err := s.conn.Open(append(s.member.settings(),
 		kgo.ConsumeTopics(s.conn.Topic()),
 		kgo.ConsumeStartOffset(kgo.NewOffset().AtStart()),
@@ -101,7 +101,7 @@ func (s *Source) Run(ctx context.Context, intake gateway.Intake) {
 	defer cancel()
 	marking.Go(func() { s.member.keepMarking(ctx, client) })
 
-	var messages []gateway.Message
+	var messages []source.Message
 	for ctx.Err() == nil {
 		handovers, open := s.poll(ctx, client)
 		if !open {
@@ -136,13 +136,13 @@ func (s *Source) poll(ctx context.Context, client *kgo.Client) (handovers []hand
 	return handovers, !fetches.IsClientClosed()
 }
 
-func appendMessages(messages []gateway.Message, records []*kgo.Record) []gateway.Message {
+func appendMessages(messages []source.Message, records []*kgo.Record) []source.Message {
 	for _, record := range records {
 		stamp := record.Timestamp
 		if stamp.Unix() <= 0 { // the producer set none
 			stamp = time.Now()
 		}
-		messages = append(messages, gateway.Message{Data: record.Value, Time: stamp})
+		messages = append(messages, source.Message{Data: record.Value, Time: stamp})
 	}
 	return messages
 }

@@ -17,13 +17,14 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/tidegate/tidegate/gateway"
+	"github.com/tidegate/tidegate/gateway/source"
 	"github.com/tidegate/tidegate/ringbuf"
 	"github.com/tidegate/tidegate/sinks"
 )
 
-type intakeFunc func(ctx context.Context, messages []gateway.Message, settled func(from, to int)) error
+type intakeFunc func(ctx context.Context, messages []source.Message, settled func(from, to int)) error
 
-func (f intakeFunc) Take(ctx context.Context, messages []gateway.Message, settled func(from, to int)) error {
+func (f intakeFunc) Take(ctx context.Context, messages []source.Message, settled func(from, to int)) error {
 	return f(ctx, messages, settled)
 }
 
@@ -95,7 +96,7 @@ func TestCommitStopsAtTheFirstUnsettledMessage(t *testing.T) {
 	cluster, broker := startCluster(t, kfake.SeedTopics(1, "t"))
 	producer(t, broker)("a", "b", "held", "c", "d")
 	var seen atomic.Int64
-	_, stop := runSource(t, broker, func(_ context.Context, messages []gateway.Message, settled func(int, int)) error {
+	_, stop := runSource(t, broker, func(_ context.Context, messages []source.Message, settled func(int, int)) error {
 		for i := len(messages) - 1; i >= 0; i-- {
 			if string(messages[i].Data) != "held" {
 				settled(i, i+1)
@@ -133,12 +134,12 @@ func TestRebalanceUnderLoadLosesNothing(t *testing.T) {
 
 	var done sync.Map
 	var first, second atomic.Int64
-	settle := func(count *atomic.Int64, message gateway.Message) {
+	settle := func(count *atomic.Int64, message source.Message) {
 		done.Store(string(message.Data), true)
 		count.Add(1)
 	}
 	// The first member leaves holes, and then pauses for good.
-	_, stopFirst := runSource(t, broker, func(ctx context.Context, messages []gateway.Message, settled func(int, int)) error {
+	_, stopFirst := runSource(t, broker, func(ctx context.Context, messages []source.Message, settled func(int, int)) error {
 		if first.Load() >= 1000 {
 			<-ctx.Done()
 			return ctx.Err()
@@ -152,7 +153,7 @@ func TestRebalanceUnderLoadLosesNothing(t *testing.T) {
 		return nil
 	})
 	waitFor(t, "the pause", func() bool { return first.Load() >= 1000 })
-	runSource(t, broker, func(_ context.Context, messages []gateway.Message, settled func(int, int)) error {
+	runSource(t, broker, func(_ context.Context, messages []source.Message, settled func(int, int)) error {
 		for _, message := range messages {
 			settle(&second, message)
 		}
@@ -176,7 +177,7 @@ func TestBrokerAndTopicComeLateAndGo(t *testing.T) {
 	gone, broker := startCluster(t)
 	gone.Close()
 	var seen atomic.Int64
-	source, stop := runSource(t, broker, func(_ context.Context, messages []gateway.Message, settled func(int, int)) error {
+	source, stop := runSource(t, broker, func(_ context.Context, messages []source.Message, settled func(int, int)) error {
 		settled(0, len(messages))
 		seen.Add(int64(len(messages)))
 		return nil

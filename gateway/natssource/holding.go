@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tidegate/tidegate/gateway"
+	"github.com/tidegate/tidegate/gateway/source"
 )
 
 // holding is the messages that the broker has delivered and the gateway has not settled.
@@ -14,7 +14,7 @@ type holding struct {
 	arrived, eased, ackable signal
 
 	mu           sync.Mutex
-	waiting      []gateway.Message
+	waiting      []source.Message
 	waitingBytes int
 	takingBytes  int     // of the messages in the hands of Take
 	open         *parcel // of the waiting messages
@@ -43,7 +43,7 @@ func newHolding() *holding {
 	return &holding{arrived: make(signal, 1), eased: make(signal, 1), ackable: make(signal, 1), parcels: map[*parcel]struct{}{}}
 }
 
-func (h *holding) add(message gateway.Message, reply string) {
+func (h *holding) add(message source.Message, reply string) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.open == nil {
@@ -59,7 +59,7 @@ func (h *holding) add(message gateway.Message, reply string) {
 }
 
 // next waits for messages, and returns none if ctx ends. The last call's no longer count as buffered.
-func (h *holding) next(ctx context.Context) (messages []gateway.Message, settled func(from, to int)) {
+func (h *holding) next(ctx context.Context) (messages []source.Message, settled func(from, to int)) {
 	h.mu.Lock()
 	h.takingBytes = 0
 	h.mu.Unlock()

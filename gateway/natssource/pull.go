@@ -10,7 +10,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/tidegate/tidegate/gateway"
+	"github.com/tidegate/tidegate/gateway/source"
 	"github.com/tidegate/tidegate/sinks/natsconn"
 )
 
@@ -155,7 +155,7 @@ func (p *puller) keep(message *nats.Msg) bool {
 	if err != nil {
 		return false
 	}
-	p.held.add(gateway.Message{Data: message.Data, Time: metadata.Timestamp}, message.Reply)
+	p.held.add(source.Message{Data: message.Data, Time: metadata.Timestamp}, message.Reply)
 	return true
 }
 

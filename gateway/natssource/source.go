@@ -17,7 +17,7 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"github.com/tidegate/tidegate/gateway"
+	"github.com/tidegate/tidegate/gateway/source"
 	"github.com/tidegate/tidegate/sinks"
 	"github.com/tidegate/tidegate/sinks/natsconn"
 )
@@ -57,7 +57,7 @@ type Source struct {
 }
 
 var (
-	_ gateway.Source  = (*Source)(nil)
+	_ source.Source   = (*Source)(nil)
 	_ sinks.Connected = (*Source)(nil)
 )
 
@@ -87,7 +87,7 @@ func New(url string, opts Options) (*Source, error) {
 }
 
 // Run passes messages to intake until ctx ends. It is called once.
-func (s *Source) Run(ctx context.Context, intake gateway.Intake) {
+func (s *Source) Run(ctx context.Context, intake source.Intake) {
 	conn, err := s.target.Connect()
 	if err != nil { // of the settings, not of the network
 		s.problem.Store(&err)

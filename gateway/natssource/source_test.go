@@ -13,13 +13,13 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/tidegate/tidegate/gateway"
+	"github.com/tidegate/tidegate/gateway/source"
 	"github.com/tidegate/tidegate/sinks/natsconn/testdata/natstest"
 )
 
-type intakeFunc func(context.Context, []gateway.Message, func(from, to int)) error
+type intakeFunc func(context.Context, []source.Message, func(from, to int)) error
 
-func (f intakeFunc) Take(ctx context.Context, messages []gateway.Message, settled func(from, to int)) error {
+func (f intakeFunc) Take(ctx context.Context, messages []source.Message, settled func(from, to int)) error {
 	return f(ctx, messages, settled)
 }
 
@@ -30,7 +30,7 @@ type tally struct {
 	deliveries int
 }
 
-func (c *tally) Take(_ context.Context, messages []gateway.Message, settled func(from, to int)) error {
+func (c *tally) Take(_ context.Context, messages []source.Message, settled func(from, to int)) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.seen == nil {
@@ -57,7 +57,7 @@ func (c *tally) await(t *testing.T, want int) (deliveries int) {
 	return deliveries
 }
 
-func run(t *testing.T, url string, opts Options, intake gateway.Intake) (source *Source, stop func()) {
+func run(t *testing.T, url string, opts Options, intake source.Intake) (source *Source, stop func()) {
 	t.Helper()
 	source, err := New(url, opts)
 	natstest.Must(t, err)
@@ -130,7 +130,7 @@ func TestAPausedSourceStopsFetchingAndKeepsItsMessages(t *testing.T) {
 	resume, paused := context.WithCancel(t.Context())
 	defer paused()
 	opts := Options{ackWait: ackWait, MaxBytes: 1}
-	run(t, broker.URL("s"), opts, intakeFunc(func(ctx context.Context, messages []gateway.Message, settled func(from, to int)) error {
+	run(t, broker.URL("s"), opts, intakeFunc(func(ctx context.Context, messages []source.Message, settled func(from, to int)) error {
 		<-resume.Done()
 		return all.Take(ctx, messages, settled)
 	}))
@@ -160,7 +160,7 @@ func TestCloseHandsBackWhatIsUnsettled(t *testing.T) {
 	broker := natstest.New(t, "").Start()
 	began := time.Now().Add(-time.Second)
 	opts := Options{ackWait: time.Hour}
-	_, stop := run(t, broker.URL("s"), opts, intakeFunc(func(_ context.Context, messages []gateway.Message, settled func(from, to int)) error {
+	_, stop := run(t, broker.URL("s"), opts, intakeFunc(func(_ context.Context, messages []source.Message, settled func(from, to int)) error {
 		for i, message := range messages {
 			if message.Time.Before(began) {
 				t.Error("the broker's time is", message.Time)

@@ -1,8 +1,8 @@
 // Package queries runs named SQL queries as the processor of a lane, and keeps their results.
 //
 // Each query numbers its rows from 1, and a cursor is the number of the last row that a reader has had.
-// The newest rows are kept, within a limit and under the gateway's memory cap. Readers and sinks never
-// hold a query up: one that falls behind is told how many rows it missed.
+// The newest rows are kept, within a limit and under the gateway's memory cap. A reader that falls behind
+// is told how many rows it missed. Only a lossless [Subscription] can hold a query up.
 package queries
 
 import (
@@ -41,21 +41,17 @@ var (
 
 // Options set up a [Registry]. The zero value is usable.
 type Options struct {
-	Engine      query.Options // Live is implied
-	MaxQueries  int           // running or ended
-	KeptRows    int           // for each query; 0 for 100,000
-	KeptBytes   int           // for all queries, in even shares of at most a quarter; 0 for 32 MiB
-	SinkTimeout time.Duration // when a call to a sink is given up and made again; 0 for 30 s
-	RingWindow  int           // the rows that a sink sees if it is a [sinks.WindowReader]
-	RingStep    int           // the rows by which that window moves
-	Log         zerolog.Logger
+	Engine     query.Options // Live is implied
+	MaxQueries int           // running or ended
+	KeptRows   int           // for each query; 0 for 100,000
+	KeptBytes  int           // for all queries, in even shares of at most a quarter; 0 for 32 MiB
+	Log        zerolog.Logger
 }
 
 // Definition is a query to run.
 type Definition struct {
-	Name  string // empty to have one chosen
-	SQL   string
-	Sinks []sinks.Processor // each gets the rows in order, and is closed with the query
+	Name string // empty to have one chosen
+	SQL  string
 }
 
 // Registry is a set of queries, and the processor that feeds them. It is safe for concurrent use.
@@ -82,9 +78,8 @@ var (
 )
 
 type entry struct {
-	name, sql  string
-	results    *Results
-	forwarders []*forwarder
+	name, sql string
+	results   *Results
 }
 
 // New returns a registry with no queries.
@@ -92,8 +87,6 @@ func New(options Options) (*Registry, error) {
 	options.Engine.Live = true
 	options.MaxQueries = cmp.Or(options.MaxQueries, DefaultMaxQueries)
 	options.KeptBytes = cmp.Or(options.KeptBytes, 32<<20)
-	options.SinkTimeout = cmp.Or(options.SinkTimeout, 30*time.Second)
-	options.RingWindow, options.RingStep = max(options.RingWindow, 1), max(options.RingStep, 1)
 	inner, err := query.NewEngine(options.Engine)
 	if err != nil {
 		return nil, err
@@ -109,8 +102,13 @@ func (r *Registry) UseMemory(memory sinks.Memory) {
 	r.engine.UseMemory(memory)
 }
 
-// Process runs the queries over a batch.
+// Process runs the queries over a batch. It fails, having done nothing, while a lossless sink is too far behind.
 func (r *Registry) Process(ctx context.Context, batch *ringbuf.Batch) error {
+	for _, e := range r.all() {
+		if len(e.results.subscribers()) > 0 && !e.results.awaitSinks() {
+			return fmt.Errorf("a sink of query %s has not taken its rows", e.name)
+		}
+	}
 	return r.engine.Process(ctx, batch)
 }
 
@@ -152,9 +150,6 @@ func (r *Registry) Add(definition Definition, history *ringbuf.Batch) (Status, e
 		r.share(others)
 		return Status{}, err
 	}
-	for _, sink := range definition.Sinks {
-		e.forwarders = append(e.forwarders, startForwarder(e.results, sink, r.options, log))
-	}
 	r.mu.Lock()
 	r.entries[name] = e
 	r.mu.Unlock()
@@ -180,16 +175,13 @@ func (r *Registry) share(queries int) {
 	}
 }
 
-// Remove ends a query and forgets its results, once its sinks have had a moment to take them. It reports whether there was one.
+// Remove ends a query and forgets its results, once its sinks have taken them. It reports whether there was one.
 func (r *Registry) Remove(name string) bool {
 	e := r.unlist(name)
 	if e == nil {
 		return false
 	}
 	e.results.end(Stopped, "the query was deleted")
-	if err := closeSinks(e); err != nil {
-		r.options.Log.Error().Err(err).Str("query", name).Msg("the query's sink did not close cleanly")
-	}
 	e.results.discard()
 	return true
 }
@@ -208,7 +200,7 @@ func (r *Registry) unlist(name string) *entry {
 	return e
 }
 
-// Close ends all queries, gives their sinks a moment to take the last rows, and closes them. Results stay readable.
+// Close ends all queries. Results stay readable.
 func (r *Registry) Close() error {
 	r.changeMu.Lock()
 	defer r.changeMu.Unlock()
@@ -216,7 +208,7 @@ func (r *Registry) Close() error {
 		return nil
 	}
 	r.closed = true
-	return errors.Join(r.engine.Close(), closeSinks(r.all()...))
+	return r.engine.Close()
 }
 
 // Results are the kept rows of a query, or nil if there is none of that name.

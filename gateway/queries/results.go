@@ -25,13 +25,18 @@ type limits struct {
 type Results struct {
 	limits *limits
 
-	mu        sync.Mutex
-	rows      [][]byte
-	gone      uint64 // how many came before rows[0]
-	heldBytes int
-	state     State
-	reason    string
-	changed   chan struct{} // closed at the next row or the end, if anyone waits
+	mu            sync.Mutex
+	rows          [][]byte
+	gone          uint64 // how many came before rows[0]
+	heldBytes     int
+	reservedBytes int // less only while rows wait for a lossless sink
+	state         State
+	reason        string
+	changed       chan struct{} // closed at the next row or the end, if anyone waits
+
+	subscriptions       []*Subscription
+	closedSubscriptions int
+	deleted             bool
 }
 
 // Page is a stretch of results.
@@ -76,32 +81,45 @@ func (r *Results) total() uint64 { return r.gone + uint64(len(r.rows)) }
 func (r *Results) add(lines []byte) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	reservedBytes := r.heldBytes
 	for line := range bytes.Lines(lines) {
 		r.rows, r.heldBytes = append(r.rows, bytes.Clone(line)), r.heldBytes+len(line)+rowOverheadBytes
 		r.trim()
 	}
-	r.trim()
-	if memory := r.limits.memory; memory != nil {
-		for r.heldBytes > reservedBytes && !memory.Reserve(r.heldBytes-reservedBytes) {
-			for halfway := (r.heldBytes + reservedBytes) / 2; r.heldBytes > halfway; {
-				r.dropOldest()
-			}
-		}
-		if r.heldBytes < reservedBytes {
-			memory.Release(reservedBytes - r.heldBytes)
-		}
-	}
+	r.fit()
 	if len(lines) > 0 {
 		r.announce()
 	}
 }
 
-// trim spares the newest row, so that even one over the limit can be read.
+// fit brings the rows within the limits and the memory cap, as far as lossless sinks allow.
+func (r *Results) fit() {
+	r.trim()
+	if r.deleted && r.closedSubscriptions == len(r.subscriptions) {
+		r.gone, r.rows, r.heldBytes = r.total(), nil, 0
+	}
+	memory := r.limits.memory
+	for memory != nil && r.heldBytes > r.reservedBytes && !memory.Reserve(r.heldBytes-r.reservedBytes) {
+		for halfway := (r.heldBytes + r.reservedBytes) / 2; r.heldBytes > halfway; r.dropOldest() {
+			if r.waitingForOldest() != nil {
+				return
+			}
+		}
+	}
+	if memory != nil && r.heldBytes < r.reservedBytes {
+		memory.Release(r.reservedBytes - r.heldBytes)
+	}
+	r.reservedBytes = r.heldBytes
+}
+
 func (r *Results) trim() {
-	for len(r.rows) > r.limits.rows || len(r.rows) > 1 && int64(r.heldBytes) > r.limits.bytes.Load() {
+	for r.overLimit() && r.waitingForOldest() == nil {
 		r.dropOldest()
 	}
+}
+
+// overLimit spares the newest row, so that even one over the limit can be read.
+func (r *Results) overLimit() bool {
+	return len(r.rows) > r.limits.rows || len(r.rows) > 1 && int64(r.heldBytes) > r.limits.bytes.Load()
 }
 
 func (r *Results) dropOldest() {
@@ -130,10 +148,8 @@ func (r *Results) end(state State, reason string) {
 func (r *Results) discard() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.limits.memory != nil {
-		r.limits.memory.Release(r.heldBytes)
-	}
-	r.gone, r.rows, r.heldBytes = r.total(), nil, 0
+	r.deleted = true
+	r.fit()
 }
 
 func (r *Results) describe(s *Status) {

@@ -1,19 +1,13 @@
 package queries
 
 import (
-	"context"
-	"errors"
+	"bytes"
 	"fmt"
 	"math/rand/v2"
-	"strings"
 	"testing"
 	"testing/synctest"
-	"time"
-
-	"github.com/rs/zerolog"
 
 	"github.com/tidegate/tidegate/ringbuf"
-	"github.com/tidegate/tidegate/sinks"
 )
 
 type cappedMemory struct{ usedBytes, maxBytes int }
@@ -58,7 +52,7 @@ func TestEachRowIsReadOnceOrCountedAsMissed(t *testing.T) {
 			}
 			page := r.Read(uint64(cursor), 1+random.IntN(30))
 			cursor += int(page.Missed)
-			if got, want := string(runOf(page).Lines), string(numbered(cursor, len(page.Rows))); got != want {
+			if got, want := string(bytes.Join(page.Rows, nil)), string(numbered(cursor, len(page.Rows))); got != want {
 				t.Fatalf("seed %d: got %s, want %s", seed, got, want)
 			}
 			if cursor += len(page.Rows); page.Cursor != uint64(cursor) || page.More != (cursor < given) {
@@ -71,57 +65,27 @@ func TestEachRowIsReadOnceOrCountedAsMissed(t *testing.T) {
 	}
 }
 
-func forwardTo(r *Results, sink sinks.Func) *forwarder {
-	return startForwarder(r, sink, Options{SinkTimeout: time.Minute}, zerolog.Nop())
-}
-
-func TestSinkGetsWhatIsKeptInOrderAfterAnOutage(t *testing.T) {
+func TestALosslessSinkHoldsRowsAndThenTheQuery(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		r, back, calls := newResults(10, 1<<20), time.Now().Add(time.Minute), 0
-		var got strings.Builder
-		f := forwardTo(r, func(_ context.Context, batch *ringbuf.Batch) error {
-			switch calls++; {
-			case time.Now().Before(back):
-				return errors.New("down")
-			case batch.Len() > 3:
-				return sinks.ErrTooLarge
-			}
-			got.Write(batch.Runs[0].Lines)
-			return nil
-		})
-		r.add(numbered(0, 8))
-		synctest.Wait()
-		r.add(numbered(8, 7))
-		<-time.After(2 * time.Minute)
-		r.add(numbered(15, 1))
-		r.end(Finished, "")
-		if err := f.close(); err != nil || got.String() != string(numbered(5, 11)) || f.status() != (SinkStatus{Sent: 11, Missed: 5}) || calls > 40 {
-			t.Errorf("error %v, %d calls, %+v, got %s", err, calls, f.status(), &got)
+		r, memory := registryWith(t, Options{KeptRows: 3}, []string{"SELECT n FROM events"}), &cappedMemory{maxBytes: 1 << 20}
+		r.UseMemory(memory)
+		sink := r.Results("q1").Subscribe(true)
+		process := func(first int) error {
+			return r.Process(t.Context(), &ringbuf.Batch{Runs: []ringbuf.Run{{Lines: numbered(first, 5), Count: 5, Weight: 1}}})
+		}
+		must(t, process(0))
+		if page := sink.Read(0, 10); page.Missed > 0 || len(page.Rows) != 5 || process(5) == nil {
+			t.Fatalf("with the sink behind, the page is %+v, or more records were taken", page)
+		}
+		sink.Settle(2, SinkStatus{Refused: 1})
+		sink.Settle(0, SinkStatus{Sent: 2})
+		must(t, process(5))
+		r.Remove("q1")
+		if page := sink.Read(3, 10); page.Missed > 0 || len(page.Rows) != 7 || sink.Status() != (SinkStatus{Sent: 2, Refused: 1, Pending: 7}) {
+			t.Errorf("the page is %+v, and the status %+v", page, sink.Status())
+		}
+		if sink.Close(); sink.Read(3, 10).Missed != 7 || sink.results.reservedBytes > 0 {
+			t.Errorf("a deleted query keeps %d bytes", sink.results.reservedBytes)
 		}
 	})
-}
-
-func TestCloseGivesUpOnAHungSink(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		r, began := newResults(10, 1<<20), time.Now()
-		f := forwardTo(r, func(ctx context.Context, _ *ringbuf.Batch) error {
-			<-ctx.Done()
-			return ctx.Err()
-		})
-		r.add(numbered(0, 2))
-		r.end(Finished, "")
-		if err := f.close(); err != nil || time.Since(began) != flushGrace || f.status().Sent != 0 {
-			t.Errorf("error %v after %v, %+v", err, time.Since(began), f.status())
-		}
-	})
-}
-
-func TestASinksPanicRefusesItsRows(t *testing.T) {
-	results := newResults(100, 1<<20)
-	f := forwardTo(results, func(context.Context, *ringbuf.Batch) error { panic("broken") })
-	results.add(numbered(0, 3))
-	results.end(Finished, "")
-	if err := f.close(); err != nil || f.status() != (SinkStatus{Refused: 3}) {
-		t.Errorf("status %+v, error %v", f.status(), err)
-	}
 }

@@ -2,7 +2,6 @@ package queries
 
 import (
 	"bytes"
-	"context"
 	"encoding/binary"
 	"encoding/gob"
 	"errors"
@@ -61,12 +60,12 @@ func (r *Registry) Snapshot() (_ []byte, err error) {
 
 func (e *entry) save() savedQuery {
 	saved := savedQuery{Name: e.name, SQL: e.sql}
-	for _, f := range e.forwarders {
-		saved.Sinks = append(saved.Sinks, f.status())
-	}
 	r := e.results
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	for _, sink := range r.subscriptions {
+		saved.Sinks = append(saved.Sinks, sink.settled())
+	}
 	saved.State, saved.Reason, saved.Gone, saved.Rows = r.state, r.reason, r.gone, slices.Clone(r.rows)
 	return saved
 }
@@ -127,9 +126,7 @@ func (r *Registry) restore(data []byte) error {
 		if q.State != Running {
 			r.engine.Remove(q.Name)
 		}
-		entries[q.Name].pauseSinks()
 		entries[q.Name].results.load(q)
-		entries[q.Name].resumeSinks(q.Sinks)
 	}
 	r.unnamed = max(r.unnamed, saved.Unnamed)
 	r.mu.Lock()
@@ -140,9 +137,11 @@ func (r *Registry) restore(data []byte) error {
 
 // load comes after the engine has had its pick of the memory, as a query's state matters more than its old rows.
 func (r *Results) load(saved savedQuery) {
-	r.discard()
 	r.mu.Lock()
-	r.gone = saved.Gone
+	r.gone, r.rows, r.heldBytes = saved.Gone, nil, 0
+	for i, sink := range r.subscriptions[:min(len(r.subscriptions), len(saved.Sinks))] {
+		sink.resume(saved.Sinks[i])
+	}
 	if saved.State != Running {
 		r.state, r.reason = saved.State, saved.Reason
 		r.announce()
@@ -151,40 +150,11 @@ func (r *Results) load(saved savedQuery) {
 	r.add(bytes.Join(saved.Rows, nil))
 }
 
-// pauseSinks keeps forwarders from reading restored rows with the cursor that they began with.
-func (e *entry) pauseSinks() {
-	for _, f := range e.forwarders {
-		f.cancel()
-		<-f.done
-	}
-}
-
-func (e *entry) resumeSinks(saved []SinkStatus) {
-	for i, f := range e.forwarders {
-		if i < len(saved) {
-			f.mu.Lock()
-			f.counts = saved[i]
-			f.mu.Unlock()
-		}
-		ctx, cancel := context.WithCancel(context.Background())
-		f.cancel, f.done = cancel, make(chan struct{})
-		go f.run(ctx)
-	}
-}
-
-// Suspend is Close for a gateway that will resume: it gives the sinks a moment to take
-// the rows so far and closes them, but emits no open window and ends no query. A later Close does nothing.
+// Suspend is Close for a gateway that will resume: it emits no open window and ends no query. A later Close does nothing.
 func (r *Registry) Suspend() error {
 	r.changeMu.Lock()
 	defer r.changeMu.Unlock()
-	if r.closed {
-		return nil
-	}
-	r.closed, r.suspended = true, true
-	for _, e := range r.all() {
-		for _, f := range e.forwarders {
-			close(f.suspended)
-		}
-	}
-	return closeSinks(r.all()...)
+	r.suspended = r.suspended || !r.closed
+	r.closed = true
+	return nil
 }

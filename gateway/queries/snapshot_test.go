@@ -2,7 +2,6 @@ package queries
 
 import (
 	"bytes"
-	"context"
 	"flag"
 	"fmt"
 	"math/rand/v2"
@@ -13,11 +12,9 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"github.com/tidegate/tidegate/ringbuf"
-	"github.com/tidegate/tidegate/sinks"
 	"github.com/tidegate/tidegate/sinks/query"
 )
 
@@ -176,40 +173,4 @@ func TestSnapshotVersion1(t *testing.T) {
 		refuse(r, flipped, "damaged")
 		refuse(r, data[:i], "damaged")
 	}
-}
-
-func TestASinkResumesAfterSuspend(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		var got []byte
-		var failure error
-		sink := sinks.Func(func(_ context.Context, batch *ringbuf.Batch) error {
-			if failure == nil {
-				got = append(got, batch.Runs[0].Lines...)
-			}
-			return failure
-		})
-		var saved []byte
-		for round, fails := range []error{nil, os.ErrDeadlineExceeded, nil} {
-			failure = fails
-			r := registryWith(t, Options{}, nil)
-			_, err := r.Add(Definition{Name: "sums", SQL: "SELECT sum(n) AS n FROM events [ROWS 2]", Sinks: []sinks.Processor{sink}}, nil)
-			must(t, err)
-			_, err = r.Add(Definition{Name: fmt.Sprint("new", round), SQL: "SELECT n FROM events"}, nil)
-			if must(t, err); saved != nil {
-				must(t, r.Restore(saved))
-			}
-			must(t, r.Process(t.Context(), &ringbuf.Batch{Runs: []ringbuf.Run{{Lines: numbered(3*round, 3), Count: 3, Weight: 1}}}))
-			began := time.Now()
-			must(t, r.Suspend())
-			must(t, r.Close())
-			fresh, _ := r.Status(fmt.Sprint("new", round))
-			if stats := r.Stats(); stats.Running != 2+round || fresh.Rows != 3 || fails == nil && time.Since(began) > 0 {
-				t.Errorf("round %d: %+v after %v", round, stats, time.Since(began))
-			}
-			saved = snapshotOf(t, r)
-		}
-		if want := "{\"n\":1}\n{\"n\":5}\n{\"n\":9}\n{\"n\":13}\n"; string(got) != want {
-			t.Errorf("the sink got %q, want %q", got, want)
-		}
-	})
 }

@@ -72,17 +72,22 @@ func (r *Registry) List() []Status {
 func (r *Registry) status(e *entry) Status {
 	s := Status{Name: e.name, SQL: e.sql}
 	s.Groups, s.StateBytes = r.engine.Usage(e.name)
-	for _, f := range e.forwarders { // before the rows, so that no sink is ahead of them
-		s.Sinks = append(s.Sinks, f.status())
+	for _, sink := range e.results.subscribers() {
+		s.Sinks = append(s.Sinks, sink.settled())
 	}
-	e.results.describe(&s)
+	e.results.describe(&s) // after the sinks, so that none is ahead of the rows
 	for i, sink := range s.Sinks {
-		s.Sinks[i].Pending = s.Rows - sink.cursor()
+		s.Sinks[i].Pending = s.Rows - sink.Cursor()
 	}
 	return s
 }
 
-func (s SinkStatus) cursor() uint64 { return s.Sent + s.Refused + s.Missed }
+// Cursor is the number of rows that are settled.
+func (s SinkStatus) Cursor() uint64 { return s.Sent + s.Refused + s.Missed }
+
+func (s *SinkStatus) add(more SinkStatus) {
+	*s = SinkStatus{s.Sent + more.Sent, s.Refused + more.Refused, s.Missed + more.Missed, s.Pending + more.Pending}
+}
 
 // Stats sums up all queries.
 func (r *Registry) Stats() Stats {
@@ -100,10 +105,7 @@ func (r *Registry) Stats() Stats {
 		stats.KeptBytes += s.KeptBytes
 		stats.StateBytes += s.StateBytes
 		for _, sink := range s.Sinks {
-			stats.Sinks.Sent += sink.Sent
-			stats.Sinks.Refused += sink.Refused
-			stats.Sinks.Missed += sink.Missed
-			stats.Sinks.Pending += sink.Pending
+			stats.Sinks.add(sink)
 		}
 	}
 	return stats

@@ -18,6 +18,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/cenkalti/backoff/v5"
 	"github.com/rs/zerolog"
 
 	"github.com/tidegate/tidegate/ringbuf"
@@ -119,7 +120,8 @@ func (s *Sink) supervise(first chan<- error) {
 	if first <- err; err != nil {
 		return
 	}
-	for backoff := firstBackoff; ; backoff = min(2*backoff, maxBackoff) {
+	restarts := backoff.ExponentialBackOff{InitialInterval: firstBackoff, Multiplier: 2, MaxInterval: maxBackoff}
+	for {
 		if err == nil {
 			began := time.Now()
 			select {
@@ -128,16 +130,18 @@ func (s *Sink) supervise(first chan<- error) {
 				return
 			case <-running.exited:
 			}
-			if err = running.exit; time.Since(began) >= maxBackoff {
-				backoff = firstBackoff
+			err = running.exit
+			if time.Since(began) >= maxBackoff {
+				restarts.Reset()
 			}
 			s.setChild(nil, err)
 		}
-		s.log.Warn().Err(err).Stringer("restart_in", backoff).Msg("the job is not running")
+		pause := restarts.NextBackOff()
+		s.log.Warn().Err(err).Stringer("restart_in", pause).Msg("the job is not running")
 		select {
 		case <-s.closing:
 			return
-		case <-time.After(backoff):
+		case <-time.After(pause):
 		}
 		running, err = s.spawn()
 		s.setChild(running, err)

@@ -64,18 +64,23 @@ func New(url string, opts Options) (*Sink, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Sink{template: template, format: format, gzip: opts.Gzip, transport: &http.Transport{
+	return &Sink{template: template, format: format, gzip: opts.Gzip, transport: NewTransport(opts.TLS)}, nil
+}
+
+// NewTransport makes connections as a sink does, for others that call a remote job. secure may be nil.
+func NewTransport(secure *tls.Config) *http.Transport {
+	return &http.Transport{
 		Proxy:                  http.ProxyFromEnvironment,
 		OnProxyConnectResponse: checkTunnel,
 		DialContext:            (&net.Dialer{Timeout: connectTimeout}).DialContext,
-		TLSClientConfig:        opts.TLS.Clone(), // the transport adds to it
+		TLSClientConfig:        secure.Clone(), // the transport adds to it
 		TLSHandshakeTimeout:    connectTimeout,
 		ForceAttemptHTTP2:      true,
 		MaxIdleConnsPerHost:    maxIdleConnections,
 		IdleConnTimeout:        idleTimeout,
 		MaxResponseHeaderBytes: maxReplyBytes,
 		DisableCompression:     true,
-	}}, nil
+	}
 }
 
 // Process posts the batch, and waits for the answer or the end of ctx.

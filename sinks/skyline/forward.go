@@ -5,11 +5,14 @@ import (
 	"encoding/json"
 	"fmt"
 	"time"
+
+	"github.com/cenkalti/backoff/v5"
 )
 
 const (
 	heartbeatInterval = time.Second
-	retryInterval     = 250 * time.Millisecond
+	// Retries begin so far apart, and slow down to the heartbeat. They are jittered, or all sites would return at once.
+	firstRetryPause = 100 * time.Millisecond
 )
 
 // Upstream carries one message to a [Merger], and its reply back.
@@ -19,14 +22,19 @@ type Upstream func(ctx context.Context, message []byte) (reply []byte, err error
 // retries for ever, and passes each attempt's error, or nil, to report. It
 // returns once the processor is closed and its last step delivered, or when ctx ends. The processor needs a Site.
 func (p *Processor) Forward(ctx context.Context, upstream Upstream, report func(error)) {
+	retries := backoff.NewExponentialBackOff()
+	retries.InitialInterval, retries.MaxInterval = firstRetryPause, heartbeatInterval
 	for {
 		finished, err := p.Flush(ctx, upstream)
-		if report(err); finished {
+		report(err)
+		if finished {
 			return
 		}
 		wake, pause := p.outbox.wake, heartbeatInterval
 		if err != nil {
-			wake, pause = nil, retryInterval
+			wake, pause = nil, retries.NextBackOff()
+		} else {
+			retries.Reset()
 		}
 		select {
 		case <-ctx.Done():

@@ -7,6 +7,7 @@ package memory
 
 import (
 	"slices"
+	"sync"
 	"sync/atomic"
 
 	"github.com/tidegate/tidegate/ringbuf"
@@ -15,6 +16,8 @@ import (
 // Holder is a lane, as the budget sees it.
 type Holder interface {
 	HeldBytes() int
+	// FreeBytes is the part of that which holds no record.
+	FreeBytes() int
 	// ReleaseSpare gives back what costs nothing, and reports whether there was any.
 	ReleaseSpare() bool
 	// Relieve gives back a little at the cost of records, and reports whether it could.
@@ -27,17 +30,31 @@ type Budget struct {
 	// KeepsRecords says that Relieve costs no records, so every holder may be asked.
 	KeepsRecords bool
 
+	adding  sync.Mutex
 	holders atomic.Pointer[[]Holder]
 }
 
-// Add adds a holder. It may overlap any call but another Add.
-func (b *Budget) Add(holder Holder) { b.holders.Store(new(append(b.all(), holder))) }
+// Add adds a holder.
+func (b *Budget) Add(holder Holder) {
+	b.adding.Lock()
+	defer b.adding.Unlock()
+	b.holders.Store(new(append(b.all(), holder)))
+}
 
 func (b *Budget) all() []Holder {
 	if holders := b.holders.Load(); holders != nil {
 		return *holders
 	}
 	return nil
+}
+
+// UsedBytes is the memory in real use: free segments, in the pool or in a ring, do not count.
+func (b *Budget) UsedBytes() int {
+	used := b.Pool.LimitBytes() - b.Pool.AvailableBytes()
+	for _, holder := range b.all() {
+		used -= holder.FreeBytes()
+	}
+	return max(used, 0)
 }
 
 // Reclaim frees some memory, and reports whether it is worth trying again.

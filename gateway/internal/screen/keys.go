@@ -31,8 +31,8 @@ type Keys struct {
 	ignoring int
 }
 
-// Receive counts a piece, whose first record has the sequence number seq, unless it has been counted.
-func (k *Keys) Receive(piece *Piece, seq uint64) {
+// Receive counts a piece, unless it has been counted.
+func (k *Keys) Receive(piece *Piece) {
 	if piece.counted {
 		return
 	}
@@ -51,7 +51,7 @@ func (k *Keys) Receive(piece *Piece, seq uint64) {
 			return
 		}
 		name := textOf(piece.Key)
-		key = &Key{Name: strings.ToValidUTF8(string(name[:min(len(name), maxNameBytes)]), ""), hash: piece.Class.Key, firstSeq: seq}
+		key = &Key{Name: strings.ToValidUTF8(string(name[:min(len(name), maxNameBytes)]), ""), hash: piece.Class.Key, firstSeq: piece.Seq}
 		k.byHash[key.hash] = key
 	}
 	key.score, key.Received = key.score+records, key.Received+uint64(records)

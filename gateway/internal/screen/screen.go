@@ -90,7 +90,7 @@ func (s *Screen) Split(run ringbuf.Run) []Piece {
 	}
 	var last *Piece
 	s.forget()
-	for rest := run.Lines; len(rest) > 0; {
+	for rest, seq := run.Lines, run.Seq; len(rest) > 0; seq++ {
 		size := bytes.IndexByte(rest, '\n') + 1
 		values := s.fields.Find(rest[:size-1])
 		rank, stale := s.rankOf(values), s.times != nil && s.isStale(values[len(values)-1], run.Arrival)
@@ -102,7 +102,7 @@ func (s *Screen) Split(run ringbuf.Run) []Piece {
 			last.Lines, last.Count = last.Lines[:len(last.Lines)+size], last.Count+1
 		} else {
 			class := ringbuf.Class{Rank: rank, Key: hashOf(key)}
-			s.pieces = append(s.pieces, Piece{ringbuf.Run{Lines: rest[:size], Count: 1, Arrival: run.Arrival, Class: class}, stale, key, false})
+			s.pieces = append(s.pieces, Piece{ringbuf.Run{Lines: rest[:size], Count: 1, Seq: seq, Arrival: run.Arrival, Class: class}, stale, key, false})
 			last = &s.pieces[len(s.pieces)-1]
 		}
 		rest = rest[size:]

@@ -40,7 +40,7 @@ func TestLargeKeysAreFoundAmongAMillion(t *testing.T) {
 		if i%11 == 0 {
 			name = []string{"large", "large", "second"}[i/11%3]
 		}
-		if keys.Receive(splitOne(s, `{"k":"`+name+`"}`), uint64(i)); len(keys.byHash) > trackedKeys {
+		if keys.Receive(splitOne(s, `{"k":"`+name+`"}`)); len(keys.byHash) > trackedKeys {
 			t.Fatalf("%d keys are held", len(keys.byHash))
 		}
 	}

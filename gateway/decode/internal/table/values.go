@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 var (
@@ -123,7 +125,7 @@ func isNumber(text string) bool {
 func StringBytes(text []byte) int {
 	size := len(text) + len(`""`)
 	for _, c := range text {
-		if c == '"' || c == '\\' || c == '\n' {
+		if c == '"' || c == '\\' || c >= '\b' && c <= '\r' && c != '\v' {
 			size++
 		} else if c < ' ' {
 			size += len(`u0000`)
@@ -134,18 +136,6 @@ func StringBytes(text []byte) int {
 
 // AppendString adds text, which is valid UTF-8, as a JSON string.
 func AppendString[T string | []byte](record []byte, text T) []byte {
-	record = append(record, '"')
-	for i := range len(text) {
-		switch c := text[i]; {
-		case c == '"' || c == '\\':
-			record = append(record, '\\', c)
-		case c == '\n':
-			record = append(record, `\n`...)
-		case c < ' ':
-			record = fmt.Appendf(record, `\u%04x`, c)
-		default:
-			record = append(record, c)
-		}
-	}
-	return append(record, '"')
+	record, _ = jsontext.AppendQuote(record, text) // it fails only for text that is not
+	return record
 }

@@ -11,7 +11,8 @@ import (
 	"math"
 	"strconv"
 	"strings"
-	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // Kind is the type of a Value.
@@ -117,7 +118,8 @@ func (v Value) AppendJSON(dst []byte) []byte {
 	case v.Kind == Int:
 		return strconv.AppendInt(dst, v.Int(), 10)
 	case v.Kind == Text:
-		return appendQuoted(dst, v.Str)
+		dst, _ = jsontext.AppendQuote(dst, v.Str) // it has replaced any bytes that are no UTF-8
+		return dst
 	case v.Str != "":
 		return append(dst, v.Str...)
 	}
@@ -126,26 +128,6 @@ func (v Value) AppendJSON(dst []byte) []byte {
 		return strconv.AppendFloat(dst, x, 'e', -1, 64)
 	}
 	return strconv.AppendFloat(dst, x, 'f', -1, 64)
-}
-
-func appendQuoted(dst []byte, text string) []byte {
-	const hex = "0123456789abcdef"
-	dst = append(dst, '"')
-	for _, r := range text {
-		switch {
-		case r == '"' || r == '\\':
-			dst = append(dst, '\\', byte(r))
-		case r >= ' ':
-			dst = utf8.AppendRune(dst, r)
-		case r == '\n':
-			dst = append(dst, `\n`...)
-		case r == '\t':
-			dst = append(dst, `\t`...)
-		default:
-			dst = append(dst, '\\', 'u', '0', '0', hex[r>>4], hex[r&15])
-		}
-	}
-	return append(dst, '"')
 }
 
 // AppendKey appends a self-delimiting key, which is equal for values that Compare as equal.

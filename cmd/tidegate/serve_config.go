@@ -1,0 +1,121 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/tidegate/tidegate/gateway"
+	"github.com/tidegate/tidegate/gateway/decode"
+	"github.com/tidegate/tidegate/sinks"
+)
+
+// config makes the processors and sources, and validates the whole. It leaves no trace on the system: see [startProcessors].
+func (s *serveSettings) config(log zerolog.Logger) (config gateway.Config, err error) {
+	config = s.Config
+	config.Log, config.Deadline, config.Policy = log, s.delivery.Deadline, s.delivery.Policy
+	config.HTTPAddr, config.TCPAddr = unlessOff(s.HTTPAddr), unlessOff(s.TCPAddr)
+	config.TimeField, config.TimeUnit, config.Lateness = s.skyline.TimeField, s.skyline.TimeUnit, s.skyline.Lateness
+	config.WarnAt = s.history.warnAt
+	if config.HTTPAddr == "" && config.TCPAddr == "" && len(s.sources) == 0 {
+		return config, usagef("--http and --tcp are both off and there is no --source, so no record could come in")
+	}
+	if config.Format, err = decode.ParseFormat(string(s.Format)); err != nil {
+		return config, usagef("--format: %v", err)
+	}
+	if _, err := s.delivery.client.tls(); err != nil {
+		return config, err
+	}
+	for _, add := range []func(*gateway.Config) error{s.addSources, s.addSinks, s.addSkyline, s.addQueries} {
+		if err := add(&config); err != nil {
+			return config, err
+		}
+	}
+	return asUsage(config, config.Validate())
+}
+
+func (s *serveSettings) addSinks(config *gateway.Config) (err error) {
+	shedFiles := map[string]int{}
+	for _, sink := range s.sinks {
+		if sink.Processor, err = sink.processor(config); err != nil {
+			return fmt.Errorf("--sink %s: %w", sink.Name, err)
+		}
+		if sink.ShedTo, err = sink.shedFile(shedFiles); err != nil {
+			return err
+		}
+		config.Lanes = append(config.Lanes, sink.Lane)
+	}
+	return nil
+}
+
+// builtInLane is for the skyline or the queries. It gets --shed-to only if it is the first lane: beside a sink, only the sink's shed records can be sent again.
+func (s *serveSettings) builtInLane(config *gateway.Config) (lane gateway.Lane, err error) {
+	lane = s.delivery.Lane
+	if len(config.Lanes) == 0 {
+		lane.ShedTo, err = s.delivery.shedFile(map[string]int{})
+	}
+	return lane, err
+}
+
+func (s *serveSettings) addSkyline(config *gateway.Config) error {
+	if s.skyline.dimensions == "" {
+		return nil
+	}
+	if err := s.skyline.build(s.delivery.client, config.Log); err != nil {
+		return err
+	}
+	if s.skyline.link != nil {
+		config.Brokers = map[string]sinks.Connected{"upstream": s.skyline.link}
+	}
+	lane, err := s.builtInLane(config)
+	lane.Name, lane.Processor = "skyline", s.skyline.processor
+	config.Lanes = append(config.Lanes, lane)
+	return err
+}
+
+func (s *serveSettings) addQueries(config *gateway.Config) (err error) {
+	q := &config.Queries
+	q.Options = s.queries.Options
+	q.Options.Engine.MaxSkew = cmp.Or(s.skyline.MaxSkew, time.Minute)
+	if q.Lane, err = s.builtInLane(config); err != nil {
+		return err
+	}
+	q.Lane.History = s.history.span
+	if q.Lane.Archive, err = s.history.archive(config.TimeField, config.TimeUnit); err != nil {
+		return err
+	}
+	q.Initial, err = s.queries.initial(s.delivery, config)
+	return err
+}
+
+// processors yields each that config has, with the name of its lane.
+func processors(config gateway.Config) iter.Seq2[string, sinks.Processor] {
+	config.Queries.Lane.Name = "queries"
+	lanes := append(slices.Clone(config.Lanes), config.Queries.Lane)
+	for _, query := range config.Queries.Initial {
+		lanes = append(lanes, query.Sinks...)
+	}
+	return func(yield func(string, sinks.Processor) bool) {
+		for _, lane := range lanes {
+			if !yield(lane.Name, lane.Processor) || !yield(lane.Name, lane.ShedTo) || !yield(lane.Name, lane.Archive) {
+				return
+			}
+		}
+	}
+}
+
+// startProcessors opens the files and starts the programs of a valid config.
+func startProcessors(config gateway.Config) error {
+	for name, processor := range processors(config) {
+		if starter, ok := processor.(interface{ Start() error }); ok {
+			if err := starter.Start(); err != nil {
+				return fmt.Errorf("--sink %s: %w", name, err)
+			}
+		}
+	}
+	return nil
+}

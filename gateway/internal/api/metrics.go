@@ -1,0 +1,81 @@
+package api
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/valyala/fasthttp"
+
+	"github.com/tidegate/tidegate/gateway/internal/prom"
+	"github.com/tidegate/tidegate/gateway/queries"
+	"github.com/tidegate/tidegate/gateway/stats"
+)
+
+type metric struct {
+	name, help string
+	value      float64
+}
+
+func (h *handlers) handleMetrics(ctx *fasthttp.RequestCtx) {
+	ctx.SetContentType(prom.ContentType)
+	page, s := prom.Page{Out: ctx}, h.Stats()
+	page.Single("received_total", "Records taken in.", float64(s.Received))
+	page.Single("invalid_total", "Pieces of input that were no record.", float64(s.Invalid))
+	page.Single("rejected_total", "Records of requests answered 429.", float64(s.Rejected))
+	page.Single("connections", "Open connections.", float64(s.Connections))
+	page.Single("memory_bytes", "Memory in use under the cap.", float64(s.MemoryBytes))
+	page.Single("max_memory_bytes", "The memory cap.", float64(s.MaxMemoryBytes))
+	page.Single("cpu_share_ratio", "CPU use in the last second, over the cores that the process may use.", s.CPUShare)
+	page.Single("memory_share_ratio", "Memory in real use, over the cap.", s.MemoryShare)
+	writeLaneMetrics(page, s.Lanes)
+	writeAges(page, s.Lanes)
+	writeDiskMetrics(page, s.Disk)
+	writeRuleMetrics(page, s.Lanes)
+	writeSkyline(page, s.Lanes)
+	writeQueries(page, s.Queries)
+	page.Process()
+}
+
+func writeSkyline(page prom.Page, lanes []stats.Lane) {
+	i := slices.IndexFunc(lanes, func(lane stats.Lane) bool { return lane.Skyline != nil })
+	if i < 0 {
+		return
+	}
+	s := lanes[i].Skyline
+	page.Single("skyline_records", "Records on the skyline.", float64(s.Size))
+	page.Single("skyline_candidates", "Records that may yet be on the skyline.", float64(s.Candidates))
+	page.Single("skyline_exact", "0 while the window lacks records.", prom.OneIf(s.Exact))
+	page.Single("skyline_skewed_total", "Records dated ahead of the clock.", float64(s.Skewed))
+	page.Single("skyline_expired_total", "Records that came older than the window.", float64(s.Expired))
+	page.Single("skyline_over_memory_total", "Records left out for lack of memory.", float64(s.OverMemory))
+	page.Single("skyline_sent_total", "Records that the coordinator has confirmed.", float64(s.Sent))
+	page.Family("skyline_skipped_total", "Records skipped for a missing or unusable field.")
+	for _, name := range slices.Sorted(maps.Keys(s.Skipped)) {
+		page.Value("skyline_skipped_total", float64(s.Skipped[name]), "field", name)
+	}
+}
+
+func writeQueries(page prom.Page, s queries.Stats) {
+	page.Family("queries", "Queries in each state.")
+	page.Value("queries", float64(s.Running), "state", string(queries.Running))
+	page.Value("queries", float64(s.Finished), "state", string(queries.Finished))
+	page.Value("queries", float64(s.Stopped), "state", string(queries.Stopped))
+	page.Single("query_rows", "Rows that the listed queries have given.", float64(s.Rows))
+	page.Single("query_state_bytes", "Memory of the queries' state.", float64(s.StateBytes))
+	page.Single("query_kept_bytes", "Memory of the queries' kept results.", float64(s.KeptBytes))
+	page.Single("query_undated_total", "Records whose time could not be read.", float64(s.Undated))
+	page.Single("query_skewed_total", "Records dated ahead of the clock.", float64(s.Skewed))
+	page.Single("query_expired_total", "Records that came after their window had closed.", float64(s.Expired))
+	page.Family("query_sink_rows", "Rows of the listed queries, by how they fared with their sinks.")
+	page.Value("query_sink_rows", float64(s.Sinks.Sent), "outcome", "sent")
+	page.Value("query_sink_rows", float64(s.Sinks.Refused), "outcome", "refused")
+	page.Value("query_sink_rows", float64(s.Sinks.Missed), "outcome", "missed")
+	page.Value("query_sink_rows", float64(s.Sinks.Pending), "outcome", "pending")
+}
+
+func orZero[T any](value *T) (zero T) {
+	if value == nil {
+		return zero
+	}
+	return *value
+}

@@ -1,0 +1,72 @@
+package api
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"mime"
+	"strings"
+
+	"github.com/tidwall/gjson"
+	"github.com/valyala/fasthttp"
+
+	"github.com/tidegate/tidegate/gateway/decode"
+	"github.com/tidegate/tidegate/gateway/internal/otlp"
+	"github.com/tidegate/tidegate/gateway/internal/web"
+)
+
+// Values of google.rpc.Code.
+const (
+	rpcInvalidArgument   = 3
+	rpcResourceExhausted = 8
+	rpcUnavailable       = 14
+)
+
+func (h *handlers) handleOTLP(ctx *fasthttp.RequestCtx) {
+	var encoding otlp.Encoding = otlp.Protobuf{}
+	switch mediaType, _, _ := mime.ParseMediaType(string(ctx.Request.Header.ContentType())); mediaType {
+	case "application/x-protobuf", "application/protobuf":
+	case "application/json":
+		encoding = otlp.JSON{}
+	default:
+		web.Refuse(ctx, fasthttp.StatusUnsupportedMediaType, "set Content-Type to application/x-protobuf or application/json")
+		restateAsOTLP(ctx, otlp.JSON{})
+		return
+	}
+	receipt, err := h.admitRequest(ctx, func(body io.Reader, options decode.Options, out decode.Output) error {
+		return otlp.Read(body, encoding, options, out)
+	})
+	if err != nil {
+		if errors.Is(err, otlp.ErrMalformed) {
+			web.Refuse(ctx, fasthttp.StatusBadRequest, err.Error())
+		} else {
+			h.refuse(ctx, err)
+		}
+		restateAsOTLP(ctx, encoding)
+		return
+	}
+	h.logInvalid(ctx, receipt)
+	var message string
+	if len(receipt.Errors) > 0 {
+		message = fmt.Sprintf("log record %d: %s", receipt.Errors[0].Line, receipt.Errors[0].Error)
+	}
+	ctx.SetContentType(encoding.ContentType())
+	ctx.SetBody(encoding.Success(receipt.Invalid, strings.ToValidUTF8(message, "?")))
+}
+
+// restateAsOTLP rewrites the refusal in ctx. Exporters drop a batch after 408 or 500, so those become 503.
+func restateAsOTLP(ctx *fasthttp.RequestCtx, encoding otlp.Encoding) {
+	code := rpcInvalidArgument
+	switch status := ctx.Response.StatusCode(); {
+	case status == fasthttp.StatusTooManyRequests || status == fasthttp.StatusRequestEntityTooLarge:
+		code = rpcResourceExhausted
+	case status == fasthttp.StatusRequestTimeout || status >= fasthttp.StatusInternalServerError:
+		code = rpcUnavailable
+		ctx.SetStatusCode(fasthttp.StatusServiceUnavailable)
+		if len(ctx.Response.Header.Peek("Retry-After")) == 0 {
+			ctx.Response.Header.Set("Retry-After", "1")
+		}
+	}
+	ctx.SetContentType(encoding.ContentType())
+	ctx.SetBody(encoding.Status(code, gjson.GetBytes(ctx.Response.Body(), "error").Str))
+}

@@ -1,0 +1,104 @@
+package api
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/url"
+	"strings"
+
+	"github.com/valyala/fasthttp"
+
+	"github.com/tidegate/tidegate/gateway/internal/web"
+	"github.com/tidegate/tidegate/gateway/queries"
+	"github.com/tidegate/tidegate/sinks/query"
+)
+
+const (
+	queriesPath = "/v1/queries"
+	queryPath   = queriesPath + "/" + web.Wildcard
+	// maxQueryBodyBytes has room for the longest query with each byte escaped.
+	maxQueryBodyBytes = 6*query.MaxTextBytes + 1<<10
+	queryBodyForm     = `send {"name":"errors","sql":"SELECT * FROM events WHERE level = 'error'"}`
+)
+
+func (h *handlers) handleQueryList(ctx *fasthttp.RequestCtx) {
+	web.JSON(ctx, fasthttp.StatusOK, map[string][]queries.Status{"queries": h.Queries.Registry().List()})
+}
+
+func (h *handlers) handleNewQuery(ctx *fasthttp.RequestCtx) {
+	definition, ok := h.readDefinition(ctx)
+	if !ok {
+		return
+	}
+	switch status, err := h.Queries.Add(definition); {
+	case err == nil:
+		ctx.Response.Header.Set("Location", queriesPath+"/"+url.PathEscape(status.Name))
+		web.JSON(ctx, fasthttp.StatusCreated, status)
+	case errors.Is(err, query.ErrNameTaken), errors.Is(err, queries.ErrTooMany):
+		web.Problem(ctx, fasthttp.StatusConflict, err.Error())
+	case errors.Is(err, query.ErrTooLong):
+		web.Problem(ctx, fasthttp.StatusRequestEntityTooLarge, err.Error())
+	case errors.Is(err, queries.ErrClosed):
+		web.Problem(ctx, fasthttp.StatusServiceUnavailable, err.Error())
+	default:
+		web.Problem(ctx, fasthttp.StatusBadRequest, err.Error())
+	}
+}
+
+// readDefinition answers the request itself if the body is of no use.
+func (h *handlers) readDefinition(ctx *fasthttp.RequestCtx) (_ queries.Definition, ok bool) {
+	var body []byte
+	var err error
+	if stream := ctx.RequestBodyStream(); stream != nil {
+		body, err = io.ReadAll(io.LimitReader(stream, maxQueryBodyBytes+1))
+	}
+	var posted struct {
+		Name string `json:"name"`
+		SQL  string `json:"sql"`
+	}
+	decoder := json.NewDecoder(bytes.NewReader(body))
+	decoder.DisallowUnknownFields()
+	switch {
+	case web.IsTimeout(err):
+		web.Refuse(ctx, fasthttp.StatusRequestTimeout, web.Stalled(h.RequestTimeout))
+	case err != nil:
+		web.Refuse(ctx, fasthttp.StatusBadRequest, "the request was cut short")
+	case len(body) > maxQueryBodyBytes:
+		web.Refuse(ctx, fasthttp.StatusRequestEntityTooLarge, query.ErrTooLong.Error())
+	case decoder.Decode(&posted) != nil || decoder.More() || posted.SQL == "":
+		web.Problem(ctx, fasthttp.StatusBadRequest, `the body must be one JSON object with "sql", an optional "name" and nothing else; `+queryBodyForm)
+	default:
+		ok = true
+	}
+	return queries.Definition{Name: posted.Name, SQL: posted.SQL}, ok
+}
+
+func queryName(ctx *fasthttp.RequestCtx) string {
+	name, _, _ := strings.Cut(strings.TrimPrefix(string(ctx.Path()), queriesPath+"/"), "/")
+	return name
+}
+
+func refuseUnknownQuery(ctx *fasthttp.RequestCtx) {
+	web.Refuse(ctx, fasthttp.StatusNotFound, "no such query; GET "+queriesPath+" lists them")
+}
+
+func (h *handlers) handleQuery(ctx *fasthttp.RequestCtx) {
+	if status, found := h.Queries.Registry().Status(queryName(ctx)); found {
+		web.JSON(ctx, fasthttp.StatusOK, status)
+		return
+	}
+	refuseUnknownQuery(ctx)
+}
+
+func (h *handlers) handleDeleteQuery(ctx *fasthttp.RequestCtx) {
+	if !h.Queries.Remove(queryName(ctx)) {
+		refuseUnknownQuery(ctx)
+		return
+	}
+	if ctx.Request.Header.ContentLength() > 0 || ctx.Request.Header.ContentLength() == -1 { // -1 is chunked
+		web.AbandonBody(ctx)
+	}
+	ctx.SetStatusCode(fasthttp.StatusNoContent)
+}

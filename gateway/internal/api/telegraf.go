@@ -1,0 +1,57 @@
+package api
+
+import (
+	"io"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/valyala/fasthttp"
+
+	"github.com/tidegate/tidegate/gateway/decode"
+	"github.com/tidegate/tidegate/gateway/internal/telegraf"
+	"github.com/tidegate/tidegate/gateway/internal/web"
+)
+
+const maxInfluxQueryBytes = 4 << 10
+
+// influxPrecisions has the spellings of InfluxDB 1 and 2.
+var influxPrecisions = map[string]time.Duration{
+	"": time.Nanosecond, "n": time.Nanosecond, "ns": time.Nanosecond, "u": time.Microsecond, "us": time.Microsecond,
+	"ms": time.Millisecond, "s": time.Second, "m": time.Minute, "h": time.Hour,
+}
+
+// handleTelegraf answers 204 despite bad lines, or Telegraf would send them again for ever.
+func (h *handlers) handleTelegraf(ctx *fasthttp.RequestCtx) {
+	precision, known := influxPrecisions[string(ctx.QueryArgs().Peek("precision"))]
+	if !known {
+		web.Refuse(ctx, fasthttp.StatusBadRequest, "unknown precision; use ns, us, ms, s, m or h")
+		return
+	}
+	receipt, err := h.admitRequest(ctx, func(body io.Reader, options decode.Options, out decode.Output) error {
+		return telegraf.Read(body, precision, time.Now(), options, out)
+	})
+	if err != nil {
+		h.refuse(ctx, err)
+		return
+	}
+	h.logInvalid(ctx, receipt)
+	ctx.SetStatusCode(fasthttp.StatusNoContent)
+}
+
+// handleInfluxQuery agrees to the CREATE DATABASE with which Telegraf's influxdb output starts.
+func handleInfluxQuery(ctx *fasthttp.RequestCtx) {
+	query := string(ctx.QueryArgs().Peek("q"))
+	if stream := ctx.RequestBodyStream(); query == "" && stream != nil {
+		body, _ := io.ReadAll(io.LimitReader(stream, maxInfluxQueryBytes)) // a broken form has no query
+		form, _ := url.ParseQuery(string(body))
+		query = form.Get("q")
+	}
+	if !strings.HasPrefix(strings.ToUpper(query), "CREATE DATABASE ") {
+		web.Refuse(ctx, fasthttp.StatusBadRequest, "this is not InfluxDB: only CREATE DATABASE is answered, and it does nothing")
+		return
+	}
+	web.AbandonBody(ctx)
+	ctx.SetContentType("application/json")
+	ctx.SetBodyString(`{"results":[{"statement_id":0}]}` + "\n")
+}

@@ -1,0 +1,51 @@
+package api
+
+import (
+	"fmt"
+	"io"
+	"net"
+
+	"github.com/valyala/fasthttp"
+
+	"github.com/tidegate/tidegate/gateway/internal/web"
+	"github.com/tidegate/tidegate/ringbuf"
+)
+
+func (h *handlers) handleWindow(ctx *fasthttp.RequestCtx) {
+	window, unpin, err := h.pinWindow(string(ctx.QueryArgs().Peek("lane")))
+	if err != nil {
+		web.Refuse(ctx, fasthttp.StatusNotFound, err.Error())
+		return
+	}
+	lines := make(net.Buffers, len(window.Runs))
+	for i, run := range window.Runs {
+		lines[i] = run.Lines
+	}
+	ctx.SetContentType("application/x-ndjson")
+	ctx.Response.Header.Set("X-Content-Type-Options", "nosniff")
+	ctx.SetBodyStream(pinnedBody{&lines, unpin}, window.Bytes())
+}
+
+// pinWindow lends out the window zone of a lane; no name means the first.
+func (h *handlers) pinWindow(name string) (window *ringbuf.Batch, unpin func(), err error) {
+	var names []string
+	for _, l := range h.Lanes() {
+		if name == "" || name == l.Name() {
+			window, unpin = l.PinWindow()
+			return window, unpin, nil
+		}
+		names = append(names, l.Name())
+	}
+	return nil, nil, fmt.Errorf("no such lane; there are %q", names)
+}
+
+// pinnedBody is sent straight from the ring. fasthttp closes it when the response is over.
+type pinnedBody struct {
+	io.Reader
+	unpin func()
+}
+
+func (b pinnedBody) Close() error {
+	b.unpin()
+	return nil
+}

@@ -1,0 +1,10 @@
+// Package durable is the data folder: the journal, checkpoints, and recovery from both.
+//
+// Invariants:
+//
+//   - The journal keeps all that the newest two checkpoints need, so a damaged one costs nothing.
+//   - Recovery writes nothing until it has succeeded, so a refusal leaves the folder as it was.
+//   - Checkpoints never overlap, and intake goes on during one.
+//
+// Locks, in order: the checkpoint lock; then either those of streams and lanes, or the store's own.
+package durable

@@ -1,0 +1,80 @@
+package lane
+
+import (
+	"math/rand/v2"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"github.com/tidegate/tidegate/gateway/internal/clock"
+	"github.com/tidegate/tidegate/gateway/internal/memory"
+	"github.com/tidegate/tidegate/ratecontrol"
+	"github.com/tidegate/tidegate/ringbuf"
+	"github.com/tidegate/tidegate/sinks"
+)
+
+// Config sets up a lane. It has no defaults.
+type Config struct {
+	Name                       string
+	Processor, ShedTo, Archive sinks.Processor // the last two may be nil
+	Tuning
+
+	Policy                     ratecontrol.Policy
+	MaxInFlight, MaxBatchBytes int
+	Gather, History            time.Duration
+	Rejects, Spools, DryRun    bool // with neither of the first two, it sheds
+	SinkTimeout                time.Duration
+	RingWindow, RingStep       int
+	MaxRecordBytes             int
+	ShareBytes                 int // of the budget; it bounds what cannot give way, such as calls in flight
+
+	Budget *memory.Budget
+	Clock  clock.Clock
+	Log    zerolog.Logger
+}
+
+// Tuning is the settings that can change while a lane runs.
+type Tuning struct {
+	Deadline, MaxAge time.Duration
+	Priorities       []string
+	FairBy           string
+	MaxKeys          int
+	Samples          bool
+}
+
+// KeepsHistory reports whether processed records stay for a while, or go to an archive.
+func (c Config) KeepsHistory() bool { return c.History > 0 || c.Archive != nil }
+
+// Parts of a lane's share of the memory.
+const flightPart, windowPart, shedToPart = 8, 4, 8
+
+func (l *Lane) dispatcherConfig() ratecontrol.Config {
+	c, stateful := &l.config, l.traits.stateful != nil
+	calls := c.MaxInFlight
+	if !l.traits.remote || l.traits.windowReader != nil || c.KeepsHistory() {
+		calls = 1
+	}
+	return ratecontrol.Config{
+		Deadline: c.Deadline, Policy: c.Policy, Gather: c.Gather, Remote: l.traits.remote, Seed: rand.Uint64(),
+		MaxInFlight: calls, MaxInFlightBytes: c.ShareBytes / flightPart, MaxBatchRecords: l.traits.maxBatchRecords, MaxBatchBytes: c.MaxBatchBytes,
+		Window: ringbuf.WindowLimit{Records: c.RingWindow, Bytes: c.ShareBytes / windowPart}, History: c.KeepsHistory(),
+		// State depends on the order of records, so such a lane falls behind instead of letting fresh ones overtake.
+		Spool: c.Spools, SpoolFirst: stateful || calls == 1 && !c.Spools, KeepLate: c.Rejects || c.Spools && stateful, DryRun: c.DryRun,
+		Settled: l.settled, Reweighted: l.reweighted, Outlives: l.outlives,
+	}
+}
+
+// Retune applies new settings.
+func (l *Lane) Retune(tuning Tuning) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.tuning = tuning
+	for _, in := range l.inputs {
+		in.retune(tuning)
+	}
+	l.dispatcher.SetRules(ratecontrol.Rules{Ranked: len(tuning.Priorities) > 0, Fair: tuning.FairBy != "", Sample: tuning.Samples, MaxKeys: tuning.MaxKeys})
+	l.deadline.Store(int64(tuning.Deadline))
+	now := l.clock.Now()
+	l.dispatcher.SetDeadline(now, tuning.Deadline)
+	l.pump(now)
+}

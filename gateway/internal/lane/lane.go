@@ -1,0 +1,195 @@
+package lane
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/tidegate/tidegate/gateway/internal/clock"
+	"github.com/tidegate/tidegate/gateway/internal/saved"
+	"github.com/tidegate/tidegate/gateway/internal/screen"
+	"github.com/tidegate/tidegate/gateway/stats"
+	"github.com/tidegate/tidegate/ratecontrol"
+	"github.com/tidegate/tidegate/ringbuf"
+)
+
+// Lane gives a dispatcher what it lacks: a lock, a clock, a timer and goroutines for its calls.
+type Lane struct {
+	config   Config
+	traits   traits
+	clock    clock.Clock
+	deadline atomic.Int64
+	shedTo   *outlet       // nil without one
+	history  *history      // nil without history or archive
+	turn     chan struct{} // of a serial lane: full from a call's start to its confirmation
+	ctx      context.Context
+	cancel   context.CancelFunc
+	calls    sync.WaitGroup
+
+	mu         sync.Mutex
+	inputs     []*Input
+	tuning     Tuning
+	dispatcher *ratecontrol.Dispatcher
+	timer      *time.Timer
+	wakeAt     time.Duration
+	notes      saved.Notes
+	loading    bool // the spool
+	ages       stats.Ages
+	oldest     oldestAge
+	keys       screen.Keys
+	log        laneLog
+	drained    chan struct{} // set while Drain waits
+	closed     bool
+}
+
+// New returns a lane with no input yet, and makes it a holder of the budget.
+func New(config Config) *Lane {
+	l := &Lane{
+		config: config, traits: traitsOf(config.Processor), clock: config.Clock, wakeAt: ratecontrol.Never,
+		notes: saved.Notes{Lane: config.Name}, log: newLaneLog(config.Log, config.Name),
+	}
+	l.ctx, l.cancel = context.WithCancel(context.Background())
+	l.timer = time.AfterFunc(ratecontrol.Never, l.wake)
+	control := l.dispatcherConfig()
+	if control.MaxInFlight == 1 {
+		l.turn = make(chan struct{}, 1)
+	}
+	l.dispatcher = ratecontrol.NewDispatcher(control, config.Budget.Pool, l.clock.Now())
+	l.Retune(config.Tuning)
+	if config.ShedTo != nil {
+		l.shedTo = l.openOutlet("--shed-to", config.ShedTo, config.ShareBytes/shedToPart)
+	}
+	if config.KeepsHistory() {
+		l.openHistory()
+	}
+	config.Budget.Add(l)
+	return l
+}
+
+// Start follows recovery. It begins to deliver what was pending, and to trim the history.
+func (l *Lane) Start() {
+	if l.history != nil {
+		l.calls.Go(l.tendHistory)
+	}
+	l.wake()
+}
+
+// Name is what statistics and the data folder call the lane.
+func (l *Lane) Name() string { return l.config.Name }
+
+// Deadline is T.
+func (l *Lane) Deadline() time.Duration { return time.Duration(l.deadline.Load()) }
+
+// Pending is the number of records that are not settled.
+func (l *Lane) Pending() uint64 {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.dispatcher.Ledger().Pending
+}
+
+func (l *Lane) settled(run ringbuf.Run, outcome ratecontrol.Outcome, now time.Duration) {
+	in := l.inputOf(run.Seq)
+	in.feed.Settled(run, outcome)
+	if in.disk != nil {
+		l.notes.Settle(run, outcome, now-run.Arrival > l.Deadline())
+	}
+	if l.tuning.FairBy != "" {
+		l.keys.Settle(run, outcome == ratecontrol.Processed)
+	}
+	switch outcome {
+	case ratecontrol.Processed:
+		countAge(&l.ages, now-run.Arrival, run.Count)
+		l.oldest.add(now, now-run.Arrival)
+	case ratecontrol.ShedDamaged: // there are no bytes to pass on
+	default:
+		l.log.lastReason = outcome
+		if l.shedTo != nil {
+			l.shedTo.keep(ringbuf.Run{Lines: run.Lines, Count: run.Count, Arrival: now})
+		}
+		if l.traits.lossListener != nil {
+			l.traits.lossListener.Missed(run)
+		}
+	}
+}
+
+func (l *Lane) outlives(run ringbuf.Run) bool { return l.inputOf(run.Seq).feed.Redelivers(run) }
+
+func (l *Lane) wake() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.wakeAt = ratecontrol.Never
+	l.pump(l.clock.Now())
+}
+
+// pump follows every step of the dispatcher: it starts the calls that are due and sets the timer.
+func (l *Lane) pump(now time.Duration) {
+	if l.closed {
+		return
+	}
+	for call := l.dispatcher.Next(now); call != nil; call = l.dispatcher.Next(now) {
+		l.calls.Go(func() { l.work(call) })
+	}
+	if wake := l.dispatcher.Wake(); wake < l.wakeAt {
+		l.wakeAt = wake
+		l.timer.Reset(wake - now)
+	}
+	l.tendDisk()
+	l.log.noteChanges(l.dispatcher, l.Deadline())
+	if l.drained != nil && l.dispatcher.Ledger().Pending == 0 {
+		close(l.drained)
+		l.drained = nil
+	}
+}
+
+// work makes a call, and goes on with the next while there is one, which saves waking another goroutine.
+func (l *Lane) work(call *ratecontrol.Call) {
+	for call != nil {
+		l.takeTurn()
+		result, err := l.process(call)
+		call = l.complete(call, result, err)
+		l.endTurn()
+	}
+}
+
+func (l *Lane) takeTurn() {
+	if l.turn != nil {
+		l.turn <- struct{}{}
+	}
+}
+
+func (l *Lane) endTurn() {
+	if l.turn != nil {
+		<-l.turn
+	}
+}
+
+func (l *Lane) complete(call *ratecontrol.Call, result ratecontrol.Result, err error) (next *ratecontrol.Call) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.closed {
+		return nil
+	}
+	now := l.clock.Now()
+	l.log.noteResult(call, result, err)
+	l.dispatcher.Complete(now, call, result)
+	if l.history != nil {
+		l.noteHistoryGrowth()
+	}
+	next = l.dispatcher.Next(now)
+	l.pump(now)
+	return next
+}
+
+// PinWindow lends out the window zone.
+func (l *Lane) PinWindow() (window *ringbuf.Batch, unpin func()) {
+	window = new(ringbuf.Batch)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.dispatcher.PinWindow(window)
+	return window, func() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.dispatcher.Unpin(window)
+	}
+}

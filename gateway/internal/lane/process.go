@@ -1,0 +1,84 @@
+package lane
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/tidegate/tidegate/gateway/internal/clock"
+	"github.com/tidegate/tidegate/gateway/internal/panics"
+	"github.com/tidegate/tidegate/ratecontrol"
+	"github.com/tidegate/tidegate/ringbuf"
+	"github.com/tidegate/tidegate/sinks"
+)
+
+const tickInterval = 100 * time.Millisecond
+
+// probeDeadlines is how many deadlines a probe is waited for, and so how many probes a hung job can collect.
+const probeDeadlines = 16
+
+// process runs one call through the processor, outside the lane's lock.
+func (l *Lane) process(call *ratecontrol.Call) (ratecontrol.Result, error) {
+	timeout := l.config.SinkTimeout
+	if call.Probe {
+		timeout = min(timeout, probeDeadlines*l.Deadline())
+	}
+	ctx, cancel := context.WithTimeout(l.ctx, max(timeout, 2*l.Deadline()))
+	defer cancel()
+	if reader := l.traits.windowReader; reader != nil {
+		window, unpin := l.PinWindow()
+		defer unpin()
+		if err := panics.Guard(func() error {
+			reader.SeeWindow(sinks.Window{Records: window, Size: l.config.RingWindow, Step: l.config.RingStep})
+			return nil
+		}); err != nil {
+			return resultOf(ctx, err), err
+		}
+	}
+	err := l.hand(ctx, &call.Batch)
+	return resultOf(ctx, err), err
+}
+
+// hand gives the processor a batch as it should see it.
+func (l *Lane) hand(ctx context.Context, batch *ringbuf.Batch) error {
+	batch, release := l.weighed(batch)
+	defer release()
+	return panics.Guard(func() error { return l.config.Processor.Process(ctx, batch) })
+}
+
+// FollowTime tells a processor that asks for it the time, until the lane closes. quiet gives a
+// time before which all that arrived is settled, if there is one.
+func (l *Lane) FollowTime(quiet func() (now time.Duration, ok bool)) {
+	if l.traits.ticker == nil {
+		return
+	}
+	l.calls.Go(func() {
+		for !clock.WaitFor(l.ctx.Done(), tickInterval) {
+			now, ok := quiet()
+			if !ok {
+				continue
+			}
+			if err := panics.Guard(func() error { l.traits.ticker.Tick(now); return nil }); err != nil {
+				l.log.refusals.Error().Err(err).Msg("the processor failed")
+			}
+		}
+	})
+}
+
+func resultOf(ctx context.Context, err error) ratecontrol.Result {
+	switch {
+	case err == nil:
+		return ratecontrol.Result{Verdict: ratecontrol.Confirmed}
+	case errors.Is(err, sinks.ErrRefused):
+		return ratecontrol.Result{Verdict: ratecontrol.Refused}
+	case errors.Is(err, sinks.ErrTooLarge):
+		return ratecontrol.Result{Verdict: ratecontrol.TooLarge}
+	case ctx.Err() != nil:
+		return ratecontrol.Result{Verdict: ratecontrol.Unanswered}
+	}
+	result := ratecontrol.Result{Verdict: ratecontrol.Failed, Busy: errors.Is(err, sinks.ErrBusy)}
+	if retry, ok := errors.AsType[*sinks.RetryAfter](err); ok {
+		result.RetryAfter = retry.Wait
+	}
+	return result
+}

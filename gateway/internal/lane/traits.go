@@ -1,0 +1,55 @@
+package lane
+
+import (
+	"io"
+	"time"
+
+	"github.com/tidegate/tidegate/sinks"
+	"github.com/tidegate/tidegate/sinks/skyline"
+)
+
+// traits are the optional interfaces of a processor. Each is nil if the processor lacks it.
+type traits struct {
+	remote          bool
+	maxBatchRecords int
+	windowReader    sinks.WindowReader
+	lossListener    sinks.LossListener
+	ticker          sinks.Ticker
+	stateful        sinks.Stateful
+	connected       sinks.Connected
+	closer          io.Closer
+	// suspender has state that goes on after a restart, and that Close would flush.
+	suspender interface{ Suspend() error }
+	// windowed needs so much history. It is asked with no lock held.
+	windowed interface{ WidestWindow() time.Duration }
+	skyline  interface{ Stats() skyline.Stats }
+}
+
+func traitsOf(processor sinks.Processor) (t traits) {
+	if concurrent, ok := processor.(sinks.Concurrent); ok {
+		t.remote = concurrent.Concurrent()
+	}
+	if limiter, ok := processor.(sinks.BatchLimiter); ok {
+		t.maxBatchRecords = limiter.MaxBatchRecords()
+	}
+	ask(processor, &t.windowReader)
+	ask(processor, &t.lossListener)
+	ask(processor, &t.ticker)
+	ask(processor, &t.stateful)
+	ask(processor, &t.connected)
+	ask(processor, &t.closer)
+	ask(processor, &t.suspender)
+	ask(processor, &t.windowed)
+	ask(processor, &t.skyline)
+	return t
+}
+
+func ask[Trait any](processor sinks.Processor, trait *Trait) { *trait, _ = processor.(Trait) }
+
+// Ready says why the processor's broker is away, if it has one and it is.
+func (l *Lane) Ready() error {
+	if l.traits.connected == nil {
+		return nil
+	}
+	return l.traits.connected.Ready()
+}

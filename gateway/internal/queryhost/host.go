@@ -1,0 +1,170 @@
+package queryhost
+
+import (
+	"errors"
+	"sync"
+
+	"github.com/tidegate/tidegate/gateway/internal/lane"
+	"github.com/tidegate/tidegate/gateway/internal/stream"
+	"github.com/tidegate/tidegate/gateway/queries"
+	"github.com/tidegate/tidegate/ringbuf"
+)
+
+// Config sets up a host.
+type Config struct {
+	Registry *queries.Registry
+	Stream   *stream.Stream
+	Lane     lane.Config // of the lane that feeds the registry
+	// Changed follows each query that is added or removed while the gateway runs.
+	Changed func()
+}
+
+// Host runs the queries of a gateway.
+type Host struct {
+	config  Config
+	outlets []*outlet // fixed once the host has started
+
+	mu      sync.Mutex
+	lane    *lane.Lane // nil until it is needed
+	started bool
+}
+
+// New returns a host with no queries.
+func New(config Config) (*Host, error) {
+	h := &Host{config: config}
+	if config.Lane.KeepsHistory() {
+		return h, h.startLane()
+	}
+	return h, nil
+}
+
+// Registry is for reading. Queries come and go through the host.
+func (h *Host) Registry() *queries.Registry { return h.config.Registry }
+
+// Preload adds a query with the lanes of its sinks, before recovery. Those that reject or spool lose no row.
+func (h *Host) Preload(definition queries.Definition, sinks []lane.Config, durable bool) error {
+	status, err := h.add(definition)
+	if err != nil {
+		return err
+	}
+	for _, sink := range sinks {
+		rows := h.Registry().Results(status.Name).Subscribe(sink.Rejects || sink.Spools)
+		h.outlets = append(h.outlets, newOutlet(rows, sink, durable))
+	}
+	return nil
+}
+
+// Revive starts the lane of that name, if it is the host's, so that its saved queries have somewhere to go.
+func (h *Host) Revive(name string) {
+	if name == h.config.Lane.Name {
+		_ = h.startLane() // no stream is sealed during recovery
+	}
+}
+
+// Start follows recovery.
+func (h *Host) Start() {
+	for _, o := range h.outlets {
+		o.start()
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.started = true
+	if h.lane != nil {
+		h.lane.Start()
+	}
+}
+
+// Add starts a query, from the history if there is one.
+func (h *Host) Add(definition queries.Definition) (queries.Status, error) {
+	status, err := h.add(definition)
+	if err == nil {
+		h.config.Changed()
+	}
+	return status, err
+}
+
+func (h *Host) add(definition queries.Definition) (status queries.Status, err error) {
+	if h.config.Lane.History > 0 {
+		h.lane.WithHistory(func(history *ringbuf.Batch) { status, err = h.Registry().Add(definition, history) })
+		return status, err
+	}
+	if status, err = h.Registry().Add(definition, nil); err != nil {
+		return status, err
+	}
+	if err := h.startLane(); err != nil {
+		h.Registry().Remove(status.Name)
+		return status, queries.ErrClosed
+	}
+	return status, nil
+}
+
+// Remove ends a query, and reports whether there was one.
+func (h *Host) Remove(name string) bool {
+	found := h.Registry().Remove(name)
+	if found {
+		h.config.Changed()
+	}
+	return found
+}
+
+func (h *Host) startLane() error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.lane != nil {
+		return nil
+	}
+	l := lane.New(h.config.Lane)
+	if err := h.config.Stream.Attach(l); err != nil {
+		return err
+	}
+	h.lane = l
+	if h.started {
+		l.Start()
+	}
+	return nil
+}
+
+// Lanes are those that feed queries.
+func (h *Host) Lanes() []*lane.Lane {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.lane == nil {
+		return nil
+	}
+	return []*lane.Lane{h.lane}
+}
+
+// RowLanes are those of the queries' sinks.
+func (h *Host) RowLanes() (lanes []*lane.Lane) {
+	for _, o := range h.outlets {
+		lanes = append(lanes, o.input.Lane)
+	}
+	return lanes
+}
+
+// Retune applies to a lane that starts from now on.
+func (h *Host) Retune(tuning lane.Tuning) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.config.Lane.Tuning = tuning
+}
+
+// Drain lets the sinks take the rows so far, for as long as they make progress.
+func (h *Host) Drain() {
+	var draining sync.WaitGroup
+	for _, o := range h.outlets {
+		draining.Go(o.drain)
+	}
+	draining.Wait()
+}
+
+// Close closes the sinks.
+func (h *Host) Close() error {
+	failures := make([]error, len(h.outlets))
+	var closing sync.WaitGroup
+	for i, o := range h.outlets {
+		closing.Go(func() { failures[i] = o.close() })
+	}
+	closing.Wait()
+	return errors.Join(failures...)
+}

@@ -1,0 +1,137 @@
+package stream
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+
+	"github.com/tidegate/tidegate/gateway/internal/clock"
+	"github.com/tidegate/tidegate/ringbuf"
+)
+
+// A commit that may succeed later is tried again after pauses in this range.
+const firstPause, longestPause = 200 * time.Microsecond, 20 * time.Millisecond
+
+var (
+	// ErrClosed is the error for a commit to a sealed stream.
+	ErrClosed = errors.New("the gateway is shutting down")
+	// ErrTooLarge is wrapped by the error for input that can never be taken.
+	ErrTooLarge = errors.New("the request is too large")
+)
+
+// Unstored is the error for a commit that the journal could not take for now.
+type Unstored struct{ error }
+
+// Unwrap gives the journal's error.
+func (u Unstored) Unwrap() error { return u.error }
+
+// Commitment is records on their way into the lanes.
+type Commitment struct {
+	Runs        []ringbuf.Run
+	Since       time.Time          // when the deadline began to run, if that was before now
+	NeverReject bool               // their sender can no longer be told
+	Done        func(*ringbuf.Run) // if set, is told as soon as a run's bytes are no longer needed
+	Settled     func()             // if set, is told when every lane has settled all records; there is then one run
+}
+
+// Commit is the second phase of admission: every lane receives all the runs, or none does.
+func (s *Stream) Commit(c Commitment) error {
+	if s.config.Journal != nil && len(c.Runs) > 0 {
+		return s.commitDurably(c)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	arrival, err := s.accept(c)
+	if err == nil {
+		s.deliver(arrival, c)
+	}
+	return err
+}
+
+// CommitPatiently tries again for as long as a lane rejects the records or the disk fails.
+func (s *Stream) CommitPatiently(ctx context.Context, c Commitment) error {
+	pauses := backoff.ExponentialBackOff{InitialInterval: firstPause, Multiplier: 2, MaxInterval: longestPause}
+	for {
+		err := s.Commit(c)
+		if _, unstored := errors.AsType[Unstored](err); !unstored && !errors.Is(err, ErrRejected) {
+			return err
+		}
+		if clock.WaitFor(ctx.Done(), pauses.NextBackOff()) {
+			return ctx.Err()
+		}
+	}
+}
+
+func (s *Stream) accept(c Commitment) (arrival time.Duration, err error) {
+	if s.sealed {
+		return 0, ErrClosed
+	}
+	if !c.NeverReject && len(c.Runs) > 0 {
+		err = s.checkRoom(c.Runs)
+	}
+	arrival = s.arrivalTime()
+	if c.Since.Unix() > 0 { // a broker's clock may be ahead
+		arrival -= max(time.Since(c.Since), 0)
+	}
+	return arrival, err
+}
+
+func (s *Stream) deliver(arrival time.Duration, c Commitment) {
+	if c.Settled != nil {
+		s.watched.add(s.nextSeq, c.Runs[0].Count, len(s.inputs), c.Settled)
+	}
+	for i := range c.Runs {
+		run := &c.Runs[i]
+		run.Seq, run.Arrival = s.nextSeq, arrival
+		s.nextSeq, s.received = s.nextSeq+uint64(run.Count), s.received+uint64(run.Count)
+		for _, in := range s.inputs {
+			in.Deliver(*run)
+		}
+		if c.Done != nil {
+			c.Done(run)
+		}
+	}
+}
+
+// commitDurably lets the lanes have the runs only once the disk has them.
+func (s *Stream) commitDurably(c Commitment) error {
+	s.appendMu.Lock()
+	s.mu.Lock()
+	arrival, err := s.accept(c)
+	if err == nil {
+		s.appended++
+	}
+	s.mu.Unlock()
+	if err != nil {
+		s.appendMu.Unlock()
+		return err
+	}
+	outcome := make(chan error, 1)
+	s.config.Journal.Append(arrival, c.Runs, func(seq uint64, err error) {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.answered++
+		if err != nil {
+			outcome <- Unstored{err}
+			return
+		}
+		s.nextSeq = seq
+		s.deliver(arrival, c)
+		outcome <- nil
+	})
+	s.appendMu.Unlock()
+	return <-outcome
+}
+
+// AwaitAppends returns when the lanes have all that has been given to the journal so far.
+func (s *Stream) AwaitAppends() {
+	const poll = 100 * time.Microsecond // well under a sync
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for appended := s.appended; s.answered < appended; s.mu.Lock() {
+		s.mu.Unlock()
+		time.Sleep(poll)
+	}
+}

@@ -1,0 +1,144 @@
+package gateway
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/tidegate/tidegate/gateway/internal/api"
+	"github.com/tidegate/tidegate/gateway/internal/intake"
+	"github.com/tidegate/tidegate/gateway/internal/skyroutes"
+	"github.com/tidegate/tidegate/gateway/internal/web"
+	"github.com/tidegate/tidegate/sinks"
+)
+
+// maxIntakeGrace bounds how long senders may finish what they have begun when the gateway closes.
+const maxIntakeGrace = 2 * time.Second
+
+// ports are the ways in.
+type ports struct {
+	http        *web.Server
+	tcp         *intake.Listener
+	sources     sync.WaitGroup
+	stopSources context.CancelFunc
+}
+
+// listen takes the addresses. Nothing is served before openPorts.
+func (g *Gateway) listen() (err error) {
+	c, p := &g.config, &g.ports
+	if c.HTTPAddr != "" {
+		p.http, err = web.Listen(web.Options{Addr: c.HTTPAddr, Routes: g.routes(), Limit: g.limit, Guard: g.guard, RequestTimeout: c.RequestTimeout, Log: c.Log})
+		if err != nil {
+			return fmt.Errorf("%w; give another address with --http", err)
+		}
+	}
+	if c.TCPAddr != "" {
+		if p.tcp, err = g.intake.Listen(c.TCPAddr, g.target, g.limit, g.guard.TLS(tls.RequireAndVerifyClientCert)); err != nil {
+			if p.http != nil {
+				p.http.Stop(context.Background())
+			}
+			return fmt.Errorf("%w; give another address with --tcp, or --tcp off", err)
+		}
+	}
+	if g.guard.Exposed(g.TCPAddr(), false) {
+		c.Log.Warn().Str("tcp", g.TCPAddr()).Msg("anyone who can reach this address can send records; set --tls-client-ca, since TCP has no tokens")
+	}
+	return nil
+}
+
+func (g *Gateway) routes() map[string]web.Route {
+	parts := api.Parts{
+		Intake: g.intake, Target: g.target, Queries: g.queries, Lanes: g.allLanes, Stats: g.Stats, Ready: g.ready,
+		RequestTimeout: g.config.RequestTimeout, Log: g.config.Log,
+	}
+	for _, spec := range slices.Backward(g.config.Lanes) {
+		if skyline, ok := spec.Processor.(skyroutes.Source); ok {
+			parts.Skyline = skyline
+		}
+	}
+	return api.Routes(parts)
+}
+
+func (g *Gateway) openPorts() {
+	p := &g.ports
+	if p.http != nil {
+		p.http.Start()
+	}
+	if p.tcp != nil {
+		p.tcp.Start()
+	}
+	var ctx context.Context
+	ctx, p.stopSources = context.WithCancel(context.Background())
+	for _, s := range g.config.Sources {
+		p.sources.Go(func() { s.Source.Run(ctx, g.intake.ForSource(s.Name, g.target)) })
+	}
+}
+
+// HTTPAddr is the address of the HTTP listener, or empty.
+func (g *Gateway) HTTPAddr() string {
+	if g.ports.http == nil {
+		return ""
+	}
+	return g.ports.http.Addr()
+}
+
+// TCPAddr is the address of the TCP listener, or empty.
+func (g *Gateway) TCPAddr() string {
+	if g.ports.tcp == nil {
+		return ""
+	}
+	return g.ports.tcp.Addr()
+}
+
+// ready names each source and sink whose broker is away.
+func (g *Gateway) ready() (err error) {
+	if g.closing.Load() {
+		return errors.New("shutting down")
+	}
+	note := func(name string, cause error) {
+		if cause != nil {
+			err = errors.Join(err, fmt.Errorf("%s: %w", name, cause))
+		}
+	}
+	for _, s := range g.config.Sources {
+		if source, ok := s.Source.(sinks.Connected); ok {
+			note("source "+s.Name, source.Ready())
+		}
+	}
+	for _, l := range g.sinks {
+		note("sink "+l.Name(), l.Ready())
+	}
+	for _, name := range slices.Sorted(maps.Keys(g.config.Brokers)) {
+		note(name, g.config.Brokers[name].Ready())
+	}
+	return err
+}
+
+func (g *Gateway) stopIntake() {
+	grace, cancel := context.WithTimeout(context.Background(), maxIntakeGrace)
+	defer cancel()
+	p := &g.ports
+	p.stopSources()
+	var stopping sync.WaitGroup
+	stopping.Go(p.sources.Wait)
+	if p.http != nil {
+		stopping.Go(func() { p.http.Stop(grace) })
+	}
+	if p.tcp != nil {
+		stopping.Go(func() { p.tcp.Stop(grace) })
+	}
+	stopping.Wait()
+}
+
+func (g *Gateway) closeSources() {
+	for _, s := range g.config.Sources {
+		if err := s.Source.Close(); err != nil {
+			g.config.Log.Warn().Err(err).Str("source", s.Name).Msg("the last acknowledgements were not sent, so those messages will come again")
+		}
+	}
+}

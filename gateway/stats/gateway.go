@@ -1,0 +1,64 @@
+// Package stats is what a gateway reports of itself, as plain data.
+package stats
+
+import "github.com/tidegate/tidegate/gateway/queries"
+
+// Gateway is the answer of /v1/stats.
+type Gateway struct {
+	Received       uint64        `json:"received"`
+	Invalid        uint64        `json:"invalid"`
+	Rejected       uint64        `json:"rejected"`
+	Connections    int           `json:"connections"`
+	MemoryBytes    int           `json:"memory_bytes"`
+	MaxMemoryBytes int           `json:"max_memory_bytes"`
+	Disk           *Disk         `json:"disk,omitempty"`
+	Lanes          []Lane        `json:"lanes"`
+	Queries        queries.Stats `json:"queries"`
+
+	Usage
+}
+
+// Usage is the last reading of CPU and memory.
+type Usage struct {
+	CPUShare    float64 `json:"cpu_share"`    // of the cores that the process may use
+	MemoryShare float64 `json:"memory_share"` // of the cap, without free segments
+}
+
+// Receipt is the answer to a request.
+type Receipt struct {
+	Accepted int         `json:"accepted"`
+	Invalid  int         `json:"invalid"`
+	Errors   []LineError `json:"errors"` // the first few
+}
+
+// LineError says why a line was no record.
+type LineError struct {
+	Line  int    `json:"line"`
+	Error string `json:"error"`
+}
+
+// Disk describe the data folder since this start.
+type Disk struct {
+	Bytes       int64       `json:"bytes"`
+	MaxBytes    int64       `json:"max_bytes"`
+	Segments    int         `json:"segments"`
+	Syncs       uint64      `json:"syncs"`
+	Failures    uint64      `json:"failures"`
+	Damaged     uint64      `json:"damaged"` // pieces that were set aside
+	TornTails   uint64      `json:"torn_tails"`
+	Failing     bool        `json:"failing"` // requests get 503
+	Checkpoints Checkpoints `json:"checkpoints"`
+}
+
+// Checkpoints describe checkpoints and their timing.
+type Checkpoints struct {
+	Taken            uint64             `json:"taken"`
+	Failed           uint64             `json:"failed"`
+	PredictedSeconds float64            `json:"predicted_seconds"` // for the last one
+	ActualSeconds    float64            `json:"actual_seconds"`
+	IntervalSeconds  float64            `json:"interval_seconds"`
+	TimeoutSeconds   float64            `json:"timeout_seconds"`
+	Model            string             `json:"model"` // "simple" or "forest"
+	Importances      map[string]float64 `json:"importances"`
+	RecoverySeconds  float64            `json:"recovery_seconds"` // of this start
+}
