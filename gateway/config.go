@@ -15,6 +15,8 @@ import (
 // Config sets up a gateway. Only Lanes is required: a zero setting takes its value from [Defaults].
 type Config struct {
 	Lanes   []Lane
+	Streams []Stream // beside events, which is always there, and may be listed too
+	Fields  []string // such as "tenant=header:X-Tenant"; see --field
 	Queries Queries
 
 	Sources     []NamedSource
@@ -22,7 +24,7 @@ type Config struct {
 	BrokerBytes int                        // of MaxMemoryBytes, set aside for the buffers of brokers' clients
 
 	HTTPAddr string // empty for no listener
-	TCPAddr  string // likewise
+	TCPAddr  string // likewise; for the stream events
 
 	Access Access
 
@@ -74,6 +76,10 @@ type Lane struct {
 	Name      string
 	Processor sinks.Processor
 
+	From   []string // streams; events if empty
+	Where  string   // an SQL condition on records
+	Select string   // an SQL select list
+
 	// These replace the gateway's settings for this lane, unless they are zero.
 	Deadline      time.Duration
 	Policy        ratecontrol.Policy
@@ -84,6 +90,7 @@ type Lane struct {
 	Priorities    []string
 	FairBy        string
 	Shed          Shed
+	Overflow      Overflow
 
 	// ShedTo, if set, gets the records that the lane sheds, as far as it keeps up. The gateway closes it too.
 	ShedTo sinks.Processor
@@ -98,7 +105,7 @@ type Lane struct {
 
 // Access says who may use the listeners. Each field may be empty.
 type Access struct {
-	TokenFile    string // one token a line, followed by "ingest" if it may only send records
+	TokenFile    string // one token a line, followed by "ingest" if it may only send records, and by any streams that it is limited to
 	CertFile     string // PEM; turns TLS on
 	KeyFile      string
 	ClientCAFile string   // PEM; clients must show a certificate that it signed
@@ -109,6 +116,7 @@ type Access struct {
 type NamedSource struct {
 	Name   string
 	Source source.Source
+	Stream string // events if empty
 }
 
 // Overflow is what happens to records that cannot be processed in time.

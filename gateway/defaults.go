@@ -38,6 +38,7 @@ func (c Config) withDefaults() Config {
 	c.Shed, c.Overflow, c.MaxKeys = cmp.Or(c.Shed, d.Shed), cmp.Or(c.Overflow, d.Overflow), cmp.Or(c.MaxKeys, d.MaxKeys)
 	c.WarnAt = cmp.Or(c.WarnAt, d.WarnAt)
 	c.MaxDiskBytes, c.RecoveryTime = cmp.Or(c.MaxDiskBytes, d.MaxDiskBytes), cmp.Or(c.RecoveryTime, d.RecoveryTime)
+	c.Streams, c.TCPAddr = c.streamsWithDefaults(), ""
 	c.Lanes = slices.Clone(c.Lanes)
 	for i, l := range c.Lanes {
 		c.Lanes[i] = c.inherit(l)
@@ -52,6 +53,10 @@ func (c Config) inherit(l Lane) Lane {
 	l.MaxInFlight, l.MaxAge = cmp.Or(l.MaxInFlight, c.MaxInFlight), cmp.Or(l.MaxAge, c.MaxAge)
 	l.MaxBatchBytes, l.Gather = cmp.Or(l.MaxBatchBytes, c.MaxBatchBytes), cmp.Or(l.Gather, c.Gather)
 	l.FairBy, l.Shed = cmp.Or(l.FairBy, c.FairBy), cmp.Or(l.Shed, c.Shed)
+	l.Overflow = cmp.Or(l.Overflow, c.Overflow)
+	if len(l.From) == 0 {
+		l.From = []string{DefaultStream}
+	}
 	if l.Priorities == nil {
 		l.Priorities = c.Priorities
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -39,8 +40,8 @@ type Gateway struct {
 	guard  *access.Guard
 	intake *intake.Intake
 
-	target  *intake.Target
-	sinks   []*lane.Lane // those of Config.Lanes
+	targets []*intake.Target // those of Config.Streams
+	sinks   []*lane.Lane     // those of Config.Lanes
 	queries *queryhost.Host
 	store   *durable.Store // nil without a data folder
 	ports   ports
@@ -66,7 +67,7 @@ func Start(config Config) (_ *Gateway, err error) {
 		}
 	}
 	g.run()
-	config.Log.Info().Str("http", g.HTTPAddr()).Str("tcp", g.TCPAddr()).Stringer("deadline", g.config.Deadline).
+	config.Log.Info().Str("http", g.HTTPAddr()).Str("tcp", g.TCPAddr()).Func(g.logNamedPorts).Stringer("deadline", g.config.Deadline).
 		Str("policy", string(g.config.Policy)).Msg("gateway started")
 	return g, nil
 }
@@ -75,18 +76,21 @@ func Start(config Config) (_ *Gateway, err error) {
 func newGateway(c Config) (_ *Gateway, err error) {
 	g := &Gateway{config: c, clock: clock.New()}
 	g.close = sync.OnceValue(g.shutDown)
-	g.budget = &memory.Budget{Pool: ringbuf.NewPool(c.MaxMemoryBytes), KeepsRecords: c.Overflow == OverflowReject}
+	g.budget = &memory.Budget{Pool: ringbuf.NewPool(c.MaxMemoryBytes)}
+	g.budget.KeepsRecords = len(c.Queries.sinks()) > 0 ||
+		slices.ContainsFunc(append(c.startingLanes(), c.Queries.Lane), func(l Lane) bool { return l.Overflow == OverflowReject })
 	g.state = &memory.Account{Budget: g.budget, Quota: memory.NewQuota(c.MaxMemoryBytes / statePart)}
 	if !g.state.Reserve(c.BrokerBytes) {
 		return nil, errors.New("the brokers' clients need over half of --max-memory; raise it")
 	}
 	refusalLog := web.Occasional(c.Log)
 	g.limit = &conns.Limit{MaxOpen: c.MaxConnections, Budget: g.budget, Refused: func(err error) { refusalLog.Warn().Msg(err.Error()) }}
+	fields, _ := intake.ParseFields(c.Fields) // Validate has passed them
 	g.intake = intake.New(intake.Config{
 		MaxRecordBytes: c.MaxRecordBytes, MaxRequestBytes: c.MaxRequestBytes, MaxDepth: c.MaxDepth,
-		RequestTimeout: c.RequestTimeout, Budget: g.budget, Log: c.Log,
+		RequestTimeout: c.RequestTimeout, Fields: fields, Budget: g.budget, Log: c.Log,
 	})
-	g.guard, err = access.NewGuard(access.Files(c.Access))
+	g.guard, err = access.NewGuard(access.Files(c.Access), c.streamNames()...)
 	return g, err
 }
 
@@ -95,7 +99,9 @@ func (g *Gateway) run() {
 	running, g.stopBackground = context.WithCancel(context.Background())
 	go g.monitor.Run(running, g.budget, g.config.WarnAt, g.config.Log)
 	go g.budget.Sweep(running, g.activity)
-	g.target.Start()
+	for _, t := range g.targets {
+		t.Start()
+	}
 	for _, l := range g.sinks {
 		l.Start()
 	}
@@ -107,8 +113,15 @@ func (g *Gateway) run() {
 }
 
 // Ingest takes the JSON records in r as one request: after an error, none of them was taken.
-func (g *Gateway) Ingest(r io.Reader) (stats.Receipt, error) {
-	return g.intake.Admit(g.target, intake.PlainBody(r), nil)
+func (g *Gateway) Ingest(r io.Reader) (stats.Receipt, error) { return g.IngestTo(DefaultStream, r) }
+
+// IngestTo is Ingest for a named stream.
+func (g *Gateway) IngestTo(stream string, r io.Reader) (stats.Receipt, error) {
+	i, err := g.config.streamIndex(stream)
+	if err != nil {
+		return stats.Receipt{}, err
+	}
+	return g.intake.Admit(g.targets[i], intake.PlainBody(r), nil)
 }
 
 // Close makes /readyz fail, ends intake after the shutdown delay, gives what is
@@ -120,7 +133,9 @@ func (g *Gateway) shutDown() error {
 	g.config.Log.Info().Stringer("delay", g.config.ShutdownDelay).Msg("shutting down")
 	time.Sleep(g.config.ShutdownDelay)
 	g.stopIntake()
-	g.target.Seal()
+	for _, t := range g.targets {
+		t.Seal()
+	}
 
 	lanes := g.streamLanes()
 	_ = inParallel(lanes, func(l *lane.Lane) error { l.Drain(); return nil })

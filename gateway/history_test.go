@@ -165,7 +165,7 @@ func TestWeightsAreWrittenOnlyIntoTheArchive(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		archive := new(recorder)
 		g := start(t, Config{Lanes: []Lane{{Name: "h", Processor: needsWindow(0), History: time.Hour, Archive: archive}}})
-		if err := g.target.Commit(stream.Commitment{Runs: []ringbuf.Run{{Lines: []byte("{}\n"), Count: 1, Weight: 4}}}); err != nil {
+		if err := g.targets[0].Commit(stream.Commitment{Runs: []ringbuf.Run{{Lines: []byte("{}\n"), Count: 1, Weight: 4}}}); err != nil {
 			t.Fatal(err)
 		}
 		time.Sleep(time.Second)

@@ -8,54 +8,62 @@ import (
 	"github.com/tidegate/tidegate/gateway/internal/queryhost"
 	"github.com/tidegate/tidegate/gateway/internal/stream"
 	"github.com/tidegate/tidegate/gateway/queries"
+	"github.com/tidegate/tidegate/ringbuf"
 	"github.com/tidegate/tidegate/sinks"
 )
 
-// openLanes makes the stream, and the lanes that read it.
+// openLanes makes the streams, and the lanes that read them.
 func (g *Gateway) openLanes() error {
 	c := &g.config
-	config := stream.Config{TimeField: c.TimeField, TimeUnit: c.TimeUnit, Clock: g.clock, Room: stream.Room{
+	readers := len(c.startingLanes())
+	room := stream.Room{
 		Bytes: func() int {
 			return c.MaxMemoryBytes - g.intake.QuotaBytes() - g.limit.Bytes() - g.state.Quota.UsedBytes()
 		},
-		SpareBytes: g.intake.QuotaBytes() / 2,
-	}}
-	if g.store != nil {
-		config.Journal = g.store.Journal()
+		SpareBytes: g.intake.QuotaBytes() / 2, Lanes: readers,
 	}
-	g.target = &intake.Target{Stream: stream.New(config), Format: c.Format, NoHeader: c.NoHeader}
+	for i, s := range c.Streams {
+		config := stream.Config{Name: s.Name, NextSeq: ringbuf.FirstSeq(i), TimeField: s.TimeField, TimeUnit: s.TimeUnit, Room: room, Clock: g.clock}
+		if g.store != nil {
+			config.Journal, config.NextSeq = g.store.Journal(i)
+		}
+		g.targets = append(g.targets, &intake.Target{Stream: stream.New(config), Format: s.Format, NoHeader: s.NoHeader})
+	}
 	for _, spec := range c.Lanes {
 		if user, ok := spec.Processor.(sinks.MemoryUser); ok {
 			user.UseMemory(g.state)
 		}
-		l := lane.New(g.laneConfig(spec))
+		l := lane.New(g.laneConfig(spec, c.MaxMemoryBytes/readers))
 		g.sinks = append(g.sinks, l)
-		if err := g.target.Attach(l); err != nil {
-			return err
+		for _, name := range spec.From {
+			if err := g.target(name).Attach(l); err != nil {
+				return err
+			}
 		}
 	}
-	return g.openQueries()
+	return g.openQueries(c.MaxMemoryBytes / readers)
 }
 
-func (g *Gateway) openQueries() error {
+func (g *Gateway) openQueries(shareBytes int) error {
 	c := &g.config
 	registry, err := c.newRegistry()
 	if err != nil {
 		return err
 	}
 	registry.UseMemory(g.state)
-	feeding := g.laneConfig(c.Queries.Lane)
-	feeding.Processor = registry
-	g.queries, err = queryhost.New(queryhost.Config{Registry: registry, Stream: g.target.Stream, Lane: feeding, Changed: g.keepQueries})
-	if err != nil {
+	host := queryhost.Config{Registry: registry, Changed: g.keepQueries}
+	feeding, _ := c.queryLanes()
+	for i, spec := range feeding {
+		spec.Processor = registry.StreamNamed(c.Streams[i].Name)
+		host.Feeds = append(host.Feeds, queryhost.Feed{Stream: g.targets[i].Stream, Config: g.laneConfig(spec, shareBytes)})
+	}
+	if g.queries, err = queryhost.New(host); err != nil {
 		return err
 	}
 	for _, q := range c.Queries.Initial {
 		var rowLanes []lane.Config
 		for _, spec := range q.Sinks {
-			config := g.laneConfig(spec)
-			config.ShareBytes = c.MaxMemoryBytes / resultsPart / max(len(c.Queries.sinks()), 1)
-			rowLanes = append(rowLanes, config)
+			rowLanes = append(rowLanes, g.laneConfig(spec, c.MaxMemoryBytes/resultsPart/len(c.Queries.sinks())))
 		}
 		if err := g.queries.Preload(queries.Definition{Name: q.Name, SQL: q.SQL}, rowLanes, g.store != nil); err != nil {
 			return err
@@ -64,15 +72,33 @@ func (g *Gateway) openQueries() error {
 	return nil
 }
 
-func (g *Gateway) laneConfig(spec Lane) lane.Config {
+func (g *Gateway) laneConfig(spec Lane, shareBytes int) lane.Config {
 	c := &g.config
-	return lane.Config{
-		Name: spec.Name, Processor: spec.Processor, ShedTo: spec.ShedTo, Archive: spec.Archive, Tuning: c.tuning(spec),
+	config := lane.Config{
+		Name: spec.Name, Processor: spec.Processor, ShedTo: spec.ShedTo, Archive: spec.Archive, Tuning: c.tuning(spec), Where: spec.Where, Select: spec.Select,
 		Policy: spec.Policy, MaxInFlight: spec.MaxInFlight, MaxBatchBytes: spec.MaxBatchBytes, Gather: spec.Gather, History: spec.History,
-		Rejects: c.Overflow == OverflowReject, Spools: c.Overflow == OverflowSpool, DryRun: c.DryRun, SinkTimeout: c.SinkTimeout,
-		RingWindow: c.RingWindow, RingStep: c.RingStep, MaxRecordBytes: c.MaxRecordBytes, ShareBytes: c.MaxMemoryBytes / c.LaneCount(),
+		Rejects: spec.Overflow == OverflowReject, Spools: spec.Overflow == OverflowSpool, DryRun: c.DryRun, SinkTimeout: c.SinkTimeout,
+		RingWindow: c.RingWindow, RingStep: c.RingStep, MaxRecordBytes: c.MaxRecordBytes, ShareBytes: shareBytes,
 		Budget: g.budget, Clock: g.clock, Log: c.Log,
 	}
+	if len(spec.From) > 0 {
+		i, _ := c.streamIndex(spec.From[0])
+		config.TimeUnit = c.Streams[i].TimeUnit
+	}
+	return config
+}
+
+// target is for a name that Validate has passed.
+func (g *Gateway) target(stream string) *intake.Target {
+	i, _ := g.config.streamIndex(stream)
+	return g.targets[i]
+}
+
+func (g *Gateway) streams() (streams []*stream.Stream) {
+	for _, t := range g.targets {
+		streams = append(streams, t.Stream)
+	}
+	return streams
 }
 
 // streamLanes are the lanes that read a stream.

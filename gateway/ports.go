@@ -10,6 +10,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/rs/zerolog"
+
 	"github.com/tidegate/tidegate/gateway/internal/api"
 	"github.com/tidegate/tidegate/gateway/internal/intake"
 	"github.com/tidegate/tidegate/gateway/internal/skyroutes"
@@ -23,7 +25,7 @@ const maxIntakeGrace = 2 * time.Second
 // ports are the ways in.
 type ports struct {
 	http        *web.Server
-	tcp         *intake.Listener
+	tcp         []*intake.Listener
 	sources     sync.WaitGroup
 	stopSources context.CancelFunc
 }
@@ -37,23 +39,25 @@ func (g *Gateway) listen() (err error) {
 			return fmt.Errorf("%w; give another address with --http", err)
 		}
 	}
-	if c.TCPAddr != "" {
-		if p.tcp, err = g.intake.Listen(c.TCPAddr, g.target, g.limit, g.guard.TLS(tls.RequireAndVerifyClientCert)); err != nil {
-			if p.http != nil {
-				p.http.Stop(context.Background())
+	for i, s := range c.Streams {
+		for _, addr := range s.TCPAddrs {
+			listener, err := g.intake.Listen(addr, g.targets[i], g.limit, g.guard.TLS(tls.RequireAndVerifyClientCert))
+			if err != nil {
+				p.stopListeners(context.Background())
+				return fmt.Errorf("%w; give another address with --tcp, or --tcp off", err)
 			}
-			return fmt.Errorf("%w; give another address with --tcp, or --tcp off", err)
+			p.tcp = append(p.tcp, listener)
+			if g.guard.Exposed(listener.Addr(), false) {
+				c.Log.Warn().Str("tcp", listener.Addr()).Msg("anyone who can reach this address can send records; set --tls-client-ca, since TCP has no tokens")
+			}
 		}
-	}
-	if g.guard.Exposed(g.TCPAddr(), false) {
-		c.Log.Warn().Str("tcp", g.TCPAddr()).Msg("anyone who can reach this address can send records; set --tls-client-ca, since TCP has no tokens")
 	}
 	return nil
 }
 
 func (g *Gateway) routes() map[string]web.Route {
 	parts := api.Parts{
-		Intake: g.intake, Target: g.target, Queries: g.queries, Lanes: g.allLanes, Stats: g.Stats, Ready: g.ready,
+		Intake: g.intake, Targets: g.targets, Guard: g.guard, Queries: g.queries, Lanes: g.allLanes, Stats: g.Stats, Ready: g.ready,
 		RequestTimeout: g.config.RequestTimeout, Log: g.config.Log,
 	}
 	for _, spec := range slices.Backward(g.config.Lanes) {
@@ -69,13 +73,13 @@ func (g *Gateway) openPorts() {
 	if p.http != nil {
 		p.http.Start()
 	}
-	if p.tcp != nil {
-		p.tcp.Start()
+	for _, listener := range p.tcp {
+		listener.Start()
 	}
 	var ctx context.Context
 	ctx, p.stopSources = context.WithCancel(context.Background())
-	for _, s := range g.config.Sources {
-		p.sources.Go(func() { s.Source.Run(ctx, g.intake.ForSource(s.Name, g.target)) })
+	for i, s := range g.config.Sources {
+		p.sources.Go(func() { s.Source.Run(ctx, g.intake.ForSource(s.Name, i, g.target(s.Stream))) })
 	}
 }
 
@@ -87,12 +91,25 @@ func (g *Gateway) HTTPAddr() string {
 	return g.ports.http.Addr()
 }
 
-// TCPAddr is the address of the TCP listener, or empty.
-func (g *Gateway) TCPAddr() string {
-	if g.ports.tcp == nil {
-		return ""
+// TCPAddr is the address of the first TCP listener of the stream events, or empty.
+func (g *Gateway) TCPAddr() string { return g.TCPAddrOf(DefaultStream) }
+
+// TCPAddrOf is TCPAddr for a named stream.
+func (g *Gateway) TCPAddrOf(stream string) string {
+	for _, listener := range g.ports.tcp {
+		if listener.Stream() == stream {
+			return listener.Addr()
+		}
 	}
-	return g.ports.tcp.Addr()
+	return ""
+}
+
+func (g *Gateway) logNamedPorts(line *zerolog.Event) {
+	for _, name := range g.config.streamNames()[1:] {
+		if addr := g.TCPAddrOf(name); addr != "" {
+			line.Str("tcp_"+name, addr)
+		}
+	}
 }
 
 // ready names each source and sink whose broker is away.
@@ -122,15 +139,18 @@ func (g *Gateway) ready() (err error) {
 func (g *Gateway) stopIntake() {
 	grace, cancel := context.WithTimeout(context.Background(), maxIntakeGrace)
 	defer cancel()
-	p := &g.ports
-	p.stopSources()
+	g.ports.stopSources()
+	g.ports.stopListeners(grace)
+	g.ports.sources.Wait()
+}
+
+func (p *ports) stopListeners(grace context.Context) {
 	var stopping sync.WaitGroup
-	stopping.Go(p.sources.Wait)
 	if p.http != nil {
 		stopping.Go(func() { p.http.Stop(grace) })
 	}
-	if p.tcp != nil {
-		stopping.Go(func() { p.tcp.Stop(grace) })
+	for _, listener := range p.tcp {
+		stopping.Go(func() { listener.Stop(grace) })
 	}
 	stopping.Wait()
 }

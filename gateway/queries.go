@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/tidegate/tidegate/gateway/queries"
 	"github.com/tidegate/tidegate/ratecontrol"
+	"github.com/tidegate/tidegate/sinks/query"
 )
 
 // Queries sets up the SQL queries of a gateway. The zero value allows queries over HTTP, within default limits.
@@ -14,8 +16,8 @@ type Queries struct {
 	Initial []Query
 	// Options has the limits. The gateway fills in its log, its time settings and the room for results.
 	Options queries.Options
-	// Lane has the settings of the lane that feeds the queries, but no name and no processor. That lane begins with the
-	// first query, unless it has a History or an Archive. It samples where it may shed, so that totals stay true.
+	// Lane has the settings of the lanes that feed the queries, one for each stream, but no name, stream, processor or archive.
+	// Each begins with its first query, unless there is a History or an archive. It samples where it may shed, so that totals stay true.
 	Lane Lane
 }
 
@@ -34,20 +36,14 @@ func (q Queries) sinks() (lanes []Lane) {
 	return lanes
 }
 
-// fromStart reports whether the lane that feeds the queries has work before any comes over HTTP.
-func (q Queries) fromStart() bool { return len(q.Initial) > 0 || q.Lane.keepsHistory() }
-
 func (l Lane) keepsHistory() bool { return l.History > 0 || l.Archive != nil }
 
 func (c Config) queriesWithDefaults() Queries {
 	q := c.Queries
 	q.Lane = c.inherit(q.Lane)
-	q.Lane.Name, q.Lane.Shed = "queries", ShedSample
-	if c.Overflow != OverflowShed || q.Lane.Policy == ratecontrol.Paper {
+	q.Lane.Shed = ShedSample
+	if q.Lane.Overflow != OverflowShed || q.Lane.Policy == ratecontrol.Paper {
 		q.Lane.Shed = ShedOldest
-	}
-	for slices.ContainsFunc(c.Lanes, func(other Lane) bool { return other.Name == q.Lane.Name }) {
-		q.Lane.Name += "+"
 	}
 	q.Initial = slices.Clone(q.Initial)
 	for i, query := range q.Initial {
@@ -56,19 +52,69 @@ func (c Config) queriesWithDefaults() Queries {
 			sink = c.inherit(sink)
 			q.Initial[i].Sinks = append(q.Initial[i].Sinks, Lane{
 				Name: sink.Name, Processor: sink.Processor, Deadline: sink.Deadline, Policy: ratecontrol.Adaptive, Shed: ShedOldest,
-				MaxInFlight: sink.MaxInFlight, MaxBatchBytes: sink.MaxBatchBytes, Gather: sink.Gather,
+				MaxInFlight: sink.MaxInFlight, MaxBatchBytes: sink.MaxBatchBytes, Gather: sink.Gather, Overflow: sink.Overflow,
 			})
 		}
 	}
 	return q
 }
 
-func (c Config) newRegistry() (*queries.Registry, error) {
+// queryLanes has the lane that feeds each stream's queries, and says whether that has work from the start.
+func (c Config) queryLanes() (lanes []Lane, starts []bool) {
+	read := map[string]bool{}
+	for _, q := range c.Queries.Initial {
+		if parsed, err := query.Parse(q.SQL); err == nil {
+			read[parsed.Stream()] = true
+		}
+	}
+	dated := slices.ContainsFunc(c.Streams, func(s Stream) bool { return s.TimeField != "" })
+	for _, s := range c.Streams {
+		l := c.Queries.Lane
+		l.Name, l.From, l.Archive, l.ShedTo = strings.TrimSuffix("queries/"+s.Name, "/"+DefaultStream), []string{s.Name}, s.Archive, nil
+		for slices.ContainsFunc(c.Lanes, func(other Lane) bool { return other.Name == l.Name }) {
+			l.Name += "+"
+		}
+		if dated && s.TimeField == "" { // --max-age is then meant for the others
+			l.MaxAge = 0
+		}
+		lanes, starts = append(lanes, l), append(starts, read[s.Name] || l.keepsHistory())
+	}
+	lanes[max(slices.Index(starts, true), 0)].ShedTo = c.Queries.Lane.ShedTo
+	return lanes, starts
+}
+
+// startingLanes are those that read a stream from the start.
+func (c Config) startingLanes() []Lane {
+	all := slices.Clone(c.Lanes)
+	lanes, starts := c.queryLanes()
+	for i, l := range lanes {
+		if starts[i] {
+			all = append(all, l)
+		}
+	}
+	return all
+}
+
+// LaneCount is how many lanes read a stream from the start.
+func (c Config) LaneCount() int { return len(c.withDefaults().startingLanes()) }
+
+func (c Config) newRegistry() (registry *queries.Registry, err error) {
 	options := c.Queries.Options
 	options.Log, options.KeptBytes = c.Log, cmp.Or(options.KeptBytes, c.MaxMemoryBytes/resultsPart)
-	options.Engine.TimeField, options.Engine.TimeUnit, options.Engine.Lateness = c.TimeField, c.TimeUnit, c.Lateness
-	options.Engine.Warn = func(err error) { c.Log.Warn().Str("lane", c.Queries.Lane.Name).Msg(err.Error()) }
-	return queries.New(options)
+	lanes, _ := c.queryLanes()
+	for i, s := range c.Streams {
+		options.Engine.TimeField, options.Engine.TimeUnit, options.Engine.Lateness = s.TimeField, s.TimeUnit, s.Lateness
+		options.Engine.Warn = func(err error) { c.Log.Warn().Str("lane", lanes[i].Name).Msg(err.Error()) }
+		if i == 0 {
+			registry, err = queries.New(options)
+		} else {
+			_, err = registry.AddStream(s.Name, options.Engine)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return registry, nil
 }
 
 // validateQueries tries them in a registry of their own.
@@ -82,18 +128,5 @@ func (c Config) validateQueries() error {
 			return fmt.Errorf("--query %s: %w", q.Name, err)
 		}
 	}
-	return c.validateLane(c.Queries.Lane)
-}
-
-// allLanes includes those of the queries.
-func (c Config) allLanes() []Lane {
-	return slices.Concat(c.Lanes, []Lane{c.Queries.Lane}, c.Queries.sinks())
-}
-
-// LaneCount is how many lanes read a stream from the start.
-func (c Config) LaneCount() int {
-	if c.Queries.fromStart() {
-		return len(c.Lanes) + 1
-	}
-	return len(c.Lanes)
+	return nil
 }

@@ -23,7 +23,10 @@ func postQuery(t *testing.T, g *Gateway, name, sql string) answer {
 
 func startQuerying(t *testing.T, options queries.Options, history time.Duration) *Gateway {
 	t.Helper()
-	return start(t, Config{HTTPAddr: "127.0.0.1:0", Deadline: time.Minute, Queries: Queries{Options: options, Lane: Lane{History: history, Archive: new(recorder)}}})
+	return start(t, Config{
+		HTTPAddr: "127.0.0.1:0", Deadline: time.Minute, Queries: Queries{Options: options, Lane: Lane{History: history}},
+		Streams: []Stream{{Name: DefaultStream, Archive: new(recorder)}}, // so that the queries' lane is there, and the first
+	})
 }
 
 func TestFirstQueryStartsItsLane(t *testing.T) {

@@ -9,21 +9,46 @@ import (
 // Reload applies config's deadlines, shedding rules, tokens and certificates
 // while the gateway runs, and ignores the rest. Lanes are matched by name. After an error, nothing has changed.
 func (g *Gateway) Reload(config Config) error {
-	config.Overflow, config.DryRun = g.config.Overflow, g.config.DryRun // the rules must suit these as they are
-	if err := config.Validate(); err != nil {
+	next := g.config.retuned(config.withDefaults())
+	if err := next.Validate(); err != nil {
 		return err
 	}
-	config = config.withDefaults()
-	if err := g.guard.Reload(access.Files(config.Access)); err != nil {
+	if err := g.guard.Reload(access.Files(next.Access)); err != nil {
 		return err
 	}
-	g.queries.Retune(config.tuning(config.Queries.Lane))
-	specs := config.allLanes()
+	feeding, _ := next.queryLanes()
+	for _, spec := range feeding {
+		g.queries.Retune(spec.From[0], next.tuning(spec))
+	}
+	specs := slices.Concat(next.Lanes, next.Queries.sinks(), feeding)
 	for _, l := range g.allLanes() {
-		if i := slices.IndexFunc(specs, func(spec Lane) bool { return spec.Name == l.Name() }); i >= 0 {
-			l.Retune(config.tuning(specs[i]))
+		l.Retune(next.tuning(specs[slices.IndexFunc(specs, func(spec Lane) bool { return spec.Name == l.Name() })]))
+	}
+	for _, t := range g.targets {
+		t.Retune()
+	}
+	return nil
+}
+
+// retuned is the running config with those settings of fresh that can change. They must suit the rest as it is.
+func (c Config) retuned(fresh Config) Config {
+	retune := func(l *Lane, from Lane) {
+		l.Deadline, l.MaxAge, l.Priorities, l.FairBy, l.Shed = from.Deadline, from.MaxAge, from.Priorities, from.FairBy, from.Shed
+	}
+	known := slices.Concat(fresh.Lanes, fresh.Queries.sinks())
+	retuneAll := func(lanes []Lane) {
+		for n := range lanes {
+			if i := slices.IndexFunc(known, func(l Lane) bool { return l.Name == lanes[n].Name }); i >= 0 {
+				retune(&lanes[n], known[i])
+			}
 		}
 	}
-	g.target.Retune()
-	return nil
+	c = c.withDefaults() // for its copies of the lists
+	c.Access, c.MaxKeys, c.MaxAge, c.Priorities, c.FairBy = fresh.Access, fresh.MaxKeys, 0, nil, ""
+	retuneAll(c.Lanes)
+	for _, q := range c.Queries.Initial {
+		retuneAll(q.Sinks)
+	}
+	retune(&c.Queries.Lane, fresh.Queries.Lane)
+	return c.withDefaults()
 }

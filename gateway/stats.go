@@ -11,12 +11,12 @@ func (g *Gateway) Stats() stats.Gateway {
 		Connections: g.limit.Open(), MemoryBytes: g.budget.Pool.UsedBytes(), MaxMemoryBytes: g.config.MaxMemoryBytes,
 		Queries: g.queries.Registry().Stats(), Usage: g.monitor.Reading(),
 	}
-	if g.store != nil {
-		s.Disk = g.store.Stats()
-	}
 	lanes := g.allLanes()
-	g.target.Hold(func(at stream.Standing) { // between commits, every lane has received the same since it began
-		s.Received, s.Invalid, s.Rejected = at.Received, at.Invalid, at.Rejected
+	stream.Hold(g.streams(), func(standings []stream.Standing) { // between commits, the lanes' ledgers agree with the streams'
+		for i, at := range standings {
+			s.Received, s.Invalid, s.Rejected = s.Received+at.Received, s.Invalid+at.Invalid, s.Rejected+at.Rejected
+			s.Streams = append(s.Streams, stats.Stream{Name: g.targets[i].Name(), Received: at.Received, Invalid: at.Invalid, Rejected: at.Rejected})
+		}
 		for _, l := range lanes {
 			s.Lanes = append(s.Lanes, l.Stats())
 		}
@@ -24,12 +24,21 @@ func (g *Gateway) Stats() stats.Gateway {
 	for i, l := range lanes {
 		s.Lanes[i].Skyline = l.SkylineStats()
 	}
+	if g.store != nil {
+		s.Disk = g.store.Stats()
+		for i := range s.Streams {
+			s.Streams[i].JournalBytes = g.store.JournalBytes(i)
+		}
+	}
 	return s
 }
 
 // activity moves while input comes.
 func (g *Gateway) activity() (count uint64) {
-	g.target.Hold(func(at stream.Standing) { count = at.Received + at.Invalid })
+	for _, t := range g.targets {
+		at := t.Standing()
+		count += at.Received + at.Invalid
+	}
 	return count
 }
 

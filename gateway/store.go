@@ -10,7 +10,7 @@ import (
 func (g *Gateway) openStore() (err error) {
 	if c := &g.config; c.DataDir != "" {
 		g.store, err = durable.Open(durable.Config{
-			Dir: c.DataDir, FS: c.disk, MaxBytes: c.MaxDiskBytes, RecoveryTime: c.RecoveryTime, Load: g.checkpointLoad, Log: c.Log,
+			Dir: c.DataDir, FS: c.disk, Streams: c.streamNames(), MaxBytes: c.MaxDiskBytes, RecoveryTime: c.RecoveryTime, Load: g.checkpointLoad, Log: c.Log,
 		})
 	}
 	return err
@@ -27,7 +27,7 @@ func (g *Gateway) recover() error {
 	if g.store == nil {
 		return nil
 	}
-	return g.store.Recover(g.target.Stream, g.queries.Revive)
+	return g.store.Recover(g.streams(), g.queries.Revive)
 }
 
 // Checkpoint takes a checkpoint now, and frees the part of the journal that neither it nor the one before needs.

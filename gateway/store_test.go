@@ -158,3 +158,14 @@ func TestADataFolderOfVersion1Opens(t *testing.T) {
 		t.Error("the pending records were", got)
 	}
 }
+
+func TestADataFolderOfVersion2Opens(t *testing.T) {
+	dir, got := t.TempDir(), new(recorder)
+	if err := os.CopyFS(dir, os.DirFS("testdata/data-v2")); err != nil {
+		t.Fatal(err)
+	}
+	g := start(t, Config{DataDir: dir, Streams: streamsNamed("logs"), Lanes: []Lane{{Name: "lane0", Processor: got, From: []string{"events", "logs"}, Where: "n <> 3"}}})
+	if waitProcessed(t, g, 4); got.String() != numbered(0, 3, 0)+numbered(4, 1, 0) || g.Stats().Lanes[0].Filtered != 1 {
+		t.Error("the pending records were", got)
+	}
+}

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
@@ -8,31 +9,55 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/tidegate/tidegate/gateway/decode"
 	"github.com/tidegate/tidegate/gateway/internal/access"
+	"github.com/tidegate/tidegate/gateway/internal/intake"
 	"github.com/tidegate/tidegate/gateway/internal/screen"
 	"github.com/tidegate/tidegate/gateway/internal/units"
 	"github.com/tidegate/tidegate/ratecontrol"
 	"github.com/tidegate/tidegate/sinks"
+	"github.com/tidegate/tidegate/sinks/query"
 )
 
-const minMemoryBytesPerLane = 4 << 20
+const (
+	minMemoryBytesPerLane = 4 << 20
+	minDiskBytesPerStream = 1 << 20
+	// The cap holds this many of the largest record: in a decoder, a request, a ring and a call, with room to spare.
+	recordsInMemory = 8
+)
 
 // Validate reports what [Start] would refuse, naming each setting by its flag.
 func (c Config) Validate() error {
 	c = c.withDefaults()
-	neededBytes := max(c.LaneCount()*minMemoryBytesPerLane, 8*c.MaxRecordBytes)
+	for _, check := range []func() error{c.validateStreams, c.validateQueries, c.validateLimits, c.validateLanes, c.validateReaders} {
+		if err := check(); err != nil {
+			return err
+		}
+	}
+	if _, err := intake.ParseFields(c.Fields); err != nil {
+		return err
+	}
+	if _, err := access.Load(access.Files(c.Access), c.streamNames()...); err != nil || c.HTTPAddr == "" {
+		return err
+	}
+	return checkAddr("--http", c.HTTPAddr)
+}
+
+func checkAddr(flag, addr string) error {
+	_, port, _ := net.SplitHostPort(addr)
+	if _, err := strconv.ParseUint(port, 10, 16); err != nil {
+		return fmt.Errorf("%s is %q; give HOST:PORT, as in 127.0.0.1:7070 or [::1]:7070", flag, addr)
+	}
+	return nil
+}
+
+func (c Config) validateLimits() error {
+	lanes := len(c.startingLanes())
+	neededBytes := max(lanes*minMemoryBytesPerLane, recordsInMemory*c.MaxRecordBytes)
 	switch {
-	case c.LaneCount() == 0:
+	case lanes == 0:
 		return errors.New("there is no lane: give at least one processor")
-	case c.Overflow != OverflowShed && c.Overflow != OverflowReject && c.Overflow != OverflowSpool:
-		return fmt.Errorf("--overflow is %q; use shed, reject or spool", c.Overflow)
-	case c.Overflow == OverflowSpool && (c.DataDir == "" || c.DryRun):
-		return errors.New("--overflow spool needs --data-dir, and cannot go with --dry-run")
-	case c.MaxDiskBytes < 1<<20 || c.RecoveryTime < 0:
-		return errors.New("--max-disk must be at least 1MiB, and --recovery-time above zero")
-	case c.Overflow == OverflowReject && c.DryRun:
-		return errors.New("--dry-run refuses nothing, so it cannot go with --overflow reject; what it would shed is about what would be refused")
+	case c.MaxDiskBytes < minDiskBytesPerStream*len(c.Streams) || c.RecoveryTime < 0:
+		return errors.New("--max-disk must be at least 1MiB for each stream, and --recovery-time above zero")
 	case min(c.MaxKeys, c.RingWindow, c.RingStep, c.MaxRecordBytes, c.MaxRequestBytes, c.MaxDepth, c.MaxConnections) < 0,
 		min(c.SinkTimeout, c.ShutdownDelay, c.RequestTimeout) < 0:
 		return errors.New("sizes, limits and times cannot be negative")
@@ -42,37 +67,44 @@ func (c Config) Validate() error {
 		return fmt.Errorf("--max-memory is %s; give at least %s (4 MiB for each sink, and 8 times --max-record)",
 			units.Bytes(c.MaxMemoryBytes), units.Bytes(neededBytes))
 	}
-	if err := c.validateQueries(); err != nil {
-		return err
+	return nil
+}
+
+func (c Config) validateLanes() error {
+	feeding, _ := c.queryLanes()
+	names := map[string]bool{}
+	for _, l := range feeding {
+		names[l.Name] = true
 	}
-	names := map[string]bool{c.Queries.Lane.Name: true}
-	for _, lane := range slices.Concat(c.Lanes, c.Queries.sinks()) {
-		if lane.Name == "" || lane.Processor == nil || names[lane.Name] {
-			return fmt.Errorf("lane %q needs a processor and a name of its own", lane.Name)
+	for _, l := range slices.Concat(c.Lanes, c.Queries.sinks()) {
+		if l.Name == "" || l.Processor == nil || names[l.Name] {
+			return fmt.Errorf("lane %q needs a processor and a name of its own", l.Name)
 		}
-		names[lane.Name] = true
-		if err := c.validateLane(lane); err != nil {
+		names[l.Name] = true
+	}
+	for _, l := range slices.Concat(c.Lanes, c.Queries.sinks(), feeding) {
+		if err := cmp.Or(c.validateOverflow(l), validateLane(l), c.validateInput(l)); err != nil {
 			return err
 		}
 	}
-	for flag, addr := range map[string]string{"--http": c.HTTPAddr, "--tcp": c.TCPAddr} {
-		if _, port, _ := net.SplitHostPort(addr); addr != "" && !isPort(port) {
-			return fmt.Errorf("%s is %q; give HOST:PORT, as in 127.0.0.1:7070 or [::1]:7070", flag, addr)
-		}
-	}
-	if format, err := decode.ParseFormat(string(c.Format)); err != nil || format != c.Format {
-		return fmt.Errorf("--format is %q; use %s", c.Format, decode.Formats)
-	}
-	_, err := access.Load(access.Files(c.Access))
-	return err
+	return nil
 }
 
-func isPort(text string) bool {
-	_, err := strconv.ParseUint(text, 10, 16)
-	return err == nil
+func (c Config) validateOverflow(l Lane) error {
+	switch {
+	case l.Overflow != OverflowShed && l.Overflow != OverflowReject && l.Overflow != OverflowSpool:
+		return fmt.Errorf("--overflow is %q; use shed, reject or spool", l.Overflow)
+	case l.Overflow == OverflowSpool && (c.DataDir == "" || c.DryRun):
+		return errors.New("--overflow spool needs --data-dir, and cannot go with --dry-run")
+	case l.Overflow == OverflowReject && c.DryRun:
+		return errors.New("--dry-run refuses nothing, so it cannot go with --overflow reject; what it would shed is about what would be refused")
+	case l.Shed == ShedSample && l.Overflow != OverflowShed:
+		return fmt.Errorf("--overflow %s sheds nothing, so there is nothing to sample; choose it or --shed sample", l.Overflow)
+	}
+	return nil
 }
 
-func (c Config) validateLane(l Lane) error {
+func validateLane(l Lane) error {
 	_, readsWindow := l.Processor.(sinks.WindowReader)
 	switch {
 	case l.History < 0:
@@ -85,8 +117,6 @@ func (c Config) validateLane(l Lane) error {
 		return fmt.Errorf("--policy is %q; use adaptive or paper", l.Policy)
 	case l.Shed != ShedOldest && l.Shed != ShedSample:
 		return fmt.Errorf("--shed is %q; use oldest or sample", l.Shed)
-	case l.Shed == ShedSample && c.Overflow != OverflowShed:
-		return fmt.Errorf("--overflow %s sheds nothing, so there is nothing to sample; choose it or --shed sample", c.Overflow)
 	case l.Policy == ratecontrol.Paper && (l.Shed == ShedSample || l.FairBy != "" || len(l.Priorities) > 0):
 		return errors.New("--policy paper always sheds the oldest; --priority, --fair-by and --shed sample need adaptive")
 	case len(slices.Compact(slices.Sorted(slices.Values(l.Priorities)))) < len(l.Priorities):
@@ -94,6 +124,32 @@ func (c Config) validateLane(l Lane) error {
 	case l.MaxInFlight < 0 || l.MaxAge < 0 || l.MaxBatchBytes < 0:
 		return errors.New("--max-in-flight, --max-batch and --max-age cannot be negative")
 	}
-	_, err := screen.New(screen.Rules{TimeField: c.TimeField, TimeUnit: c.TimeUnit, MaxAge: l.MaxAge, Priorities: l.Priorities, FairBy: l.FairBy})
-	return err
+	return nil
+}
+
+// validateInput checks what a lane reads, and the rules that look inside records.
+func (c Config) validateInput(l Lane) error {
+	if _, followsTime := l.Processor.(sinks.Ticker); followsTime && len(l.From) > 1 {
+		return fmt.Errorf("lane %s follows a stream's time, so it can read only one", l.Name)
+	}
+	for n, name := range l.From {
+		i, err := c.streamIndex(name)
+		if err == nil && slices.Index(l.From, name) < n {
+			err = fmt.Errorf("it reads the stream %s twice", name)
+		}
+		if err == nil {
+			s := c.Streams[i]
+			_, err = screen.New(screen.Rules{TimeField: s.TimeField, TimeUnit: s.TimeUnit, MaxAge: l.MaxAge, Priorities: l.Priorities, FairBy: l.FairBy, Where: l.Where})
+		}
+		if err != nil {
+			return fmt.Errorf("lane %s: %w", l.Name, err)
+		}
+	}
+	if l.Select == "" {
+		return nil
+	}
+	if _, err := query.NewProjection(l.Select, ""); err != nil {
+		return fmt.Errorf("lane %s: select: %w", l.Name, err)
+	}
+	return nil
 }

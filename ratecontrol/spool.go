@@ -131,7 +131,7 @@ func (d *Dispatcher) Resume(ledger Ledger, pending []Span) {
 // NextSeq is the sequence number that the next record gets.
 func (d *Dispatcher) NextSeq() uint64 { return d.nextSeq }
 
-// SetNextSeq makes sequence numbers those of the caller's disk. They must not go back.
+// SetNextSeq makes sequence numbers those of the caller's disk. They must not go back within a stream.
 func (d *Dispatcher) SetNextSeq(seq uint64) { d.nextSeq = seq }
 
 // Suspend is Close for a lane whose records are on disk: what is pending stays so.

@@ -18,6 +18,7 @@ type Record struct {
 	Seq     uint64
 	Arrival time.Duration
 	Weight  float64
+	Origin  uint64
 }
 
 // Len is the number of records.
@@ -41,7 +42,7 @@ func (b *Batch) Records() iter.Seq[Record] {
 	return func(yield func(Record) bool) {
 		for i := range b.Runs {
 			run := &b.Runs[i]
-			record := Record{Seq: run.Seq, Arrival: run.Arrival, Weight: run.Weight}
+			record := Record{Seq: run.Seq, Arrival: run.Arrival, Weight: run.Weight, Origin: run.Origin}
 			for rest := run.Lines; len(rest) > 0; record.Seq++ {
 				end := bytes.IndexByte(rest, '\n')
 				record.Data, rest = rest[:end:end], rest[end+1:]

@@ -78,7 +78,7 @@ func (r *Ring) Runs() iter.Seq[Run] {
 }
 
 // Append copies run into the waiting area, and returns the part that the
-// budget had no room for. Sequence numbers must rise from call to call.
+// budget had no room for. The sequence numbers of each stream must rise from call to call.
 func (r *Ring) Append(run Run) (rest Run) {
 	if run.Weight == 0 {
 		run.Weight = 1

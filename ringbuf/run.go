@@ -5,6 +5,20 @@ import (
 	"time"
 )
 
+// streamShift leaves a stream's records the low bits of a sequence number: decades' worth at any rate.
+const streamShift = 52
+
+// MaxStreams is how many streams sequence numbers can tell apart.
+const MaxStreams = 1 << (64 - streamShift)
+
+// StreamOf is the number of the stream that a record is in. Records of different streams have no order.
+func StreamOf(seq uint64) int { return int(seq >> streamShift) }
+
+// FirstSeq is the lowest sequence number of a stream.
+func FirstSeq(stream int) uint64 { return uint64(stream) << streamShift }
+
+func precedes(a, b uint64) bool { return a < b && StreamOf(a) == StreamOf(b) }
+
 // Class is what a shedding rule knows about a record.
 type Class struct {
 	Key  uint32 // identifies the sender, for fairness
@@ -18,6 +32,7 @@ type Run struct {
 	Seq     uint64        // sequence number of the first
 	Arrival time.Duration // on the caller's clock
 	Weight  float64       // how many records each one stands for; Append reads 0 as 1
+	Origin  uint64        // the connection or partition within which they have an order; 0 for none
 	Class   Class
 
 	segment *segment
@@ -51,7 +66,7 @@ func (r Run) cutAt(offset, count int) (head, tail Run) {
 func (r *Run) absorb(next *Run) bool {
 	follows := r.segment == next.segment && r.Seq+uint64(r.Count) == next.Seq &&
 		cap(r.Lines)-len(r.Lines) == cap(next.Lines)
-	if !follows || r.Arrival != next.Arrival || r.Class != next.Class || r.Weight != next.Weight {
+	if !follows || r.Arrival != next.Arrival || r.Origin != next.Origin || r.Class != next.Class || r.Weight != next.Weight {
 		return false
 	}
 	r.Lines = r.Lines[:len(r.Lines)+len(next.Lines)]

@@ -58,7 +58,7 @@ func (z *zone) pushFront(run Run) {
 // insertFromFront is for a run that belongs near the front.
 func (z *zone) insertFromFront(run Run) {
 	z.pushFront(run)
-	for i := 1; i < z.length && z.at(i).Seq < run.Seq; i++ {
+	for i := 1; i < z.length && precedes(z.at(i).Seq, run.Seq); i++ {
 		*z.at(i - 1), *z.at(i) = *z.at(i), run
 	}
 }
@@ -66,7 +66,7 @@ func (z *zone) insertFromFront(run Run) {
 // insertFromBack is for a run that belongs near the back.
 func (z *zone) insertFromBack(run Run) {
 	z.pushBack(run)
-	for i := z.length - 2; i >= 0 && z.at(i).Seq > run.Seq; i-- {
+	for i := z.length - 2; i >= 0 && precedes(run.Seq, z.at(i).Seq); i-- {
 		*z.at(i + 1), *z.at(i) = *z.at(i), run
 	}
 }

@@ -51,7 +51,8 @@ func kafkaSink(s sinkRequest) (sinks.Processor, error) {
 // addSources connects to nothing.
 func (s *serveSettings) addSources(config *gateway.Config) error {
 	for _, address := range s.sources {
-		named := gateway.NamedSource{Name: hostOnly(address)}
+		address, stream := cutStream(address)
+		named := gateway.NamedSource{Name: hostOnly(address), Stream: stream}
 		options, err := s.delivery.client.nats(config.Log.With().Str("source", named.Name).Logger())
 		switch {
 		case err != nil:

@@ -21,7 +21,7 @@ type configFile struct {
 }
 
 // itemKeys are the flags whose values can be mappings in the file, each with the key that holds the value itself.
-var itemKeys = map[string]struct{ key, form string }{"sink": {"to", "ADDRESS"}}
+var itemKeys = map[string]struct{ key, form string }{"sink": {"to", "ADDRESS"}, "stream": {"name", "NAME"}}
 
 // applyItem gives target the keys of a flag's i-th value, and lists them.
 func (f *configFile) applyItem(flag string, i int, target *flagSet) (keys []string, err error) {
@@ -111,6 +111,9 @@ func (f *configFile) apply(mapping *yaml.Node, flags []cli.Flag, set func(name s
 		}
 		seen[name] = true
 		values, err := f.values(flag, resolved(pair[1]))
+		for i := 0; i < len(values) && err == nil; i++ {
+			values[i], err = expand(name, values[i])
+		}
 		if err == nil {
 			err = set(name, values)
 		}
@@ -151,8 +154,12 @@ func (f *configFile) values(flag cli.Flag, node *yaml.Node) (values []string, er
 		case item.Kind != yaml.ScalarNode || item.Value == "":
 			return nil, errors.New("it takes a single value")
 		case isToggle:
+			text, err := expand(name, item.Value)
+			if err != nil {
+				return nil, err
+			}
 			var on bool
-			if item.Decode(&on) != nil {
+			if (&yaml.Node{Kind: yaml.ScalarNode, Value: text}).Decode(&on) != nil {
 				return nil, errors.New("write true or false")
 			}
 			values = append(values, fmt.Sprint(on))

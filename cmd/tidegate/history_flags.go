@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"path/filepath"
 	"time"
 
 	"github.com/tidegate/tidegate/gateway"
@@ -28,12 +29,15 @@ func (s *historySettings) declare(f *flagSet) {
 	f.number(&s.warnAt, "warn-at", "warn when CPU or memory use passes `SHARE`, from 0 to 1, of what there is")
 }
 
-// archive is nil without --archive.
-func (s *historySettings) archive(timeField, timeUnit string) (sinks.Processor, error) {
+// archive is nil without --archive. Each of so many streams has an even share, and all but events a folder within.
+func (s *historySettings) archive(stream gateway.Stream, streams int) (sinks.Processor, error) {
 	if s.archiveDir == "" {
 		return nil, nil
 	}
-	folder := archive.Config{Dir: s.archiveDir, MaxBytes: int64(s.maxArchiveBytes), TimeField: timeField, TimeUnit: timeUnit}
+	folder := archive.Config{Dir: s.archiveDir, MaxBytes: int64(s.maxArchiveBytes / streams), TimeField: stream.TimeField, TimeUnit: stream.TimeUnit}
+	if stream.Name != gateway.DefaultStream {
+		folder.Dir = filepath.Join(s.archiveDir, stream.Name)
+	}
 	if err := folder.Check(); err != nil {
 		return nil, usagef("--archive: %v", err)
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/tidegate/tidegate/gateway"
 	"github.com/tidegate/tidegate/ringbuf"
 	"github.com/tidegate/tidegate/sinks/archive"
 	"github.com/tidegate/tidegate/sinks/query"
@@ -48,6 +49,9 @@ func (s *fileQuery) run(c *cli.Context) error {
 	q, err := asUsage(query.Parse(c.Args().First()))
 	if err = cmp.Or(err, s.output.check()); err != nil {
 		return err
+	}
+	if err := q.CheckStream(gateway.DefaultStream); err != nil {
+		return usageError{err}
 	}
 	paths, err := s.expandArchives(q, c.Args().Tail())
 	if err != nil {

@@ -8,15 +8,12 @@ import (
 	"os"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/tidegate/tidegate/gateway"
 )
 
 func declareAccess(f *flagSet, access *gateway.Access) {
 	f.category = "Access"
-	f.text(&access.TokenFile, "token-file", "require a bearer token from `FILE`: one a line, followed by 'ingest' if it may only send")
+	f.text(&access.TokenFile, "token-file", "require a bearer token from `FILE`: one a line, followed by 'ingest' if it may only send, and by any streams that it is limited to")
 	f.text(&access.CertFile, "tls-cert", "serve TLS with the PEM certificate in `FILE`")
 	f.text(&access.KeyFile, "tls-key", "the certificate's PEM key is in `FILE`")
 	f.text(&access.ClientCAFile, "tls-client-ca", "require client certificates signed by a CA in `FILE`")
@@ -60,14 +57,11 @@ func readToken(path string) (string, error) {
 	if path == "" {
 		return "", nil
 	}
-	text, err := os.ReadFile(path)
-	if err == nil {
-		text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
-	}
+	text, err := readText(path)
 	if err != nil {
 		return "", err
 	}
-	for line := range strings.Lines(string(text)) {
+	for line := range strings.Lines(text) {
 		if words := strings.Fields(line); len(words) > 0 && words[0][0] != '#' {
 			return words[0], nil
 		}

@@ -10,7 +10,6 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/tidegate/tidegate/gateway"
-	"github.com/tidegate/tidegate/gateway/decode"
 	"github.com/tidegate/tidegate/sinks"
 )
 
@@ -18,19 +17,12 @@ import (
 func (s *serveSettings) config(log zerolog.Logger) (config gateway.Config, err error) {
 	config = s.Config
 	config.Log, config.Deadline, config.Policy = log, s.delivery.Deadline, s.delivery.Policy
-	config.HTTPAddr, config.TCPAddr = unlessOff(s.HTTPAddr), unlessOff(s.TCPAddr)
-	config.TimeField, config.TimeUnit, config.Lateness = s.skyline.TimeField, s.skyline.TimeUnit, s.skyline.Lateness
-	config.WarnAt = s.history.warnAt
-	if config.HTTPAddr == "" && config.TCPAddr == "" && len(s.sources) == 0 {
-		return config, usagef("--http and --tcp are both off and there is no --source, so no record could come in")
-	}
-	if config.Format, err = decode.ParseFormat(string(s.Format)); err != nil {
-		return config, usagef("--format: %v", err)
-	}
+	config.HTTPAddr, config.Overflow, config.WarnAt = unlessOff(s.HTTPAddr), s.delivery.Overflow, s.history.warnAt
+	config.Format, config.NoHeader = "", false // each stream has its own by now
 	if _, err := s.delivery.client.tls(); err != nil {
 		return config, err
 	}
-	for _, add := range []func(*gateway.Config) error{s.addSources, s.addSinks, s.addSkyline, s.addQueries} {
+	for _, add := range []func(*gateway.Config) error{s.addStreams, s.addSources, s.addSinks, s.addSkyline, s.addQueries} {
 		if err := add(&config); err != nil {
 			return config, err
 		}
@@ -65,6 +57,11 @@ func (s *serveSettings) addSkyline(config *gateway.Config) error {
 	if s.skyline.dimensions == "" {
 		return nil
 	}
+	from, err := streamNamed(config, s.skyline.from)
+	if err != nil {
+		return usagef("--skyline-from: %v", err)
+	}
+	s.skyline.TimeField, s.skyline.TimeUnit, s.skyline.Lateness = from.TimeField, from.TimeUnit, from.Lateness
 	if err := s.skyline.build(s.delivery.client, config.Log); err != nil {
 		return err
 	}
@@ -72,7 +69,7 @@ func (s *serveSettings) addSkyline(config *gateway.Config) error {
 		config.Brokers = map[string]sinks.Connected{"upstream": s.skyline.link}
 	}
 	lane, err := s.builtInLane(config)
-	lane.Name, lane.Processor = "skyline", s.skyline.processor
+	lane.Name, lane.From, lane.Processor = "skyline", []string{from.Name}, s.skyline.processor
 	config.Lanes = append(config.Lanes, lane)
 	return err
 }
@@ -85,9 +82,6 @@ func (s *serveSettings) addQueries(config *gateway.Config) (err error) {
 		return err
 	}
 	q.Lane.History = s.history.span
-	if q.Lane.Archive, err = s.history.archive(config.TimeField, config.TimeUnit); err != nil {
-		return err
-	}
 	q.Initial, err = s.queries.initial(s.delivery, config)
 	return err
 }
@@ -98,6 +92,9 @@ func processors(config gateway.Config) iter.Seq2[string, sinks.Processor] {
 	lanes := append(slices.Clone(config.Lanes), config.Queries.Lane)
 	for _, query := range config.Queries.Initial {
 		lanes = append(lanes, query.Sinks...)
+	}
+	for _, stream := range config.Streams {
+		lanes = append(lanes, gateway.Lane{Name: "of stream " + stream.Name, Archive: stream.Archive})
 	}
 	return func(yield func(string, sinks.Processor) bool) {
 		for _, lane := range lanes {
@@ -113,7 +110,7 @@ func startProcessors(config gateway.Config) error {
 	for name, processor := range processors(config) {
 		if starter, ok := processor.(interface{ Start() error }); ok {
 			if err := starter.Start(); err != nil {
-				return fmt.Errorf("--sink %s: %w", name, err)
+				return fmt.Errorf("lane %s: %w", name, err)
 			}
 		}
 	}

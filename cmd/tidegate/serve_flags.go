@@ -10,12 +10,15 @@ import (
 	"github.com/tidegate/tidegate/gateway"
 )
 
-const defaultHTTPAddr = "127.0.0.1:7070"
+const defaultHTTPAddr, defaultTCPAddr = "127.0.0.1:7070", "127.0.0.1:7071"
 
 // serveSettings are the settings of serve and check, as flags, the environment and the file give them.
 type serveSettings struct {
 	gateway.Config
 	flags     flagSet
+	listeners []string
+	names     []string
+	streams   []streamSettings // events first
 	sources   []string
 	group     string
 	addresses []string
@@ -30,7 +33,7 @@ func newServeSettings() *serveSettings {
 	s := &serveSettings{Config: gateway.Defaults()}
 	s.delivery.Deadline, s.delivery.Policy, s.delivery.Shed, s.delivery.MaxBatchBytes = s.Deadline, s.Policy, s.Shed, s.MaxBatchBytes
 	s.group = "tidegate"
-	s.HTTPAddr, s.TCPAddr = defaultHTTPAddr, "127.0.0.1:7071"
+	s.HTTPAddr, s.delivery.Overflow = defaultHTTPAddr, s.Overflow
 	s.MaxMemoryBytes = defaultMemoryBytes()
 	s.declare(&s.flags)
 	return s
@@ -39,15 +42,16 @@ func newServeSettings() *serveSettings {
 func (s *serveSettings) declare(f *flagSet) {
 	f.list(&s.addresses, "sink", "deliver to `SINK`: "+sinkForms()+" (default: stdout, unless there is a skyline or a query)")
 	f.text(&s.HTTPAddr, "http", "listen for HTTP on `HOST:PORT`, or off")
-	f.text(&s.TCPAddr, "tcp", "listen for records over TCP on `HOST:PORT`, or off")
-	f.list(&s.sources, "source", "also take records from `URL`: nats://HOST:PORT/SUBJECT or kafka://HOST:PORT/TOPIC")
+	f.list(&s.listeners, "tcp", "listen for records over TCP on `HOST:PORT`, or on STREAM=HOST:PORT for a named stream, or off (default: "+defaultTCPAddr+")")
+	f.list(&s.names, "stream", "declare the stream `NAME`, beside events")
+	f.list(&s.Fields, "field", "give each record `NAME=VALUE`, where VALUE is header:X-Name, peer, arrival, topic or text:TEXT")
+	f.list(&s.sources, "source", "also take records from `URL`: nats://HOST:PORT/SUBJECT or kafka://HOST:PORT/TOPIC, with ?stream=NAME for a named stream")
 	f.text(&s.group, "group", "gateways with the same `NAME` split their sources between them")
 	declareFormat(f, &s.Format, &s.NoHeader, "by Content-Type, or json")
 	s.delivery.declare(f)
 	f.duration(&s.SinkTimeout, "sink-timeout", "give a call up as unconfirmed after `TIME`, or twice the deadline if that is longer")
 	f.duration(&s.ShutdownDelay, "shutdown-delay", "after SIGTERM, fail /readyz but take records for `TIME`")
 	f.category = "Shedding"
-	f.text((*string)(&s.Overflow), "overflow", "`WHAT` to do with the excess: shed; reject, to answer 429 and stop reading TCP; or spool, to deliver it later from --data-dir")
 	f.toggle(&s.DryRun, "dry-run", "forward all that memory allows, and report what would have been shed")
 	s.skyline.declareForServe(f)
 	s.queries.declare(f)
@@ -77,6 +81,9 @@ func (s *serveSettings) declare(f *flagSet) {
 func (s *serveSettings) read(c *cli.Context) (given description, err error) {
 	given = describeFlags(&s.flags)
 	if err := s.skyline.checkFlags(c); err != nil {
+		return nil, err
+	}
+	if err := s.readStreams(configOf(c), given); err != nil {
 		return nil, err
 	}
 	addresses := s.addresses

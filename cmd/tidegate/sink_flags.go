@@ -31,6 +31,7 @@ func (s *sinkSettings) declare(f *flagSet) {
 	f.duration(&s.Deadline, "deadline", "each record is processed within `T` of its arrival, or shed")
 
 	f.category = "Shedding"
+	f.text((*string)(&s.Overflow), "overflow", "`WHAT` to do with the excess: shed; reject, to answer 429 and stop reading TCP; or spool, to deliver it later from --data-dir")
 	f.text((*string)(&s.Policy), "policy", "`NAME` of the rate control: adaptive, or paper for RCSW as published")
 	f.list(&s.Priorities, "priority", "shed records that meet `CONDITION` last, as in level=error or status>=500; the first ranks highest")
 	f.text(&s.FairBy, "fair-by", "shed from the largest senders first, by `FIELD`")
@@ -55,6 +56,9 @@ func (s *sinkSettings) declareOwn(f *flagSet) {
 	s.declare(f)
 	f.text(&s.address, "to", "")
 	f.text(&s.Name, "name", "")
+	f.list(&s.From, "from", "")
+	f.text(&s.Where, "where", "")
+	f.text(&s.Select, "select", "")
 }
 
 // gatherFlag is a duration whose 0 means none, since leaving it out means that the lane chooses.

@@ -8,6 +8,7 @@ import (
 	"github.com/rs/zerolog"
 	"github.com/urfave/cli/v2"
 
+	"github.com/tidegate/tidegate/gateway"
 	"github.com/tidegate/tidegate/gateway/coordinator"
 	"github.com/tidegate/tidegate/sinks/skyline"
 )
@@ -16,6 +17,7 @@ import (
 type skylineSettings struct {
 	skyline.Options
 	dimensions, window, upstream string
+	from                         string
 	tokenFile, token             string
 	link                         *coordinator.Link
 	processor                    *skyline.Processor
@@ -35,9 +37,10 @@ func declareTime(f *flagSet, field, unit *string, lateness *time.Duration) {
 }
 
 func (s *skylineSettings) declareForServe(f *flagSet) {
-	s.Protocol = skyline.BOCS
+	s.Protocol, s.from = skyline.BOCS, gateway.DefaultStream
 	f.category = "Skyline"
 	s.declareSpec(f, "skyline")
+	f.text(&s.from, "skyline-from", "the skyline reads the stream `NAME`")
 	declareTime(f, &s.TimeField, &s.TimeUnit, &s.Lateness)
 	f.duration(&s.MaxSkew, "max-skew", "skip records dated more than `TIME` ahead of the clock (default: 1m, or half the skyline's window, from 2s to 1m)")
 	f.text(&s.upstream, "upstream", "send the skyline's changes to `URL`: a coordinator's http://HOST:PORT, or nats://HOST:PORT/SUBJECT")
@@ -70,7 +73,7 @@ func (s *skylineSettings) parseSpec(flag string) (err error) {
 func (s *skylineSettings) checkFlags(c *cli.Context) error {
 	switch {
 	case s.dimensions == "":
-		return needs(c, "skyline", "window", "step", "upstream", "site", "protocol")
+		return needs(c, "skyline", "skyline-from", "window", "step", "upstream", "site", "protocol")
 	case s.upstream == "":
 		return needs(c, "upstream", "site", "protocol", "upstream-token-file")
 	}

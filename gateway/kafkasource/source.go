@@ -142,7 +142,7 @@ func appendMessages(messages []source.Message, records []*kgo.Record) []source.M
 		if stamp.Unix() <= 0 { // the producer set none
 			stamp = time.Now()
 		}
-		messages = append(messages, source.Message{Data: record.Value, Time: stamp})
+		messages = append(messages, source.Message{Data: record.Value, Time: stamp, Topic: record.Topic, Partition: record.Partition})
 	}
 	return messages
 }

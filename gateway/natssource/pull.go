@@ -155,7 +155,7 @@ func (p *puller) keep(message *nats.Msg) bool {
 	if err != nil {
 		return false
 	}
-	p.held.add(source.Message{Data: message.Data, Time: metadata.Timestamp}, message.Reply)
+	p.held.add(source.Message{Data: message.Data, Time: metadata.Timestamp, Topic: message.Subject}, message.Reply)
 	return true
 }
 

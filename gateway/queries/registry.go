@@ -7,14 +7,12 @@ package queries
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"regexp"
 	"slices"
 	"sync"
-	"time"
 	"unicode/utf8"
 
 	"github.com/rs/zerolog"
@@ -41,7 +39,7 @@ var (
 
 // Options set up a [Registry]. The zero value is usable.
 type Options struct {
-	Engine     query.Options // Live is implied
+	Engine     query.Options // for the stream events; Live is implied
 	MaxQueries int           // running or ended
 	KeptRows   int           // for each query; 0 for 100,000
 	KeptBytes  int           // for all queries, in even shares of at most a quarter; 0 for 32 MiB
@@ -54,9 +52,10 @@ type Definition struct {
 	SQL  string
 }
 
-// Registry is a set of queries, and the processor that feeds them. It is safe for concurrent use.
+// Registry is a set of queries, and the processor that feeds them the stream events. It is safe for concurrent use.
 type Registry struct {
-	engine  *query.Engine
+	*Stream // events
+	streams map[string]*Stream
 	options Options
 	limits  limits
 
@@ -64,62 +63,43 @@ type Registry struct {
 	unnamed  int
 	closed   bool
 
-	suspended bool // under changeMu
-
 	mu      sync.Mutex
 	entries map[string]*entry
 }
 
-var (
-	_ sinks.Ticker       = (*Registry)(nil)
-	_ sinks.LossListener = (*Registry)(nil)
-	_ sinks.MemoryUser   = (*Registry)(nil)
-	_ sinks.Stateful     = (*Registry)(nil)
-)
-
 type entry struct {
 	name, sql string
+	stream    *Stream
 	results   *Results
 }
 
 // New returns a registry with no queries.
 func New(options Options) (*Registry, error) {
-	options.Engine.Live = true
 	options.MaxQueries = cmp.Or(options.MaxQueries, DefaultMaxQueries)
 	options.KeptBytes = cmp.Or(options.KeptBytes, 32<<20)
-	inner, err := query.NewEngine(options.Engine)
-	if err != nil {
-		return nil, err
-	}
-	r := &Registry{engine: inner, options: options, entries: map[string]*entry{}}
+	r := &Registry{options: options, streams: map[string]*Stream{}, entries: map[string]*entry{}}
 	r.limits.rows = cmp.Or(options.KeptRows, 100_000)
-	return r, nil
+	var err error
+	r.Stream, err = r.AddStream(DefaultStream, options.Engine)
+	return r, err
 }
 
 // UseMemory charges the queries' state and kept results to memory.
 func (r *Registry) UseMemory(memory sinks.Memory) {
 	r.limits.memory = memory
-	r.engine.UseMemory(memory)
-}
-
-// Process runs the queries over a batch. It fails, having done nothing, while a lossless sink is too far behind.
-func (r *Registry) Process(ctx context.Context, batch *ringbuf.Batch) error {
-	for _, e := range r.all() {
-		if len(e.results.subscribers()) > 0 && !e.results.awaitSinks() {
-			return fmt.Errorf("a sink of query %s has not taken its rows", e.name)
-		}
+	for _, s := range r.streams {
+		s.engine.UseMemory(memory)
 	}
-	return r.engine.Process(ctx, batch)
 }
 
-// Tick closes windows on a quiet stream.
-func (r *Registry) Tick(now time.Duration) { r.engine.Tick(now) }
-
-// Missed notes shed records, so that their windows can say how many they have lost.
-func (r *Registry) Missed(run ringbuf.Run) { r.engine.Missed(run) }
-
-// WidestWindow is the longest RANGE among the running queries.
-func (r *Registry) WidestWindow() time.Duration { return r.engine.WidestWindow() }
+// Parse is [query.Parse] for a query that reads one of the registry's streams.
+func (r *Registry) Parse(sql string) (*query.Query, error) {
+	parsed, err := query.Parse(sql)
+	if err != nil {
+		return nil, err
+	}
+	return parsed, parsed.CheckStream(slices.Sorted(maps.Keys(r.streams))...)
+}
 
 // Add starts a query, from the records of history if that is not nil. Beside the errors of
 // this package, it may return those of [query.Parse] and [query.ErrNameTaken].
@@ -127,7 +107,7 @@ func (r *Registry) Add(definition Definition, history *ringbuf.Batch) (Status, e
 	if definition.Name != "" && (!validName.MatchString(definition.Name) || utf8.RuneCountInString(definition.Name) > 64) {
 		return Status{}, errors.New("a query's name is up to 64 letters, digits, '_', '-' and '.', and begins with neither of the last two")
 	}
-	parsed, err := query.Parse(definition.SQL)
+	parsed, err := r.Parse(definition.SQL)
 	if err != nil {
 		return Status{}, err
 	}
@@ -143,9 +123,9 @@ func (r *Registry) Add(definition Definition, history *ringbuf.Batch) (Status, e
 		return Status{}, fmt.Errorf("%w: --max-queries is %d, ended ones included; delete one or raise the limit", ErrTooMany, others)
 	}
 	log := r.options.Log.With().Str("query", name).Logger()
-	e := &entry{name: name, sql: definition.SQL, results: &Results{limits: &r.limits, state: Running}}
+	e := &entry{name: name, sql: definition.SQL, stream: r.streams[parsed.Stream()], results: &Results{limits: &r.limits, state: Running}}
 	r.share(others + 1)
-	if err := r.engine.Add(name, parsed, output{e.results, log}, history); err != nil {
+	if err := e.stream.engine.Add(name, parsed, output{e.results, log}, history); err != nil {
 		e.results.discard()
 		r.share(others)
 		return Status{}, err
@@ -191,24 +171,13 @@ func (r *Registry) unlist(name string) *entry {
 	defer r.changeMu.Unlock()
 	e := r.find(name)
 	if e != nil {
-		r.engine.Remove(name)
+		e.stream.engine.Remove(name)
 		r.mu.Lock()
 		delete(r.entries, name)
 		r.mu.Unlock()
 		r.share(r.count())
 	}
 	return e
-}
-
-// Close ends all queries. Results stay readable.
-func (r *Registry) Close() error {
-	r.changeMu.Lock()
-	defer r.changeMu.Unlock()
-	if r.suspended {
-		return nil
-	}
-	r.closed = true
-	return r.engine.Close()
 }
 
 // Results are the kept rows of a query, or nil if there is none of that name.

@@ -10,18 +10,13 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/tidegate/tidegate/sinks"
 	"github.com/tidegate/tidegate/sinks/query"
 )
 
 // A snapshot is this byte, a gob of savedRegistry, and the CRC-32 of both.
 const snapshotVersion = 1
 
-var (
-	_ sinks.Stateful = (*Registry)(nil)
-
-	errDamaged = errors.New("the snapshot is damaged")
-)
+var errDamaged = errors.New("the snapshot is damaged")
 
 type savedRegistry struct {
 	Engine  []byte
@@ -37,18 +32,20 @@ type savedQuery struct {
 	Sinks             []SinkStatus
 }
 
-// Snapshot saves all queries, their kept results, and how far their sinks have come. It may follow Suspend.
-func (r *Registry) Snapshot() (_ []byte, err error) {
+// Snapshot saves the stream's queries, their kept results, and how far their sinks have come. It may follow Suspend.
+// A stream other than events has no snapshot while it has no query, so that it can be taken out of the settings.
+func (s *Stream) Snapshot() (_ []byte, err error) {
+	r := s.registry
 	var saved savedRegistry
 	r.changeMu.Lock()
-	saved.Engine, err = r.engine.Snapshot(func() {
+	saved.Engine, err = s.engine.Snapshot(func() {
 		defer r.changeMu.Unlock() // the encoding needs no lock
 		saved.Unnamed = r.unnamed
-		for _, e := range r.all() {
+		for _, e := range s.entries() {
 			saved.Queries = append(saved.Queries, e.save())
 		}
 	})
-	if err != nil {
+	if err != nil || len(saved.Queries) == 0 && s != r.Stream {
 		return nil, err
 	}
 	out := bytes.NewBuffer([]byte{snapshotVersion})
@@ -88,14 +85,15 @@ func decodeSnapshot(data []byte) (saved savedRegistry, err error) {
 //
 // A query that has been added takes over the state saved under its name, which must be of the same SQL. It keeps
 // its sinks, and each resumes where the one in its place had stopped. Other saved queries are registered with no sinks.
-func (r *Registry) Restore(data []byte) error {
-	if err := r.restore(data); err != nil {
+func (s *Stream) Restore(data []byte) error {
+	if err := s.restore(data); err != nil {
 		return fmt.Errorf("queries: %w", err)
 	}
 	return nil
 }
 
-func (r *Registry) restore(data []byte) error {
+func (s *Stream) restore(data []byte) error {
+	r := s.registry
 	saved, err := decodeSnapshot(data)
 	if err != nil {
 		return err
@@ -109,7 +107,7 @@ func (r *Registry) restore(data []byte) error {
 	for _, q := range saved.Queries {
 		e := r.find(q.Name)
 		if e == nil {
-			e, total = &entry{name: q.Name, sql: q.SQL, results: &Results{limits: &r.limits, state: Running}}, total+1
+			e, total = &entry{name: q.Name, sql: q.SQL, stream: s, results: &Results{limits: &r.limits, state: Running}}, total+1
 		} else if e.sql != q.SQL {
 			return fmt.Errorf("the SQL of query %s was %q when the snapshot was made, and is %q now; change it back, or give the new query another name", q.Name, q.SQL, e.sql)
 		}
@@ -118,13 +116,13 @@ func (r *Registry) restore(data []byte) error {
 	if total > r.options.MaxQueries {
 		return fmt.Errorf("%w: with those of the snapshot there are %d, and --max-queries is %d; raise it", ErrTooMany, total, r.options.MaxQueries)
 	}
-	if err := r.engine.Restore(saved.Engine, outputs); err != nil {
+	if err := s.engine.Restore(saved.Engine, outputs); err != nil {
 		return err
 	}
 	r.share(total)
 	for _, q := range saved.Queries {
 		if q.State != Running {
-			r.engine.Remove(q.Name)
+			s.engine.Remove(q.Name)
 		}
 		entries[q.Name].results.load(q)
 	}
@@ -151,10 +149,9 @@ func (r *Results) load(saved savedQuery) {
 }
 
 // Suspend is Close for a gateway that will resume: it emits no open window and ends no query. A later Close does nothing.
-func (r *Registry) Suspend() error {
-	r.changeMu.Lock()
-	defer r.changeMu.Unlock()
-	r.suspended = r.suspended || !r.closed
-	r.closed = true
+func (s *Stream) Suspend() error {
+	s.registry.changeMu.Lock()
+	defer s.registry.changeMu.Unlock()
+	s.suspended, s.registry.closed = true, true
 	return nil
 }

@@ -71,7 +71,7 @@ func (r *Registry) List() []Status {
 
 func (r *Registry) status(e *entry) Status {
 	s := Status{Name: e.name, SQL: e.sql}
-	s.Groups, s.StateBytes = r.engine.Usage(e.name)
+	s.Groups, s.StateBytes = e.stream.engine.Usage(e.name)
 	for _, sink := range e.results.subscribers() {
 		s.Sinks = append(s.Sinks, sink.settled())
 	}
@@ -91,7 +91,11 @@ func (s *SinkStatus) add(more SinkStatus) {
 
 // Stats sums up all queries.
 func (r *Registry) Stats() Stats {
-	stats := Stats{Stats: r.engine.Stats()}
+	var stats Stats
+	for _, s := range r.streams {
+		left := s.engine.Stats()
+		stats.Undated, stats.Skewed, stats.Expired = stats.Undated+left.Undated, stats.Skewed+left.Skewed, stats.Expired+left.Expired
+	}
 	for _, s := range r.List() {
 		switch s.State {
 		case Running:

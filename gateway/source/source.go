@@ -27,6 +27,8 @@ type Intake interface {
 
 // Message is what a broker delivers: any number of records, in the gateway's format.
 type Message struct {
-	Data []byte
-	Time time.Time // the broker's; the deadline runs from it
+	Data      []byte
+	Time      time.Time // the broker's; the deadline runs from it
+	Topic     string    // or the subject
+	Partition int32     // messages have an order within it
 }

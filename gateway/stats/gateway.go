@@ -12,10 +12,20 @@ type Gateway struct {
 	MemoryBytes    int           `json:"memory_bytes"`
 	MaxMemoryBytes int           `json:"max_memory_bytes"`
 	Disk           *Disk         `json:"disk,omitempty"`
+	Streams        []Stream      `json:"streams"`
 	Lanes          []Lane        `json:"lanes"`
 	Queries        queries.Stats `json:"queries"`
 
 	Usage
+}
+
+// Stream is the part of the gateway's counts that is one stream's.
+type Stream struct {
+	Name         string `json:"name"`
+	Received     uint64 `json:"received"`
+	Invalid      uint64 `json:"invalid"`
+	Rejected     uint64 `json:"rejected"`
+	JournalBytes int64  `json:"journal_bytes"`
 }
 
 // Usage is the last reading of CPU and memory.
@@ -37,7 +47,7 @@ type LineError struct {
 	Error string `json:"error"`
 }
 
-// Disk describe the data folder since this start.
+// Disk describes the data folder, with all its journals, since this start.
 type Disk struct {
 	Bytes       int64       `json:"bytes"`
 	MaxBytes    int64       `json:"max_bytes"`

@@ -8,6 +8,8 @@ import (
 // Lane is one consistent reading of a lane. Rates are in records per second.
 type Lane struct {
 	Name      string            `json:"name"`
+	From      []string          `json:"from,omitempty"` // streams; none for a query's sink
+	Filtered  uint64            `json:"filtered"`       // by its condition, outside the ledger
 	Received  uint64            `json:"received"`
 	Processed uint64            `json:"processed"`
 	Late      uint64            `json:"late"`

@@ -22,6 +22,7 @@ type program struct {
 	output     *expr.Row
 	having     func() bool
 	items      []expr.Eval // nil for *
+	stars      []*star     // by item; nil but for a * that edits
 	order      []expr.Eval
 	dimensions []expr.Eval
 }
@@ -60,7 +61,7 @@ func (r *runner) bind(row *expr.Row) error {
 		r.having = func() bool { return having().IsTrue() }
 	}
 	for _, item := range r.Items {
-		r.items = append(r.items, b.one(item.Expr, r.output, resolve))
+		r.items, r.stars = append(r.items, b.one(item.Expr, r.output, resolve)), append(r.stars, b.star(item.Edits, resolve))
 	}
 	for _, order := range r.OrderBy {
 		r.order = append(r.order, b.one(order.Expr, r.output, resolve))

@@ -75,8 +75,22 @@ func (q *plan) size() (nodes int) {
 	return nodes
 }
 
-func (q *plan) withoutAliases(n *syntax.Node) *syntax.Node {
+// columns yields the items that have an expression, those of REPLACE included.
+func (q *plan) columns(yield func(syntax.Item) bool) {
 	for _, item := range q.Items {
+		if item.Expr != nil && !yield(item) {
+			return
+		}
+		for _, edit := range item.Edits {
+			if edit.Expr != nil && !yield(edit) {
+				return
+			}
+		}
+	}
+}
+
+func (q *plan) withoutAliases(n *syntax.Node) *syntax.Node {
+	for item := range q.columns {
 		if n.Kind == syntax.Field && item.Alias != "" && strings.EqualFold(item.Alias, n.Name) {
 			return item.Expr
 		}
@@ -123,7 +137,7 @@ func walk(n *syntax.Node, visit func(*syntax.Node) bool) {
 // outputNodes are the expressions that are worked out for each row of a result.
 func (q *plan) outputNodes() []*syntax.Node {
 	nodes := []*syntax.Node{q.Having}
-	for _, item := range q.Items {
+	for item := range q.columns {
 		nodes = append(nodes, item.Expr)
 	}
 	for _, order := range q.OrderBy {

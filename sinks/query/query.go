@@ -3,6 +3,7 @@ package query
 import (
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tidegate/tidegate/sinks/query/internal/expr"
@@ -38,6 +39,17 @@ func Parse(sql string) (*Query, error) {
 		return nil, err
 	}
 	return &Query{q}, nil
+}
+
+// Stream is the name after FROM, in lower case.
+func (q *Query) Stream() string { return q.plan.From }
+
+// CheckStream fails unless that is one of known.
+func (q *Query) CheckStream(known ...string) error {
+	if slices.Contains(known, q.plan.From) {
+		return nil
+	}
+	return q.plan.Errorf(q.plan.FromPos, "there is no stream %.40q; write FROM %s", q.plan.From, strings.Join(known, ", or FROM "))
 }
 
 // UsesTime reports whether the query needs each record's time.

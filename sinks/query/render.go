@@ -211,6 +211,9 @@ func (r *runner) render() []byte {
 			continue
 		}
 		record := r.output.Record()
+		if r.stars[i] != nil {
+			record = r.stars[i].edit(record)
+		}
 		r.members = joined(r.members, bytes.TrimSpace(record[bytes.IndexByte(record, '{')+1:bytes.LastIndexByte(record, '}')]))
 	}
 	return r.members

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"slices"
 	"sync/atomic"
 )
 
@@ -22,14 +23,15 @@ type Files struct {
 
 // Rules are the contents of Files at one time.
 type Rules struct {
-	tokens       []token
-	certificate  *tls.Certificate
-	clientCAs    *x509.CertPool
-	allowedHosts []string
+	tokens        []token
+	limitsStreams bool // some token does
+	certificate   *tls.Certificate
+	clientCAs     *x509.CertPool
+	allowedHosts  []string
 }
 
-// Load reads the files. Its errors hold nothing of their contents.
-func Load(files Files) (rules *Rules, err error) {
+// Load reads the files. Its errors hold nothing of their contents. streams are those that a token can name.
+func Load(files Files, streams ...string) (rules *Rules, err error) {
 	rules = &Rules{allowedHosts: files.AllowedHosts}
 	switch {
 	case (files.CertFile == "") != (files.KeyFile == ""):
@@ -38,9 +40,10 @@ func Load(files Files) (rules *Rules, err error) {
 		return nil, errors.New("--tls-client-ca needs --tls-cert and --tls-key")
 	}
 	if files.TokenFile != "" {
-		if rules.tokens, err = readTokens(files.TokenFile); err != nil {
+		if rules.tokens, err = readTokens(files.TokenFile, streams); err != nil {
 			return nil, fmt.Errorf("--token-file: %w", err)
 		}
+		rules.limitsStreams = slices.ContainsFunc(rules.tokens, func(t token) bool { return len(t.streams) > 0 })
 	}
 	if files.CertFile != "" {
 		certificate, err := tls.LoadX509KeyPair(files.CertFile, files.KeyFile)
@@ -59,19 +62,22 @@ func Load(files Files) (rules *Rules, err error) {
 }
 
 // Guard holds the rules in force.
-type Guard struct{ rules atomic.Pointer[Rules] }
+type Guard struct {
+	rules   atomic.Pointer[Rules]
+	streams []string
+}
 
 // NewGuard loads the first rules.
-func NewGuard(files Files) (*Guard, error) {
-	rules, err := Load(files)
-	g := new(Guard)
+func NewGuard(files Files, streams ...string) (*Guard, error) {
+	rules, err := Load(files, streams...)
+	g := &Guard{streams: streams}
 	g.rules.Store(rules)
 	return g, err
 }
 
 // Reload applies new rules to each further request and handshake. After an error, the old ones stay.
 func (g *Guard) Reload(files Files) error {
-	rules, err := Load(files)
+	rules, err := Load(files, g.streams...)
 	if err != nil {
 		return err
 	}

@@ -24,7 +24,7 @@ func (g *Guard) Check(ctx *fasthttp.RequestCtx, needed Scope) (status int, messa
 	if rules.tokens == nil {
 		return 0, ""
 	}
-	switch granted := rules.scopeOf(header.Peek("Authorization")); {
+	switch granted := rules.tokenOf(header.Peek("Authorization")).scope; {
 	case granted <= needed:
 		return 0, ""
 	case granted == Ingest:
@@ -32,6 +32,16 @@ func (g *Guard) Check(ctx *fasthttp.RequestCtx, needed Scope) (status int, messa
 	}
 	ctx.Response.Header.Set("WWW-Authenticate", "Bearer")
 	return fasthttp.StatusUnauthorized, "send a token of --token-file, as 'Authorization: Bearer TOKEN'"
+}
+
+// MaySend reports whether a request that has passed Check may send to a stream.
+func (g *Guard) MaySend(ctx *fasthttp.RequestCtx, stream string) bool {
+	rules := g.rules.Load()
+	if !rules.limitsStreams {
+		return true
+	}
+	t := rules.tokenOf(ctx.Request.Header.Peek("Authorization"))
+	return t.scope <= Ingest && (len(t.streams) == 0 || slices.Contains(t.streams, stream))
 }
 
 // checkBrowser keeps out web pages of other origins. Shippers send none of the headers that it looks at.

@@ -7,6 +7,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
@@ -24,12 +25,13 @@ const (
 )
 
 type token struct {
-	digest [sha256.Size]byte // so that a comparison does not depend on the length
-	scope  Scope
+	digest  [sha256.Size]byte // so that a comparison does not depend on the length
+	scope   Scope
+	streams []string // the only ones that it may send to; none for all
 }
 
-// readTokens reads lines of "TOKEN" or "TOKEN ingest".
-func readTokens(path string) (tokens []token, err error) {
+// readTokens reads lines of "TOKEN", "TOKEN ingest" or "TOKEN ingest STREAM…".
+func readTokens(path string, known []string) (tokens []token, err error) {
 	raw, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
@@ -42,11 +44,15 @@ func readTokens(path string) (tokens []token, err error) {
 		switch words := strings.Fields(line); {
 		case len(words) == 0 || words[0][0] == '#':
 		case len(words) == 1:
-			tokens = append(tokens, token{sha256.Sum256([]byte(words[0])), Full})
-		case len(words) == 2 && strings.EqualFold(words[1], "ingest"):
-			tokens = append(tokens, token{sha256.Sum256([]byte(words[0])), Ingest})
+			tokens = append(tokens, token{sha256.Sum256([]byte(words[0])), Full, nil})
+		case strings.EqualFold(words[1], "ingest"):
+			streams := strings.Fields(strings.ReplaceAll(strings.Join(words[2:], " "), ",", " "))
+			if unknown := slices.IndexFunc(streams, func(name string) bool { return !slices.Contains(known, name) }); unknown >= 0 {
+				return nil, fmt.Errorf("%s, line %d: only names of streams may follow the word ingest, and there are %q", path, i+1, known)
+			}
+			tokens = append(tokens, token{sha256.Sum256([]byte(words[0])), Ingest, streams})
 		default:
-			return nil, fmt.Errorf("%s, line %d: write a token alone, or a token and the word ingest", path, i+1)
+			return nil, fmt.Errorf("%s, line %d: write a token alone, or a token, the word ingest and any streams that it is limited to", path, i+1)
 		}
 	}
 	if len(tokens) == 0 {
@@ -55,8 +61,8 @@ func readTokens(path string) (tokens []token, err error) {
 	return tokens, nil
 }
 
-// scopeOf is what an Authorization header grants. Every token is compared, in constant time.
-func (r *Rules) scopeOf(authorization []byte) Scope {
+// tokenOf is the token in an Authorization header, or one that grants nothing. Every token is compared, in constant time.
+func (r *Rules) tokenOf(authorization []byte) token {
 	scheme, secret, _ := bytes.Cut(authorization, []byte(" "))
 	secret = bytes.TrimSpace(secret)
 	switch {
@@ -65,12 +71,14 @@ func (r *Rules) scopeOf(authorization []byte) Scope {
 		pair, _ := base64.StdEncoding.AppendDecode(nil, secret)
 		_, secret, _ = bytes.Cut(pair, []byte(":"))
 	default:
-		return Probe
+		return token{scope: Probe}
 	}
-	digest, granted := sha256.Sum256(secret), int(Probe)
+	digest, found := sha256.Sum256(secret), -1
 	for i := range r.tokens {
-		t := &r.tokens[i]
-		granted = subtle.ConstantTimeSelect(subtle.ConstantTimeCompare(digest[:], t.digest[:]), int(t.scope), granted)
+		found = subtle.ConstantTimeSelect(subtle.ConstantTimeCompare(digest[:], r.tokens[i].digest[:]), i, found)
 	}
-	return Scope(granted)
+	if found < 0 {
+		return token{scope: Probe}
+	}
+	return r.tokens[found]
 }

@@ -16,12 +16,17 @@ import (
 )
 
 func (h *handlers) handleIngest(ctx *fasthttp.RequestCtx) {
-	format, noHeader, err := h.requestFormat(ctx)
+	to, err := h.targetOf(ctx)
 	if err != nil {
 		h.refuse(ctx, err)
 		return
 	}
-	receipt, err := h.admitRequest(ctx, intake.ReaderOf(format, noHeader))
+	format, noHeader, err := requestFormat(ctx, to)
+	if err != nil {
+		h.refuse(ctx, err)
+		return
+	}
+	receipt, err := h.admitTo(ctx, to, intake.ReaderOf(format, noHeader))
 	switch {
 	case err != nil:
 		h.refuse(ctx, err)
@@ -39,7 +44,16 @@ func (h *handlers) handleIngest(ctx *fasthttp.RequestCtx) {
 	}
 }
 
+// admitRequest is for a protocol with a format of its own.
 func (h *handlers) admitRequest(ctx *fasthttp.RequestCtx, read intake.Reader) (stats.Receipt, error) {
+	to, err := h.targetOf(ctx)
+	if err != nil {
+		return stats.Receipt{}, err
+	}
+	return h.admitTo(ctx, to, read)
+}
+
+func (h *handlers) admitTo(ctx *fasthttp.RequestCtx, to *intake.Target, read intake.Reader) (stats.Receipt, error) {
 	length := ctx.Request.Header.ContentLength()
 	var body io.Reader = http.NoBody
 	if stream := ctx.RequestBodyStream(); stream != nil {
@@ -49,7 +63,8 @@ func (h *handlers) admitRequest(ctx *fasthttp.RequestCtx, read intake.Reader) (s
 	if err != nil {
 		return stats.Receipt{}, err
 	}
-	return h.Intake.Admit(h.Target, planned, read)
+	planned.Envelope = intake.Envelope{Header: &ctx.Request.Header, Peer: ctx.RemoteAddr()}
+	return h.Intake.Admit(to, planned, read)
 }
 
 // logInvalid is for senders that show their users little or nothing of a 2xx answer.
@@ -89,6 +104,10 @@ func (h *handlers) refuse(ctx *fasthttp.RequestCtx, err error) {
 	case errors.Is(err, intake.ErrBusy), errors.Is(err, stream.ErrClosed), errors.As(err, new(stream.Unstored)):
 		ctx.Response.Header.Set("Retry-After", "1")
 		web.Refuse(ctx, fasthttp.StatusServiceUnavailable, err.Error())
+	case errors.Is(err, errNoStream), errors.Is(err, stream.ErrUnread):
+		web.Refuse(ctx, fasthttp.StatusNotFound, err.Error())
+	case errors.Is(err, errOtherStream):
+		web.Refuse(ctx, fasthttp.StatusForbidden, err.Error())
 	case errors.Is(err, stream.ErrTooLarge):
 		web.Refuse(ctx, fasthttp.StatusRequestEntityTooLarge, err.Error())
 	case errors.Is(err, intake.ErrEncoding):

@@ -14,9 +14,9 @@ import (
 	"github.com/tidegate/tidegate/gateway/stats"
 )
 
-// requestFormat takes the format from the query, else from Content-Type, else from the settings.
-func (h *handlers) requestFormat(ctx *fasthttp.RequestCtx) (format decode.Format, noHeader bool, err error) {
-	noHeader = h.Target.NoHeader
+// requestFormat takes the format from the query, else from Content-Type, else from the stream.
+func requestFormat(ctx *fasthttp.RequestCtx, to *intake.Target) (format decode.Format, noHeader bool, err error) {
+	noHeader = to.NoHeader
 	if len(ctx.URI().QueryString()) > 0 {
 		query := ctx.QueryArgs()
 		if format, err = decode.ParseFormat(string(query.Peek("format"))); err != nil {
@@ -29,7 +29,7 @@ func (h *handlers) requestFormat(ctx *fasthttp.RequestCtx) (format decode.Format
 		}
 	}
 	declared, err := formatOfType(ctx.Request.Header.ContentType())
-	return cmp.Or(format, declared, h.Target.Format, decode.FormatJSON), noHeader, err
+	return cmp.Or(format, declared, to.Format, decode.FormatJSON), noHeader, err
 }
 
 // formatOfType gives no format for text/plain and form data, which clients put on anything.

@@ -27,6 +27,7 @@ func (h *handlers) handleMetrics(ctx *fasthttp.RequestCtx) {
 	page.Single("max_memory_bytes", "The memory cap.", float64(s.MaxMemoryBytes))
 	page.Single("cpu_share_ratio", "CPU use in the last second, over the cores that the process may use.", s.CPUShare)
 	page.Single("memory_share_ratio", "Memory in real use, over the cap.", s.MemoryShare)
+	writeStreams(page, s.Streams)
 	writeLaneMetrics(page, s.Lanes)
 	writeAges(page, s.Lanes)
 	writeDiskMetrics(page, s.Disk)
@@ -34,6 +35,24 @@ func (h *handlers) handleMetrics(ctx *fasthttp.RequestCtx) {
 	writeSkyline(page, s.Lanes)
 	writeQueries(page, s.Queries)
 	page.Process()
+}
+
+func streamMetrics(s stats.Stream) []metric {
+	return []metric{
+		{"stream_received_total", "Records taken into the stream.", float64(s.Received)},
+		{"stream_invalid_total", "Pieces of the stream's input that were no record.", float64(s.Invalid)},
+		{"stream_rejected_total", "Records of the stream's requests answered 429.", float64(s.Rejected)},
+		{"stream_journal_bytes", "The size of the stream's journal.", float64(s.JournalBytes)},
+	}
+}
+
+func writeStreams(page prom.Page, streams []stats.Stream) {
+	for i, family := range streamMetrics(stats.Stream{}) {
+		page.Family(family.name, family.help)
+		for _, s := range streams {
+			page.Value(family.name, streamMetrics(s)[i].value, "stream", s.Name)
+		}
+	}
 }
 
 func writeSkyline(page prom.Page, lanes []stats.Lane) {

@@ -19,6 +19,7 @@ type splitMetric struct {
 func laneMetrics(s stats.Lane) []metric {
 	return slices.Concat(ruleMetrics(s.Rules), historyMetrics(orZero(s.History)), []metric{
 		{"lane_received_total", "Records that the lane received.", float64(s.Received)},
+		{"lane_filtered_total", "Records that the lane's condition left out.", float64(s.Filtered)},
 		{"lane_processed_total", "Records that the processor confirmed.", float64(s.Processed)},
 		{"lane_late_total", "Processed records that took longer than the deadline.", float64(s.Late)},
 		{"lane_pending_records", "Records that are not settled yet.", float64(s.Pending)},

@@ -19,7 +19,8 @@ import (
 // Parts are what the handlers work on.
 type Parts struct {
 	Intake         *intake.Intake
-	Target         *intake.Target
+	Targets        []*intake.Target // the first is the default
+	Guard          *access.Guard
 	Queries        *queryhost.Host
 	Skyline        skyroutes.Source // nil without one
 	Lanes          func() []*lane.Lane
@@ -43,14 +44,15 @@ func Routes(parts Parts) map[string]web.Route {
 		"/healthz": {Scope: access.Probe, Get: func(ctx *fasthttp.RequestCtx) { ctx.SetBodyString("ok\n") }},
 		"/readyz":  {Scope: access.Probe, Get: h.handleReady},
 
-		"/":             ingest, // where a shipper posts if it is given only an address
-		"/v1/ingest":    ingest,
-		"/v1/logs":      {Scope: access.Ingest, Post: h.handleOTLP},
-		"/telegraf":     influx,
-		"/write":        influx,
-		"/api/v2/write": influx,
-		"/query":        {Scope: access.Ingest, Post: handleInfluxQuery},
-		"/ping":         {Scope: access.Ingest, Get: func(ctx *fasthttp.RequestCtx) { ctx.SetStatusCode(fasthttp.StatusNoContent) }},
+		"/":                             ingest, // where a shipper posts if it is given only an address
+		ingestPath:                      ingest,
+		ingestPath + "/" + web.Wildcard: ingest,
+		"/v1/logs":                      {Scope: access.Ingest, Post: h.handleOTLP},
+		"/telegraf":                     influx,
+		"/write":                        influx,
+		"/api/v2/write":                 influx,
+		"/query":                        {Scope: access.Ingest, Post: handleInfluxQuery},
+		"/ping":                         {Scope: access.Ingest, Get: func(ctx *fasthttp.RequestCtx) { ctx.SetStatusCode(fasthttp.StatusNoContent) }},
 
 		"/v1/stats":  {Get: func(ctx *fasthttp.RequestCtx) { web.JSON(ctx, fasthttp.StatusOK, h.Stats()) }},
 		"/v1/window": {Get: h.handleWindow},

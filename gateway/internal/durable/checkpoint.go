@@ -5,12 +5,12 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/tidegate/tidegate/gateway/internal/journal"
 	"github.com/tidegate/tidegate/gateway/internal/saved"
-	"github.com/tidegate/tidegate/gateway/internal/stream"
 	"github.com/tidegate/tidegate/ratecontrol/checkpoint"
 )
 
-// Checkpoint takes a checkpoint now, and frees the part of the journal that neither it nor the one before needs.
+// Checkpoint takes a checkpoint now, and frees the parts of the journals that neither it nor the one before needs.
 func (s *Store) Checkpoint() (checkpoint.Sample, error) {
 	s.checkpointMu.Lock()
 	defer s.checkpointMu.Unlock()
@@ -20,33 +20,40 @@ func (s *Store) Checkpoint() (checkpoint.Sample, error) {
 	defer cancel()
 
 	began := time.Now()
-	mark, err := s.save(ctx)
+	next, err := s.save(ctx)
 	sample.Duration = time.Since(began)
 	s.record(sample, plan, err)
-	if err == nil {
-		s.journal.Trim(min(mark.position, s.previous.position), min(mark.seq, s.previous.seq))
-		s.previous = mark
+	if err != nil {
+		return sample, err
 	}
-	return sample, err
+	for i, log := range s.logs {
+		needed := mark{journal.Position(next.Streams[i].Position), next.OldestSeq(next.Streams[i])}
+		log.Trim(min(needed.position, log.previous.position), min(needed.seq, log.previous.seq))
+		log.previous = needed
+	}
+	return sample, nil
 }
 
-func (s *Store) save(ctx context.Context) (journalMark, error) {
-	position := s.journal.Position()
-	s.stream.AwaitAppends() // then the lanes have every record that lies before position
-	var next saved.Checkpoint
-	s.stream.Hold(func(at stream.Standing) {
-		next = saved.Checkpoint{Position: uint64(position), NextSeq: at.NextSeq, Received: at.Received, Invalid: at.Invalid, Rejected: at.Rejected}
-	})
-	for _, l := range s.stream.Lanes() {
+func (s *Store) save(ctx context.Context) (*saved.Checkpoint, error) {
+	next := new(saved.Checkpoint)
+	for _, log := range s.logs {
+		position := log.Position()
+		log.stream.AwaitAppends() // then the lanes have every record that lies before position
+		at := log.stream.Standing()
+		next.Streams = append(next.Streams, saved.Stream{
+			Name: log.name, Position: uint64(position), NextSeq: at.NextSeq, Received: at.Received, Invalid: at.Invalid, Rejected: at.Rejected,
+		})
+	}
+	for _, l := range s.lanes() {
 		lane, err := l.Save(ctx)
 		if err != nil {
-			return journalMark{}, fmt.Errorf("lane %s: %w", l.Name(), err)
+			return nil, fmt.Errorf("lane %s: %w", l.Name(), err)
 		}
 		next.Lanes = append(next.Lanes, lane)
 	}
 	data, err := next.Encode()
-	if err == nil {
-		err = s.journal.SaveCheckpoint(ctx, data)
+	if err != nil {
+		return nil, err
 	}
-	return journalMark{position, next.OldestSeq()}, err
+	return next, s.logs[0].SaveCheckpoint(ctx, data)
 }

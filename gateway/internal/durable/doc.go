@@ -1,8 +1,9 @@
-// Package durable is the data folder: the journal, checkpoints, and recovery from both.
+// Package durable is the data folder: a journal for each stream, checkpoints of the whole gateway, and recovery from both.
 //
 // Invariants:
 //
-//   - The journal keeps all that the newest two checkpoints need, so a damaged one costs nothing.
+//   - A stream keeps its number for as long as the folder exists, even if it leaves the settings.
+//   - The journals keep all that the newest two checkpoints need, so a damaged one costs nothing.
 //   - Recovery writes nothing until it has succeeded, so a refusal leaves the folder as it was.
 //   - Checkpoints never overlap, and intake goes on during one.
 //

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -11,17 +12,18 @@ import (
 
 	"github.com/tidegate/tidegate/gateway/internal/journal"
 	"github.com/tidegate/tidegate/gateway/internal/lane"
+	"github.com/tidegate/tidegate/gateway/internal/saved"
 	"github.com/tidegate/tidegate/gateway/internal/stream"
 	"github.com/tidegate/tidegate/gateway/stats"
 	"github.com/tidegate/tidegate/ratecontrol/checkpoint"
-	"github.com/tidegate/tidegate/ringbuf"
 )
 
 // Config sets up a store.
 type Config struct {
 	Dir          string
 	FS           journal.FS // nil for the real one
-	MaxBytes     int
+	Streams      []string   // the first is kept in Dir itself, with the checkpoints
+	MaxBytes     int        // for them together
 	RecoveryTime time.Duration
 	// Load gives the features of a checkpoint's duration that only the caller knows: CPU, network buffers and state.
 	Load func() checkpoint.Features
@@ -30,12 +32,11 @@ type Config struct {
 
 // Store is an open data folder.
 type Store struct {
-	config  Config
-	journal *journal.Journal
-	stream  *stream.Stream
+	config Config
+	logs   []*streamLog      // those of config.Streams, and then any that only the folder knows
+	last   *saved.Checkpoint // from Open to Recover; nil if the folder has none
 
 	checkpointMu sync.Mutex
-	previous     journalMark
 	stop         context.CancelFunc
 	running      sync.WaitGroup
 
@@ -45,37 +46,22 @@ type Store struct {
 	gc     gcAccount
 }
 
-// journalMark is what a checkpoint needs of the journal.
-type journalMark struct {
-	position journal.Position
-	seq      uint64
-}
-
 // Open opens or creates the folder. Recover comes next.
-func Open(config Config) (*Store, error) {
-	j, err := journal.Open(journal.Options{Dir: config.Dir, FS: config.FS, MaxBytes: int64(config.MaxBytes), Log: config.Log})
-	if err != nil {
-		return nil, fmt.Errorf("--data-dir: %w", err)
+func Open(config Config) (_ *Store, err error) {
+	s := &Store{config: config, timer: checkpoint.NewTimer(config.RecoveryTime), stop: func() {}}
+	if err := s.openLogs(); err != nil {
+		return nil, errors.Join(fmt.Errorf("--data-dir: %w", err), s.Close())
 	}
-	return &Store{config: config, journal: j, timer: checkpoint.NewTimer(config.RecoveryTime), stop: func() {}}, nil
+	return s, nil
 }
 
-// Journal is for the stream.
-func (s *Store) Journal() stream.Journal { return streamJournal{s.journal} }
-
-type streamJournal struct{ *journal.Journal }
-
-func (j streamJournal) NewReader() lane.Reader { return reader{j.Journal.NewReader()} }
-
-type reader struct{ *journal.Reader }
-
-func (r reader) Read(seq uint64, maxRecords int) (ringbuf.Run, error) {
-	run, err := r.Reader.Read(seq, maxRecords)
-	if errors.Is(err, journal.ErrMissing) {
-		return ringbuf.Run{Seq: seq, Count: min(run.Count, maxRecords)}, nil
-	}
-	return run, err
+// Journal is for the i-th stream, which begins at nextSeq.
+func (s *Store) Journal(i int) (_ stream.Journal, nextSeq uint64) {
+	return s.logs[i], s.logs[i].NextSeq()
 }
+
+// JournalBytes is the size of the i-th stream's journal.
+func (s *Store) JournalBytes(i int) int64 { return s.logs[i].Stats().Bytes }
 
 // Start begins to take checkpoints.
 func (s *Store) Start() {
@@ -94,17 +80,36 @@ func (s *Store) Stop() {
 }
 
 // Close writes the last notes, and releases the folder.
-func (s *Store) Close() error { return s.journal.Close() }
+func (s *Store) Close() (err error) {
+	for _, log := range slices.Backward(s.logs) { // the first holds the folder's lock
+		err = errors.Join(err, log.Close())
+	}
+	return err
+}
 
 // Stats describe the folder since this start.
 func (s *Store) Stats() *stats.Disk {
-	j := s.journal.Stats()
+	d := &stats.Disk{MaxBytes: int64(s.config.MaxBytes)}
+	for _, log := range s.logs {
+		j := log.Stats()
+		d.Bytes, d.Segments, d.Syncs, d.Failures = d.Bytes+j.Bytes, d.Segments+j.Segments, d.Syncs+j.Syncs, d.Failures+j.Failures
+		d.Damaged, d.TornTails, d.Failing = d.Damaged+j.Damaged, d.TornTails+j.TornTails, d.Failing || j.Failing
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	disk := &stats.Disk{
-		Bytes: j.Bytes, MaxBytes: j.MaxBytes, Segments: j.Segments, Syncs: j.Syncs, Failures: j.Failures,
-		Damaged: j.Damaged, TornTails: j.TornTails, Failing: j.Failing, Checkpoints: s.counts,
+	d.Checkpoints = s.counts
+	d.Checkpoints.Importances = s.timer.Importances()
+	return d
+}
+
+// lanes lists each lane once, though it may read several streams.
+func (s *Store) lanes() (lanes []*lane.Lane) {
+	for _, log := range s.logs {
+		for _, l := range log.stream.Lanes() {
+			if !slices.Contains(lanes, l) {
+				lanes = append(lanes, l)
+			}
+		}
 	}
-	disk.Checkpoints.Importances = s.timer.Importances()
-	return disk
+	return lanes
 }

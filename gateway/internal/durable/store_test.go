@@ -28,16 +28,17 @@ type run struct {
 
 func open(t *testing.T, disk *fakedisk.Disk, processor sinks.Processor) run {
 	t.Helper()
-	store, err := Open(Config{Dir: "data", FS: disk, MaxBytes: 1 << 20, RecoveryTime: time.Second, Load: func() (f checkpoint.Features) { return f }})
+	store, err := Open(Config{Dir: "data", FS: disk, Streams: []string{"events"}, MaxBytes: 1 << 20, RecoveryTime: time.Second, Load: func() (f checkpoint.Features) { return f }})
 	if err != nil {
 		t.Fatal(err)
 	}
 	now := clock.New()
-	r := run{store, stream.New(stream.Config{Journal: store.Journal(), Clock: now}), lane.New(lane.Config{
+	journal, nextSeq := store.Journal(0)
+	r := run{store, stream.New(stream.Config{Journal: journal, NextSeq: nextSeq, Clock: now}), lane.New(lane.Config{
 		Name: "job", Processor: processor, Tuning: lane.Tuning{Deadline: time.Second}, Spools: true, SinkTimeout: time.Second,
 		ShareBytes: 8 << 20, Budget: &memory.Budget{Pool: ringbuf.NewPool(8 << 20)}, Clock: now,
 	})}
-	if err := errors.Join(r.stream.Attach(r.lane), store.Recover(r.stream, func(string) {})); err != nil {
+	if err := errors.Join(r.stream.Attach(r.lane), store.Recover([]*stream.Stream{r.stream}, func(string) {})); err != nil {
 		t.Fatal(err)
 	}
 	r.lane.Start()

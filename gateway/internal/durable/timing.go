@@ -27,7 +27,7 @@ func (s *Store) features() checkpoint.Features {
 	metrics.Read(runtime)
 	f := s.config.Load()
 	f.HeapBytes, f.GCShare = float64(runtime[0].Value.Uint64()), s.gcShare(runtime[1].Value.Float64(), runtime[2].Value.Float64())
-	for _, l := range s.stream.Lanes() {
+	for _, l := range s.lanes() {
 		status := l.Stats()
 		f.InFlightRecords += float64(status.Pending)
 		f.InRate, f.OutRate = max(f.InRate, status.ArrivalRate), f.OutRate+status.ProcessingRate
@@ -82,6 +82,14 @@ func (s *Store) train() {
 	}
 }
 
+// position grows with every write to any journal.
+func (s *Store) position() (sum journal.Position) {
+	for _, log := range s.logs {
+		sum += log.Position()
+	}
+	return sum
+}
+
 // takeCheckpoints times the checkpoints until ctx ends.
 func (s *Store) takeCheckpoints(ctx context.Context) {
 	failures := web.Occasional(s.config.Log)
@@ -94,29 +102,29 @@ func (s *Store) takeCheckpoints(ctx context.Context) {
 		warnedConflict bool
 	)
 	for !clock.WaitFor(ctx.Done(), checkpointPoll) {
-		if s.journal.Position() != position {
+		if s.position() != position {
 			unchanged = 0
 		}
 		if unchanged >= 2 || time.Since(endedAt) < restTimes*lasted {
 			continue
 		}
-		plan, disk := s.plan(s.features()), s.journal.Stats()
+		plan, disk := s.plan(s.features()), s.Stats()
 		if plan.Conflict && !warnedConflict {
 			s.config.Log.Warn().Stringer("checkpoint", plan.Predicted).
 				Msg("checkpoints cannot both keep to 5% of the time and meet --recovery-time, so a restart may take longer; raise it, or keep less state")
 		}
 		warnedConflict = plan.Conflict
-		if wantsRoom := disk.Failing || disk.Bytes-bytes > disk.MaxBytes/growthPart; !wantsRoom && time.Since(endedAt) < plan.Interval {
+		if wantsRoom := disk.Failing || disk.Bytes-bytes > disk.MaxBytes/int64(growthPart*len(s.config.Streams)); !wantsRoom && time.Since(endedAt) < plan.Interval {
 			continue
 		}
-		position = s.journal.Position()
+		position = s.position()
 		sample, err := s.Checkpoint()
 		unchanged++
 		if err != nil {
 			unchanged = 0
 			failures.Error().Err(err).Msg("a checkpoint failed; the journal is kept until one succeeds")
 		}
-		endedAt, lasted, bytes = time.Now(), sample.Duration, s.journal.Stats().Bytes
+		endedAt, lasted, bytes = time.Now(), sample.Duration, s.Stats().Bytes
 		s.train()
 	}
 }

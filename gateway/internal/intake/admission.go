@@ -30,6 +30,7 @@ func (in *Intake) Admit(to *Target, body Body, read Reader) (stats.Receipt, erro
 	a := in.admissions.Get().(*admission)
 	defer in.admissions.Put(a)
 	defer a.reset()
+	a.envelope = body.Envelope
 	if err := a.stage(body, read); err != nil {
 		return stats.Receipt{}, err
 	}
@@ -45,11 +46,12 @@ func (in *Intake) Admit(to *Target, body Body, read Reader) (stats.Receipt, erro
 
 // admission is the first phase of one request: its records, valid and held in reserved memory.
 type admission struct {
-	in      *Intake
-	decoder *decode.JSON
-	staged  []ringbuf.Run
-	receipt stats.Receipt
-	body    limitedBody
+	in       *Intake
+	decoder  *decode.JSON
+	staged   []ringbuf.Run
+	receipt  stats.Receipt
+	envelope Envelope
+	body     limitedBody
 	// A tiny request lies in scratch, which its connection has paid for: reserving would cost more than its records.
 	scratch *[3 * tinyRequestBytes]byte
 	unused  []byte
@@ -179,6 +181,10 @@ func (a *admission) overRequestLimit() error {
 // Records stages what the decoder found.
 func (a *admission) Records(lines []byte, count int) error {
 	a.receipt.Accepted += count
+	return a.in.stamp(lines, count, &a.envelope, a.keep)
+}
+
+func (a *admission) keep(lines []byte, count int) error {
 	for rest := (ringbuf.Run{Lines: lines, Count: count}); rest.Count > 0; {
 		if len(a.staged) > 0 {
 			last := &a.staged[len(a.staged)-1]

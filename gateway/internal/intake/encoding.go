@@ -37,6 +37,7 @@ var (
 
 // Body is a body that is not read yet, and what reading it will take.
 type Body struct {
+	Envelope   Envelope
 	source     io.Reader
 	sizeBytes  int  // once unpacked
 	guessed    bool // sizeBytes is only an estimate

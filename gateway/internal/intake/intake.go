@@ -16,6 +16,7 @@ import (
 type Config struct {
 	MaxRecordBytes, MaxRequestBytes, MaxDepth int
 	RequestTimeout                            time.Duration
+	Fields                                    []Field
 	Budget                                    *memory.Budget
 	Log                                       zerolog.Logger
 }
@@ -26,6 +27,7 @@ type Intake struct {
 	quota      *memory.Quota // for input that is not committed yet
 	quotaBytes int
 	admissions sync.Pool
+	stampers   sync.Pool
 	invalidLog zerolog.Logger
 }
 
@@ -43,6 +45,7 @@ func New(config Config) *Intake {
 	quotaBytes := min(max(capBytes/4, largest/3*4), capBytes/8*3)
 	in := &Intake{config: config, quota: memory.NewQuota(quotaBytes), quotaBytes: quotaBytes, invalidLog: web.Occasional(config.Log)}
 	in.admissions.New = func() any { return newAdmission(in) }
+	in.stampers.New = func() any { return newStamper(config.Fields) }
 	return in
 }
 

@@ -20,21 +20,25 @@ const chunksPerDeadline = 64
 
 // sourceIntake is one source's way in.
 type sourceIntake struct {
-	in   *Intake
-	to   *Target
-	name string
+	in     *Intake
+	to     *Target
+	name   string
+	origin uint64 // of partition 0
 }
 
-// ForSource returns the way in for a source, which the log knows by name.
-func (in *Intake) ForSource(name string, to *Target) source.Intake { return sourceIntake{in, to, name} }
+// ForSource returns the way in for a source, which the log knows by name. rank tells it from the gateway's other sources.
+func (in *Intake) ForSource(name string, rank int, to *Target) source.Intake {
+	return sourceIntake{in, to, name, uint64(rank+1) << 32}
+}
 
 // chunk is the records of some messages that are about equally old.
 type chunk struct {
 	sourceIntake
-	decoder *decode.JSON
-	run     ringbuf.Run
-	invalid int
-	span    time.Duration
+	decoder  *decode.JSON
+	envelope Envelope
+	run      ringbuf.Run
+	invalid  int
+	span     time.Duration
 }
 
 // Take is for [source.Intake].
@@ -58,12 +62,13 @@ func (s sourceIntake) Take(ctx context.Context, messages []source.Message, settl
 
 // fill decodes the first messages, and returns how many.
 func (c *chunk) fill(messages []source.Message) (taken int) {
-	c.run, c.invalid = ringbuf.Run{Lines: c.run.Lines[:0]}, 0
+	c.run, c.invalid = ringbuf.Run{Lines: c.run.Lines[:0], Origin: c.origin | uint64(uint32(messages[0].Partition))}, 0
 	first := messages[0].Time
 	for ; taken < len(messages) && len(c.run.Lines) < chunkBytes; taken++ {
-		if age := messages[taken].Time.Sub(first); age < 0 || age > c.span {
+		if age := messages[taken].Time.Sub(first); age < 0 || age > c.span || messages[taken].Partition != messages[0].Partition {
 			break
 		}
+		c.envelope.Topic = messages[taken].Topic
 		before := c.run.Count + c.invalid
 		var err error
 		if data := messages[taken].Data; isJSON(c.to.Format) {
@@ -87,6 +92,10 @@ func (c *chunk) fill(messages []source.Message) (taken int) {
 
 // Records gathers what the decoder found.
 func (c *chunk) Records(lines []byte, count int) error {
+	return c.in.stamp(lines, count, &c.envelope, c.keep)
+}
+
+func (c *chunk) keep(lines []byte, count int) error {
 	c.run.Lines, c.run.Count = append(c.run.Lines, lines...), c.run.Count+count
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"io"
+	"math/rand/v2"
 	"net"
 	"sync"
 	"time"
@@ -57,13 +58,16 @@ func (s *Listener) Start() {
 			if err != nil {
 				return
 			}
-			s.running.Go((&tcpSender{in: s.in, server: s, conn: conn}).serve)
+			s.running.Go((&tcpSender{in: s.in, server: s, conn: conn, origin: rand.Uint64() | 1}).serve)
 		}
 	})
 }
 
 // Addr is the address that it listens on.
 func (s *Listener) Addr() string { return s.listener.Addr().String() }
+
+// Stream is the name of the stream that it feeds.
+func (s *Listener) Stream() string { return s.to.Name() }
 
 // Stop reads each connection until it falls quiet, since its sender takes what it has written for delivered.
 func (s *Listener) Stop(ctx context.Context) {
@@ -82,6 +86,7 @@ type tcpSender struct {
 	in     *Intake
 	server *Listener
 	conn   net.Conn
+	origin uint64 // random, so that no connection before a restart has had it
 
 	small        [smallReadBytes]byte
 	big          []byte // lent while the connection is busy
@@ -218,7 +223,11 @@ func (t *tcpSender) returnBuffer() {
 
 // Records commits what the decoder found. While that is rejected or the disk fails, the connection is not read.
 func (t *tcpSender) Records(lines []byte, count int) error {
-	c := stream.Commitment{Runs: []ringbuf.Run{{Lines: lines, Count: count}}}
+	return t.in.stamp(lines, count, &Envelope{Peer: t.conn.RemoteAddr()}, t.commit)
+}
+
+func (t *tcpSender) commit(lines []byte, count int) error {
+	c := stream.Commitment{Runs: []ringbuf.Run{{Lines: lines, Count: count, Origin: t.origin}}}
 	err := t.server.to.CommitPatiently(t.server.stopping, c)
 	if errors.Is(err, context.Canceled) { // at shutdown, what has been read is taken anyway
 		c.NeverReject = true

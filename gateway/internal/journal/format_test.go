@@ -19,7 +19,7 @@ import (
 
 var update = flag.Bool("update", false, "write the golden files anew")
 
-var goldens = map[string]string{firstSegment: "v1.seg", "0000000000000001.ckpt": "v1.ckpt"}
+var goldens = map[string]string{firstSegment: "v2.seg", "0000000000000001.ckpt": "v1.ckpt"}
 
 func golden(t testing.TB, name string) []byte {
 	content, err := os.ReadFile(filepath.Join("testdata", name))
@@ -30,7 +30,9 @@ func golden(t testing.TB, name string) []byte {
 func TestGoldenFiles(t *testing.T) {
 	written, stored := fakedisk.New(1), fakedisk.New(1)
 	j := open(t, options(written))
-	j.Append(7, runsOf(`{"a":1}`, `{"a":2}`), func(uint64, error) {})
+	runs := runsOf(`{"a":1}`, `{"a":2}`)
+	runs[0].Origin = 9
+	j.Append(7, runs, func(uint64, error) {})
 	j.Note([]byte("note"))
 	fill(t, j, 1)
 	must(t, j.SaveCheckpoint(t.Context(), []byte("state")))
@@ -49,6 +51,13 @@ func TestGoldenFiles(t *testing.T) {
 	if got := replay(t, j, 0); got != "0+2 note 2+1" || string(data) != "state" || err != nil {
 		t.Fatalf("read %q and %q, %v", got, data, err)
 	}
+	stored = fakedisk.New(1)
+	stored.Put(filepath.Join(dir, firstSegment), golden(t, "v1.seg"))
+	for origin, j := range map[uint64]*journal.Journal{9: j, 0: open(t, options(stored))} {
+		if run, err := j.NewReader().Read(1, 1); err != nil || string(run.Lines) != `{"a":2}`+"\n" || run.Origin != origin || run.Arrival != 7 {
+			t.Errorf("read %+v, %v; want origin %d", run, err, origin)
+		}
+	}
 }
 
 func TestLaterVersionIsRefusedAndKept(t *testing.T) {
@@ -62,7 +71,7 @@ func TestLaterVersionIsRefusedAndKept(t *testing.T) {
 			_, err = j.LoadCheckpoint()
 			j.Close()
 		}
-		if !strings.Contains(fmt.Sprint(err), "version 2") || !bytes.Equal(disk.Get(filepath.Join(dir, name)), content) {
+		if !strings.Contains(fmt.Sprint(err), fmt.Sprint("version ", content[8])) || !bytes.Equal(disk.Get(filepath.Join(dir, name)), content) {
 			t.Errorf("%s: %v", file, err)
 		}
 	}

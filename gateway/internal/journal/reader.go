@@ -120,8 +120,8 @@ func (r *Reader) find(seq uint64) (uint64, error) {
 			return 0, err
 		}
 		r.passedSeq = max(r.passedSeq, f.endSeq())
-		if f.kind == kindRecords && f.endSeq() > seq {
-			r.frame = ringbuf.Run{Lines: f.payload, Count: f.count, Seq: f.seq, Arrival: f.arrival}
+		if f.kind != kindNote && f.endSeq() > seq {
+			r.frame = f.records()
 			return f.seq, nil
 		}
 	}

@@ -31,7 +31,7 @@ type entry struct {
 	err error
 }
 
-// Append queues one request and returns at once; call order is log order. The runs and their
+// Append queues one request and returns at once; call order is log order. Its runs have one origin. They and their
 // bytes must stay valid until done. The writer goroutine calls done, in order, after fsync, or
 // with an error that wraps ErrUnavailable. After Close, Append calls done itself.
 func (j *Journal) Append(arrival time.Duration, runs []ringbuf.Run, done func(firstSeq uint64, err error)) {
@@ -185,6 +185,10 @@ func (j *Journal) encodeGroup(entries []entry, start Position, targetBytes int64
 			f.count, payloadBytes = f.count+e.runs[i].Count, payloadBytes+int64(len(e.runs[i].Lines))
 		}
 		e.seq = nextSeq
+		hasOrigin := len(e.runs) > 0 && e.runs[0].Origin != 0
+		if hasOrigin {
+			payloadBytes += originBytes
+		}
 		overBytes := int64(len(buffer)) + frameHeaderBytes + payloadBytes - roomBytes
 		switch {
 		case e.done == nil && overBytes > noteSlackBytes:
@@ -202,6 +206,9 @@ func (j *Journal) encodeGroup(entries []entry, start Position, targetBytes int64
 		}
 		at := len(buffer)
 		buffer = append(append(buffer, make([]byte, frameHeaderBytes)...), e.note...)
+		if hasOrigin {
+			f.kind, buffer = kindOrigin, le.AppendUint64(buffer, e.runs[0].Origin)
+		}
 		for i := range e.runs {
 			buffer = append(buffer, e.runs[i].Lines...)
 		}

@@ -18,6 +18,8 @@ type Config struct {
 	Name                       string
 	Processor, ShedTo, Archive sinks.Processor // the last two may be nil
 	Tuning
+	Where, Select string // SQL
+	TimeUnit      string // of numbers that Select uses as dates
 
 	Policy                     ratecontrol.Policy
 	MaxInFlight, MaxBatchBytes int

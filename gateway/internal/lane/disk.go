@@ -33,6 +33,7 @@ func (l *Lane) reweighted(span ratecontrol.Span) {
 }
 
 // tendDisk follows every step of the dispatcher: it writes what was settled, and keeps the spool loaded.
+// All notes go to the journal of the first stream, so that they have one order.
 func (l *Lane) tendDisk() {
 	if !l.durable() {
 		return
@@ -46,9 +47,13 @@ func (l *Lane) tendDisk() {
 
 // loadSpool reads spooled records back for as long as the dispatcher wants any.
 func (l *Lane) loadSpool() {
-	reader := l.inputs[0].disk.NewReader()
+	readers := map[int]Reader{}
 	for span, wanted := l.nextToLoad(); wanted; span, wanted = l.nextToLoad() {
-		run, err := reader.Read(span.Seq, span.Count)
+		stream := ringbuf.StreamOf(span.Seq)
+		if readers[stream] == nil {
+			readers[stream] = l.newReader(span.Seq)
+		}
+		run, err := readers[stream].Read(span.Seq, span.Count)
 		if err != nil {
 			l.log.failures.Warn().Err(err).Msg("spooled records could not be read")
 		}
@@ -57,6 +62,12 @@ func (l *Lane) loadSpool() {
 			clock.WaitFor(l.ctx.Done(), reloadPause)
 		}
 	}
+}
+
+func (l *Lane) newReader(seq uint64) Reader {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.inputOf(seq).disk.NewReader()
 }
 
 // load reports whether there was memory for any of the run.

@@ -2,7 +2,6 @@ package lane
 
 import (
 	"sync/atomic"
-	"time"
 
 	"github.com/tidegate/tidegate/gateway/internal/screen"
 	"github.com/tidegate/tidegate/ratecontrol"
@@ -19,6 +18,7 @@ type Feed interface {
 
 // Upstream describes the stream behind an input.
 type Upstream struct {
+	Name                string
 	Feed                Feed
 	Disk                Disk // nil without a data folder
 	NextSeq             uint64
@@ -30,15 +30,16 @@ type Input struct {
 	*Lane
 	feed    Feed
 	disk    Disk
-	times   screen.Rules // its TimeField and TimeUnit
+	name    string       // of the stream
+	fixed   screen.Rules // the part that no tuning changes
 	screen  atomic.Pointer[screen.Screen]
 	nextSeq uint64 // under the lane's lock
 }
 
 // Connect adds an input.
 func (l *Lane) Connect(from Upstream) *Input {
-	in := &Input{Lane: l, feed: from.Feed, disk: from.Disk, nextSeq: from.NextSeq}
-	in.times = screen.Rules{TimeField: from.TimeField, TimeUnit: from.TimeUnit}
+	in := &Input{Lane: l, name: from.Name, feed: from.Feed, disk: from.Disk, nextSeq: from.NextSeq}
+	in.fixed = screen.Rules{Where: l.config.Where, TimeField: from.TimeField, TimeUnit: from.TimeUnit}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	in.retune(l.tuning)
@@ -46,10 +47,18 @@ func (l *Lane) Connect(from Upstream) *Input {
 	return in
 }
 
-func (l *Lane) inputOf(uint64) *Input { return l.inputs[0] }
+// inputOf is nil for a record of a stream that the lane does not read. The lane's lock is held.
+func (l *Lane) inputOf(seq uint64) *Input {
+	for _, in := range l.inputs {
+		if ringbuf.StreamOf(in.nextSeq) == ringbuf.StreamOf(seq) {
+			return in
+		}
+	}
+	return nil
+}
 
 func (in *Input) retune(t Tuning) {
-	rules := in.times
+	rules := in.fixed
 	rules.MaxAge, rules.Priorities, rules.FairBy = t.MaxAge, t.Priorities, t.FairBy
 	fresh, _ := screen.New(rules) // they have been validated
 	in.screen.Store(fresh)
@@ -65,7 +74,7 @@ func (in *Input) Deliver(run ringbuf.Run) {
 		}
 	}
 	if err := rules.Unmatched(); err != nil {
-		in.log.log.Warn().Err(err).Msg("a shedding rule has no effect")
+		in.log.log.Warn().Err(err).Msg("a condition or a shedding rule names a field that no record has had")
 	}
 	if rules.Cause != nil {
 		in.log.undated.Warn().Err(rules.Cause).Uint64("records", rules.Undated).Msg("--max-age lets records pass whose --time field cannot be read")
@@ -90,6 +99,11 @@ func (in *Input) offer(pieces []screen.Piece) (rest []screen.Piece) {
 	now, d := in.clock.Now(), in.dispatcher
 	for ; len(pieces) > 0; pieces = pieces[1:] {
 		piece := &pieces[0]
+		if piece.Filtered {
+			in.filtered, in.nextSeq = in.filtered+uint64(piece.Count), piece.Seq+uint64(piece.Count)
+			in.feed.Settled(piece.Run, ratecontrol.Processed) // the lane has done all that it will
+			continue
+		}
 		if in.tuning.FairBy != "" {
 			in.keys.Receive(piece)
 		}
@@ -100,7 +114,8 @@ func (in *Input) offer(pieces []screen.Piece) (rest []screen.Piece) {
 		} else {
 			piece.Run = d.Offer(now, piece.Run)
 		}
-		if in.nextSeq = d.NextSeq(); piece.Count > 0 {
+		in.nextSeq = d.NextSeq()
+		if piece.Count > 0 {
 			break
 		}
 	}
@@ -117,31 +132,4 @@ func (in *Input) Drop(run ringbuf.Run, reason ratecontrol.Outcome) {
 	in.dispatcher.Drop(now, run, reason)
 	in.nextSeq = in.dispatcher.NextSeq()
 	in.pump(now)
-}
-
-// Rejects reports whether the lane would rather refuse records than shed them.
-func (l *Lane) Rejects() bool { return l.config.Rejects }
-
-// Admits judges a request of so many records by its first run. heldBytes is 0 for an idle lane.
-func (in *Input) Admits(first ringbuf.Run, records int) (ok bool, wait time.Duration, heldBytes int) {
-	rules := in.screen.Load()
-	pieces := rules.Split(first)
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	standing := 1.0
-	if ranks := len(rules.Priorities); ranks > 0 {
-		var rank uint8
-		for i := range pieces {
-			rank = max(rank, pieces[i].Class.Rank)
-		}
-		standing = ratecontrol.LeastStanding + (1-ratecontrol.LeastStanding)*float64(rank)/float64(ranks)
-	}
-	if rules.FairBy != "" && in.keys.IsLarge(pieces[0].Class.Key) {
-		standing = ratecontrol.LeastStanding
-	}
-	ok, wait = in.dispatcher.Admits(in.clock.Now(), records, standing)
-	if in.dispatcher.Ledger().Pending > 0 {
-		heldBytes = in.dispatcher.HeldBytes() - in.dispatcher.SpareBytes()
-	}
-	return ok, wait, heldBytes
 }

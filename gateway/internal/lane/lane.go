@@ -16,16 +16,17 @@ import (
 
 // Lane gives a dispatcher what it lacks: a lock, a clock, a timer and goroutines for its calls.
 type Lane struct {
-	config   Config
-	traits   traits
-	clock    clock.Clock
-	deadline atomic.Int64
-	shedTo   *outlet       // nil without one
-	history  *history      // nil without history or archive
-	turn     chan struct{} // of a serial lane: full from a call's start to its confirmation
-	ctx      context.Context
-	cancel   context.CancelFunc
-	calls    sync.WaitGroup
+	config    Config
+	traits    traits
+	clock     clock.Clock
+	deadline  atomic.Int64
+	shedTo    *outlet // nil without one
+	rewriters sync.Pool
+	history   *history      // nil without history or archive
+	turn      chan struct{} // of a serial lane: full from a call's start to its confirmation
+	ctx       context.Context
+	cancel    context.CancelFunc
+	calls     sync.WaitGroup
 
 	mu         sync.Mutex
 	inputs     []*Input
@@ -33,6 +34,7 @@ type Lane struct {
 	dispatcher *ratecontrol.Dispatcher
 	timer      *time.Timer
 	wakeAt     time.Duration
+	filtered   uint64
 	notes      saved.Notes
 	loading    bool // the spool
 	ages       stats.Ages
@@ -50,6 +52,7 @@ func New(config Config) *Lane {
 		notes: saved.Notes{Lane: config.Name}, log: newLaneLog(config.Log, config.Name),
 	}
 	l.ctx, l.cancel = context.WithCancel(context.Background())
+	l.rewriters.New = func() any { return newRewriter(config.Select, config.TimeUnit) }
 	l.timer = time.AfterFunc(ratecontrol.Never, l.wake)
 	control := l.dispatcherConfig()
 	if control.MaxInFlight == 1 {

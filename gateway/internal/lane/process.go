@@ -28,6 +28,11 @@ func (l *Lane) process(call *ratecontrol.Call) (ratecontrol.Result, error) {
 	if reader := l.traits.windowReader; reader != nil {
 		window, unpin := l.PinWindow()
 		defer unpin()
+		if l.config.Select != "" {
+			projected, release := l.rewritten(window)
+			defer release()
+			window = projected
+		}
 		if err := panics.Guard(func() error {
 			reader.SeeWindow(sinks.Window{Records: window, Size: l.config.RingWindow, Step: l.config.RingStep})
 			return nil
@@ -41,7 +46,7 @@ func (l *Lane) process(call *ratecontrol.Call) (ratecontrol.Result, error) {
 
 // hand gives the processor a batch as it should see it.
 func (l *Lane) hand(ctx context.Context, batch *ringbuf.Batch) error {
-	batch, release := l.weighed(batch)
+	batch, release := l.rewritten(batch)
 	defer release()
 	return panics.Guard(func() error { return l.config.Processor.Process(ctx, batch) })
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/tidegate/tidegate/gateway/internal/panics"
 	"github.com/tidegate/tidegate/gateway/internal/saved"
+	"github.com/tidegate/tidegate/gateway/internal/screen"
 	"github.com/tidegate/tidegate/ratecontrol"
 	"github.com/tidegate/tidegate/ringbuf"
 )
@@ -21,7 +22,10 @@ func (l *Lane) Save(ctx context.Context) (lane saved.Lane, err error) {
 		}
 	}
 	l.mu.Lock()
-	lane = saved.Lane{Name: l.Name(), Pending: l.dispatcher.Pending(), NextSeq: l.inputs[0].nextSeq}
+	lane = saved.Lane{Name: l.Name(), Pending: l.dispatcher.Pending(), Filtered: l.filtered}
+	for _, in := range l.inputs {
+		lane.NextSeqs = append(lane.NextSeqs, in.nextSeq)
+	}
 	l.notes.Flush(l.inputs[0].disk.Note)
 	lane.Notes = l.notes.Written
 	lane.SetLedger(l.dispatcher.Ledger())
@@ -54,11 +58,48 @@ func (l *Lane) Redo(run ringbuf.Run, outcome ratecontrol.Outcome) error {
 	return nil
 }
 
-// Resume carries on from an earlier run, before any record is delivered. notes is how many it has written.
-func (l *Lane) Resume(ledger ratecontrol.Ledger, pending []ratecontrol.Span, notes uint64) {
+// Reads reports whether a record is of a stream that the lane reads.
+func (l *Lane) Reads(seq uint64) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.notes.Written = notes
+	return l.inputOf(seq) != nil
+}
+
+// Refilter applies the lane's condition again to records that it reads, since no note tells of the ones that it left out.
+// It appends those that pass to kept, and counts the others.
+func (l *Lane) Refilter(kept []ratecontrol.Span, span ratecontrol.Span, reader Reader) (_ []ratecontrol.Span, filtered uint64, _ error) {
+	if l.config.Where == "" {
+		return ratecontrol.AppendSpan(kept, span), 0, nil
+	}
+	l.mu.Lock()
+	rules := l.inputOf(span.Seq).screen.Load()
+	l.mu.Unlock()
+	for span.Count > 0 {
+		run, err := reader.Read(span.Seq, span.Count)
+		if err != nil {
+			return nil, 0, err
+		}
+		pieces := []screen.Piece{{Run: run}} // what is gone stays pending, to be counted as damaged
+		if run.Lines != nil {
+			pieces = rules.Split(run)
+		}
+		for _, piece := range pieces {
+			if piece.Filtered {
+				filtered += uint64(piece.Count)
+			} else {
+				kept = ratecontrol.AppendSpan(kept, ratecontrol.Span{Seq: piece.Seq, Count: piece.Count, Weight: span.Weight, Class: span.Class})
+			}
+		}
+		span.Seq, span.Count = span.Seq+uint64(run.Count), span.Count-run.Count
+	}
+	return kept, filtered, nil
+}
+
+// Resume carries on from an earlier run, before any record is delivered. from has the counts beside the ledger.
+func (l *Lane) Resume(ledger ratecontrol.Ledger, pending []ratecontrol.Span, from saved.Lane) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.notes.Written, l.filtered = from.Notes, from.Filtered
 	l.dispatcher.Resume(ledger, pending)
 	ledger = l.dispatcher.Ledger()
 	l.log.shedBefore = ledger.Shed()

@@ -13,13 +13,14 @@ func (l *Lane) Stats() stats.Lane {
 	l.mu.Lock()
 	s, ages, rules := l.dispatcher.Status(), l.ages, l.ruleStats()
 	history, oldest := l.historyStats(s.Zones.Window), l.oldest.read(l.clock.Now())
+	filtered, from := l.filtered, l.streamNames()
 	l.mu.Unlock()
 	state := "normal"
 	if s.Shedding {
 		state = "shedding"
 	}
 	return stats.Lane{
-		Name: l.Name(), Received: s.Received, Processed: s.Count(ratecontrol.Processed), Late: s.Late,
+		Name: l.Name(), From: from, Filtered: filtered, Received: s.Received, Processed: s.Count(ratecontrol.Processed), Late: s.Late,
 		Shed: s.ShedByReason(), Pending: s.Pending, Spooled: s.Spooled, P: s.P(), MeanP: s.MeanP,
 		State: state, Job: s.Health, DeadlineSeconds: l.Deadline().Seconds(), OldestAgeSeconds: oldest.Seconds(), Zones: s.Zones,
 		ArrivalRate: s.ArrivalRate, PredictedRate: s.PredictedRate, ProcessingRate: s.ProcessingRate, CapacityRate: s.CapacityRate,
@@ -27,6 +28,15 @@ func (l *Lane) Stats() stats.Lane {
 		RingBytes: s.HeldBytes, HighWaterBytes: s.HighWaterBytes, KeyTimePoints: s.KeyTimePoints, Grows: s.Grows, Shrinks: s.Shrinks,
 		Rules: rules, History: history, Ages: ages,
 	}
+}
+
+func (l *Lane) streamNames() (names []string) {
+	for _, in := range l.inputs {
+		if in.name != "" {
+			names = append(names, in.name)
+		}
+	}
+	return names
 }
 
 // SkylineStats is nil unless the processor is a skyline. It waits for a call in progress, so hold no commit lock.

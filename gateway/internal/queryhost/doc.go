@@ -1,9 +1,9 @@
-// Package queryhost ties a registry of queries into a gateway: a lane takes the stream to the queries,
+// Package queryhost ties a registry of queries into a gateway: a lane takes each stream to its queries,
 // and each sink of a query has a lane that takes the rows to it.
 //
 // Invariants:
 //
-//   - The lane that feeds the queries starts with the first of them, unless it keeps history.
+//   - The lane that feeds a stream's queries starts with the first of them, unless it keeps history.
 //   - A row is never shed for its deadline. It is lost only if its query no longer keeps it, which a lossless sink prevents.
 //   - A sink's place in the rows is saved with the query, so after a crash rows may repeat, but none is skipped.
 //

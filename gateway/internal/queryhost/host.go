@@ -13,10 +13,16 @@ import (
 // Config sets up a host.
 type Config struct {
 	Registry *queries.Registry
-	Stream   *stream.Stream
-	Lane     lane.Config // of the lane that feeds the registry
+	Feeds    []Feed // one for each stream of the registry
 	// Changed follows each query that is added or removed while the gateway runs.
 	Changed func()
+}
+
+// Feed is a stream, and the lane that takes it to the registry.
+type Feed struct {
+	Stream *stream.Stream
+	Config lane.Config
+	lane   *lane.Lane // nil until it is needed
 }
 
 // Host runs the queries of a gateway.
@@ -24,16 +30,19 @@ type Host struct {
 	config  Config
 	outlets []*outlet // fixed once the host has started
 
-	mu      sync.Mutex
-	lane    *lane.Lane // nil until it is needed
+	mu      sync.Mutex // for the feeds' lanes and tunings
 	started bool
 }
 
 // New returns a host with no queries.
 func New(config Config) (*Host, error) {
 	h := &Host{config: config}
-	if config.Lane.KeepsHistory() {
-		return h, h.startLane()
+	for i := range config.Feeds {
+		if f := &config.Feeds[i]; f.Config.KeepsHistory() {
+			if err := h.startLane(f); err != nil {
+				return nil, err
+			}
+		}
 	}
 	return h, nil
 }
@@ -56,8 +65,10 @@ func (h *Host) Preload(definition queries.Definition, sinks []lane.Config, durab
 
 // Revive starts the lane of that name, if it is the host's, so that its saved queries have somewhere to go.
 func (h *Host) Revive(name string) {
-	if name == h.config.Lane.Name {
-		_ = h.startLane() // no stream is sealed during recovery
+	for i := range h.config.Feeds {
+		if f := &h.config.Feeds[i]; f.Config.Name == name {
+			_ = h.startLane(f) // no stream is sealed during recovery
+		}
 	}
 }
 
@@ -69,8 +80,8 @@ func (h *Host) Start() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.started = true
-	if h.lane != nil {
-		h.lane.Start()
+	for _, l := range h.lanes() {
+		l.Start()
 	}
 }
 
@@ -84,18 +95,32 @@ func (h *Host) Add(definition queries.Definition) (queries.Status, error) {
 }
 
 func (h *Host) add(definition queries.Definition) (status queries.Status, err error) {
-	if h.config.Lane.History > 0 {
-		h.lane.WithHistory(func(history *ringbuf.Batch) { status, err = h.Registry().Add(definition, history) })
+	parsed, err := h.Registry().Parse(definition.SQL)
+	if err != nil {
+		return status, err
+	}
+	f := h.feedOf(parsed.Stream())
+	if f.Config.History > 0 { // then its lane has been there from the start
+		f.lane.WithHistory(func(history *ringbuf.Batch) { status, err = h.Registry().Add(definition, history) })
 		return status, err
 	}
 	if status, err = h.Registry().Add(definition, nil); err != nil {
 		return status, err
 	}
-	if err := h.startLane(); err != nil {
+	if err := h.startLane(f); err != nil {
 		h.Registry().Remove(status.Name)
 		return status, queries.ErrClosed
 	}
 	return status, nil
+}
+
+func (h *Host) feedOf(stream string) *Feed {
+	for i := range h.config.Feeds {
+		if f := &h.config.Feeds[i]; f.Stream.Name() == stream {
+			return f
+		}
+	}
+	return nil
 }
 
 // Remove ends a query, and reports whether there was one.
@@ -107,17 +132,17 @@ func (h *Host) Remove(name string) bool {
 	return found
 }
 
-func (h *Host) startLane() error {
+func (h *Host) startLane(f *Feed) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.lane != nil {
+	if f.lane != nil {
 		return nil
 	}
-	l := lane.New(h.config.Lane)
-	if err := h.config.Stream.Attach(l); err != nil {
+	l := lane.New(f.Config)
+	if err := f.Stream.Attach(l); err != nil {
 		return err
 	}
-	h.lane = l
+	f.lane = l
 	if h.started {
 		l.Start()
 	}
@@ -128,10 +153,16 @@ func (h *Host) startLane() error {
 func (h *Host) Lanes() []*lane.Lane {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if h.lane == nil {
-		return nil
+	return h.lanes()
+}
+
+func (h *Host) lanes() (lanes []*lane.Lane) {
+	for _, f := range h.config.Feeds {
+		if f.lane != nil {
+			lanes = append(lanes, f.lane)
+		}
 	}
-	return []*lane.Lane{h.lane}
+	return lanes
 }
 
 // RowLanes are those of the queries' sinks.
@@ -142,11 +173,11 @@ func (h *Host) RowLanes() (lanes []*lane.Lane) {
 	return lanes
 }
 
-// Retune applies to a lane that starts from now on.
-func (h *Host) Retune(tuning lane.Tuning) {
+// Retune applies if the lane of that stream starts from now on.
+func (h *Host) Retune(stream string, tuning lane.Tuning) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.config.Lane.Tuning = tuning
+	h.feedOf(stream).Config.Tuning = tuning
 }
 
 // Drain lets the sinks take the rows so far, for as long as they make progress.

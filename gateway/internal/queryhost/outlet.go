@@ -9,6 +9,7 @@ import (
 
 	"github.com/tidegate/tidegate/gateway/internal/clock"
 	"github.com/tidegate/tidegate/gateway/internal/lane"
+	"github.com/tidegate/tidegate/gateway/internal/saved"
 	"github.com/tidegate/tidegate/gateway/queries"
 	"github.com/tidegate/tidegate/ratecontrol"
 	"github.com/tidegate/tidegate/ringbuf"
@@ -50,7 +51,7 @@ func (o *outlet) start() {
 	ledger.Settle(ratecontrol.Processed, int(counts.Sent), 1, false)
 	ledger.Settle(ratecontrol.ShedRefused, int(counts.Refused), 1, false)
 	ledger.Settle(ratecontrol.ShedMemory, int(counts.Missed), 1, false)
-	o.input.Resume(ledger, nil, 0)
+	o.input.Resume(ledger, nil, saved.Lane{})
 	o.next = counts.Cursor()
 
 	var ctx context.Context

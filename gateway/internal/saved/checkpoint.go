@@ -8,29 +8,47 @@ import (
 	"fmt"
 
 	"github.com/tidegate/tidegate/ratecontrol"
+	"github.com/tidegate/tidegate/ringbuf"
 )
 
-// version is the first byte of a checkpoint and of a note.
-const version = 1
+// The first byte of each is its version.
+const checkpointVersion, noteVersion = 2, 1
 
-// Checkpoint is a gateway at one time. Each lane is caught at a moment of its own, after Position.
+// Checkpoint is a gateway at one time. Each lane is caught at a moment of its own, after the streams' positions.
 type Checkpoint struct {
-	Position          uint64 // in the journal
+	Streams []Stream
+	Lanes   []Lane
+}
+
+// Stream is one stream of a checkpoint.
+type Stream struct {
+	Name              string
+	Position          uint64 // in its journal
 	NextSeq, Received uint64
 	Invalid, Rejected uint64
-	Lanes             []Lane
 }
 
 // Lane is one lane of a checkpoint.
 type Lane struct {
 	Name       string
-	NextSeq    uint64
+	NextSeqs   []uint64 // one for each stream that it reads
 	Notes      uint64   // how many of its notes this includes
 	Settled    []uint64 // by outcome
 	Late       uint64
+	Filtered   uint64
 	LostWeight float64
 	Pending    []ratecontrol.Span
 	State      []byte // its processor's snapshot, if it has one
+}
+
+// NextSeqIn is the lane's place in the stream of a record, or nil if it does not read that stream.
+func (l *Lane) NextSeqIn(seq uint64) *uint64 {
+	for i, next := range l.NextSeqs {
+		if ringbuf.StreamOf(next) == ringbuf.StreamOf(seq) {
+			return &l.NextSeqs[i]
+		}
+	}
+	return nil
 }
 
 // SetLedger notes the settled counts.
@@ -49,12 +67,18 @@ func (l *Lane) ledger() (ledger ratecontrol.Ledger) {
 	return ledger
 }
 
-// OldestSeq is the first record that a restart from this checkpoint may need.
-func (c *Checkpoint) OldestSeq() uint64 {
-	oldest := c.NextSeq
+// OldestSeq is the first record of a stream that a restart from this checkpoint may need.
+func (c *Checkpoint) OldestSeq(s Stream) uint64 {
+	oldest := s.NextSeq
 	for _, lane := range c.Lanes {
-		if oldest = min(oldest, lane.NextSeq); len(lane.Pending) > 0 {
-			oldest = min(oldest, lane.Pending[0].Seq)
+		if next := lane.NextSeqIn(oldest); next != nil {
+			oldest = min(oldest, *next)
+		}
+		for _, span := range lane.Pending {
+			if ringbuf.StreamOf(span.Seq) == ringbuf.StreamOf(oldest) {
+				oldest = min(oldest, span.Seq)
+				break
+			}
 		}
 	}
 	return oldest
@@ -62,23 +86,26 @@ func (c *Checkpoint) OldestSeq() uint64 {
 
 // Encode returns the checkpoint's bytes.
 func (c *Checkpoint) Encode() ([]byte, error) {
-	data := bytes.NewBuffer([]byte{version})
+	data := bytes.NewBuffer([]byte{checkpointVersion})
 	err := gob.NewEncoder(data).Encode(c)
 	return data.Bytes(), err
 }
 
 // Decode undoes Encode.
 func Decode(data []byte) (*Checkpoint, error) {
-	if err := checkVersion(data); err != nil {
+	if err := checkVersion(data, checkpointVersion); err != nil {
 		return nil, err
+	}
+	if data[0] == 1 {
+		return decodeVersion1(data[1:])
 	}
 	c := new(Checkpoint)
 	return c, gob.NewDecoder(bytes.NewReader(data[1:])).Decode(c)
 }
 
-func checkVersion(data []byte) error {
-	if len(data) == 0 || data[0] != version {
-		return fmt.Errorf("it was written by a later Tidegate, which does not use version %d; upgrade", version)
+func checkVersion(data []byte, newest byte) error {
+	if len(data) == 0 || data[0] < 1 || data[0] > newest {
+		return fmt.Errorf("it was written by a later Tidegate, in a version after %d; upgrade", newest)
 	}
 	return nil
 }

@@ -44,7 +44,7 @@ func (n *Notes) Reweigh(span ratecontrol.Span) { n.add(reweighted, span.Seq, spa
 
 func (n *Notes) add(kind byte, seq uint64, count int, weight float64) {
 	if len(n.data) == 0 {
-		n.data = append(binary.AppendUvarint(append(n.data, version), uint64(len(n.Lane))), n.Lane...)
+		n.data = append(binary.AppendUvarint(append(n.data, noteVersion), uint64(len(n.Lane))), n.Lane...)
 		n.data = binary.AppendUvarint(n.data, n.Written+1)
 	}
 	if weight > 1 {
@@ -90,7 +90,7 @@ func (r *noteReader) number() uint64 {
 
 // ReadNote undoes Notes.
 func ReadNote(data []byte) (lane string, number uint64, events []Event, err error) {
-	if err := checkVersion(data); err != nil {
+	if err := checkVersion(data, noteVersion); err != nil {
 		return "", 0, nil, err
 	}
 	r := noteReader{data: data[1:]}

@@ -15,7 +15,7 @@ func TestStandingMatchesAPlainList(t *testing.T) {
 	for seed := range uint64(30) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		weights := make([]float64, 8000) // 0 once settled
-		standing := NewStanding(Lane{NextSeq: 3000, Pending: []ratecontrol.Span{{Seq: 100, Count: 2900, Weight: 2}}})
+		standing := NewStanding(Lane{NextSeqs: []uint64{3000}, Pending: []ratecontrol.Span{{Seq: 100, Count: 2900, Weight: 2}}})
 		standing.Receive(2500, 5500)
 		for seq := 100; seq < len(weights); seq++ {
 			if weights[seq] = 1; seq < 3000 {
@@ -72,15 +72,15 @@ func TestNoteVersion1(t *testing.T) {
 	}
 }
 
-var exampleCheckpoint = &Checkpoint{Position: 1, NextSeq: 20, Received: 20, Invalid: 2, Rejected: 3, Lanes: []Lane{{
-	Name: "job", NextSeq: 20, Notes: 4, Settled: []uint64{10, 5}, Late: 1, LostWeight: 5, State: []byte("state"),
+var exampleCheckpoint = &Checkpoint{Streams: []Stream{{Name: "events", Position: 1, NextSeq: 20, Received: 20, Invalid: 2, Rejected: 3}}, Lanes: []Lane{{
+	Name: "job", NextSeqs: []uint64{20}, Notes: 4, Settled: []uint64{10, 5}, Late: 1, LostWeight: 5, State: []byte("state"),
 	Pending: []ratecontrol.Span{{Seq: 15, Count: 5, Weight: 1, Class: ringbuf.Class{Key: 9, Rank: 1}}},
 }}}
 
-func TestCheckpointVersion1(t *testing.T) {
+func TestCheckpointsOfEachVersion(t *testing.T) {
 	made, _ := exampleCheckpoint.Encode()
-	for _, data := range [][]byte{golden(t, "checkpoint-v1", made), made} {
-		if got, err := Decode(data); err != nil || !reflect.DeepEqual(got, exampleCheckpoint) || got.OldestSeq() != 15 {
+	for _, data := range [][]byte{golden(t, "checkpoint-v1", made), golden(t, "checkpoint-v2", made), made} {
+		if got, err := Decode(data); err != nil || !reflect.DeepEqual(got, exampleCheckpoint) || got.OldestSeq(got.Streams[0]) != 15 {
 			t.Errorf("checkpoint %+v, error %v", got, err)
 		}
 	}

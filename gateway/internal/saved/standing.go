@@ -1,6 +1,8 @@
 package saved
 
 import (
+	"slices"
+
 	"github.com/tidegate/tidegate/ratecontrol"
 )
 
@@ -25,14 +27,15 @@ type Standing struct {
 
 // NewStanding starts from a lane of a checkpoint.
 func NewStanding(lane Lane) *Standing {
+	lane.NextSeqs = slices.Clone(lane.NextSeqs)
 	return &Standing{Lane: lane, Ledger: lane.ledger(), pages: map[uint64]*page{}}
 }
 
-// Receive takes records of the journal, in order. It skips those that the checkpoint knows.
+// Receive takes records of a journal, in order. It skips those that the checkpoint knows, and streams that the lane did not read.
 func (s *Standing) Receive(seq uint64, count int) {
-	if end := seq + uint64(count); end > s.NextSeq {
-		seq = max(seq, s.NextSeq)
-		s.Pending, s.NextSeq = ratecontrol.AppendSpan(s.Pending, ratecontrol.Span{Seq: seq, Count: int(end - seq), Weight: 1}), end
+	if next, end := s.NextSeqIn(seq), seq+uint64(count); next != nil && end > *next {
+		seq = max(seq, *next)
+		s.Pending, *next = ratecontrol.AppendSpan(s.Pending, ratecontrol.Span{Seq: seq, Count: int(end - seq), Weight: 1}), end
 	}
 }
 

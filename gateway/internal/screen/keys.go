@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/tidegate/tidegate/ringbuf"
 )
@@ -18,9 +19,18 @@ type Key struct {
 	Name                      string
 	Received, Processed, Shed uint64
 
-	hash     uint32
-	score    int
-	firstSeq uint64
+	hash         uint32
+	score        int
+	firstSeq     uint64
+	firstArrival time.Duration
+}
+
+// follows reports whether the key was counted when a run came. Records of different streams compare only by their times.
+func (k *Key) follows(run *ringbuf.Run) bool {
+	if ringbuf.StreamOf(run.Seq) == ringbuf.StreamOf(k.firstSeq) {
+		return run.Seq >= k.firstSeq
+	}
+	return run.Arrival >= k.firstArrival
 }
 
 // Keys follows the largest senders in fixed memory.
@@ -51,7 +61,7 @@ func (k *Keys) Receive(piece *Piece) {
 			return
 		}
 		name := textOf(piece.Key)
-		key = &Key{Name: strings.ToValidUTF8(string(name[:min(len(name), maxNameBytes)]), ""), hash: piece.Class.Key, firstSeq: piece.Seq}
+		key = &Key{Name: strings.ToValidUTF8(string(name[:min(len(name), maxNameBytes)]), ""), hash: piece.Class.Key, firstSeq: piece.Seq, firstArrival: piece.Arrival}
 		k.byHash[key.hash] = key
 	}
 	key.score, key.Received = key.score+records, key.Received+uint64(records)
@@ -70,7 +80,7 @@ func (k *Keys) wearDown(records int) {
 // Settle counts an outcome.
 func (k *Keys) Settle(run ringbuf.Run, processed bool) {
 	switch key := k.byHash[run.Class.Key]; {
-	case key == nil || run.Seq < key.firstSeq:
+	case key == nil || !key.follows(&run):
 	case processed:
 		key.Processed += uint64(run.Count)
 	default:

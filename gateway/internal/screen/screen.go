@@ -11,6 +11,7 @@ import (
 
 	"github.com/tidegate/tidegate/ringbuf"
 	"github.com/tidegate/tidegate/sinks/field"
+	"github.com/tidegate/tidegate/sinks/query"
 )
 
 // Rules are a lane's settings that look inside records.
@@ -19,14 +20,16 @@ type Rules struct {
 	MaxAge              time.Duration
 	Priorities          []string // the most important first
 	FairBy              string
+	Where               string // an SQL condition
 }
 
 // Piece is records that the rules treat alike.
 type Piece struct {
 	ringbuf.Run
-	Stale   bool
-	Key     field.Value // the fairness key as it stands in the first record
-	counted bool
+	Stale    bool
+	Filtered bool        // Where leaves them out
+	Key      field.Value // the fairness key as it stands in the first record
+	counted  bool
 }
 
 // Screen applies rules. It is not safe for concurrent use.
@@ -34,6 +37,7 @@ type Screen struct {
 	Rules
 	fields     *field.Set // the priorities' fields, then the key's and the time's; nil if there are none
 	conditions []condition
+	where      *query.Filter
 	times      *field.TimeReader
 	pieces     []Piece
 
@@ -48,6 +52,11 @@ func New(rules Rules) (s *Screen, err error) {
 	s = &Screen{Rules: rules}
 	if len(rules.Priorities) > maxPriorities {
 		return nil, fmt.Errorf("there can be at most %d of --priority", maxPriorities)
+	}
+	if rules.Where != "" {
+		if s.where, err = query.NewFilter(rules.Where, rules.TimeUnit); err != nil {
+			return nil, fmt.Errorf("where: %w", err)
+		}
 	}
 	var paths []field.Path
 	add := func(flag, name string) {
@@ -84,7 +93,7 @@ func New(rules Rules) (s *Screen, err error) {
 // Split cuts a run into pieces, which are valid until the next call.
 func (s *Screen) Split(run ringbuf.Run) []Piece {
 	s.pieces = s.pieces[:0]
-	if s.fields == nil {
+	if s.fields == nil && s.where == nil {
 		s.pieces = append(s.pieces, Piece{Run: run})
 		return s.pieces
 	}
@@ -92,17 +101,13 @@ func (s *Screen) Split(run ringbuf.Run) []Piece {
 	s.forget()
 	for rest, seq := run.Lines, run.Seq; len(rest) > 0; seq++ {
 		size := bytes.IndexByte(rest, '\n') + 1
-		values := s.fields.Find(rest[:size-1])
-		rank, stale := s.rankOf(values), s.times != nil && s.isStale(values[len(values)-1], run.Arrival)
-		var key field.Value
-		if s.FairBy != "" {
-			key = values[len(s.conditions)]
-		}
-		if last != nil && last.Stale == stale && last.Class.Rank == rank && bytes.Equal(last.Key, key) {
+		v := s.judge(rest[:size-1], run.Arrival)
+		if last != nil && last.Filtered == v.filtered && last.Stale == v.stale && last.Class.Rank == v.rank && bytes.Equal(last.Key, v.key) {
 			last.Lines, last.Count = last.Lines[:len(last.Lines)+size], last.Count+1
 		} else {
-			class := ringbuf.Class{Rank: rank, Key: hashOf(key)}
-			s.pieces = append(s.pieces, Piece{ringbuf.Run{Lines: rest[:size], Count: 1, Seq: seq, Arrival: run.Arrival, Class: class}, stale, key, false})
+			s.pieces = append(s.pieces, Piece{Stale: v.stale, Filtered: v.filtered, Key: v.key, Run: ringbuf.Run{
+				Lines: rest[:size], Count: 1, Seq: seq, Arrival: run.Arrival, Origin: run.Origin, Class: ringbuf.Class{Rank: v.rank, Key: hashOf(v.key)},
+			}})
 			last = &s.pieces[len(s.pieces)-1]
 		}
 		rest = rest[size:]
@@ -111,14 +116,40 @@ func (s *Screen) Split(run ringbuf.Run) []Piece {
 	return s.pieces
 }
 
+// verdict is what the rules say of one record.
+type verdict struct {
+	key             field.Value
+	rank            uint8
+	stale, filtered bool
+}
+
+func (s *Screen) judge(record []byte, arrival time.Duration) (v verdict) {
+	v.filtered = s.where != nil && !s.where.Holds(record)
+	if v.filtered || s.fields == nil {
+		return v
+	}
+	values := s.fields.Find(record)
+	v.rank, v.stale = s.rankOf(values), s.times != nil && s.isStale(values[len(values)-1], arrival)
+	if s.FairBy != "" {
+		v.key = values[len(s.conditions)]
+	}
+	return v
+}
+
 // Unmatched reports, once and after enough records to tell, a field that has been in none of them.
-func (s *Screen) Unmatched() error {
+func (s *Screen) Unmatched() (err error) {
 	const enoughRecords = 1000
 	if s.records < enoughRecords {
 		return nil
 	}
 	s.records = math.MinInt
-	return s.fields.Check()
+	if s.where != nil {
+		err = s.where.CheckFields()
+	}
+	if err == nil && s.fields != nil {
+		err = s.fields.Check()
+	}
+	return err
 }
 
 // forget drops what the conditions remember, which points into the last run.

@@ -3,6 +3,7 @@ package stream
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
@@ -17,6 +18,8 @@ const firstPause, longestPause = 200 * time.Microsecond, 20 * time.Millisecond
 var (
 	// ErrClosed is the error for a commit to a sealed stream.
 	ErrClosed = errors.New("the gateway is shutting down")
+	// ErrUnread is wrapped by the error for a commit to a stream that no lane reads.
+	ErrUnread = errors.New("nothing reads the stream")
 	// ErrTooLarge is wrapped by the error for input that can never be taken.
 	ErrTooLarge = errors.New("the request is too large")
 )
@@ -67,6 +70,9 @@ func (s *Stream) CommitPatiently(ctx context.Context, c Commitment) error {
 func (s *Stream) accept(c Commitment) (arrival time.Duration, err error) {
 	if s.sealed {
 		return 0, ErrClosed
+	}
+	if len(s.inputs) == 0 {
+		return 0, fmt.Errorf("%w %s; send to another, or give a sink 'from: %[2]s'", ErrUnread, s.Name())
 	}
 	if !c.NeverReject && len(c.Runs) > 0 {
 		err = s.checkRoom(c.Runs)

@@ -6,7 +6,6 @@ import (
 	"math"
 	"time"
 
-	"github.com/tidegate/tidegate/gateway/internal/lane"
 	"github.com/tidegate/tidegate/ringbuf"
 )
 
@@ -15,12 +14,14 @@ const maxRetryAfter = time.Minute
 // ErrRejected is wrapped by every [Rejection].
 var ErrRejected = errors.New("rejected")
 
-// Room is the memory that a stream's lanes can count on.
+// Room is the memory that lanes can count on.
 type Room struct {
 	// Bytes leaves out what requests and connections may take, so that nothing which was accepted has to give way to them.
 	Bytes func() int
 	// SpareBytes is what one large request may use beyond that.
 	SpareBytes int
+	// Lanes share it evenly, those of other streams included. So one that pushes back leaves the others theirs.
+	Lanes int
 }
 
 // Rejection refuses input that a lane would have to shed.
@@ -41,31 +42,26 @@ func (r *Rejection) WaitSeconds() int {
 	return max(int(math.Ceil(min(r.wait, maxRetryAfter).Seconds())), 1)
 }
 
-// checkRoom fails unless every lane that rejects can process the runs in time and hold them meanwhile.
+// checkRoom fails unless every lane that rejects can process its part of the runs in time, and hold it meanwhile.
 func (s *Stream) checkRoom(runs []ringbuf.Run) error {
-	if !s.inputs[0].Rejects() {
-		return nil
-	}
-	var records, neededBytes, heldBytes int
-	for _, run := range runs {
-		records, neededBytes = records+run.Count, neededBytes+len(s.inputs)*max(len(run.Lines), ringbuf.SegmentBytes)
-	}
-	var busy *lane.Input
 	for _, in := range s.inputs {
-		admits, wait, held := in.Admits(runs[0], records)
-		if !admits {
+		if !in.Rejects() {
+			continue
+		}
+		demand := in.Demand(runs)
+		if demand.Records == 0 {
+			continue
+		}
+		room := &s.config.Room
+		roomBytes := room.Bytes()
+		switch admits, wait, heldBytes := in.Admits(demand); {
+		case !admits:
 			return &Rejection{in.Name(), "cannot process these records within its deadline", wait}
+		case heldBytes > 0 && heldBytes+demand.Bytes > roomBytes/max(room.Lanes, len(s.inputs)):
+			return &Rejection{in.Name(), "holds all that --max-memory allows", time.Second}
+		case demand.Bytes*len(s.inputs) > roomBytes+room.SpareBytes:
+			return fmt.Errorf("%w: a copy for each lane does not fit in --max-memory; split it or raise the limit", ErrTooLarge)
 		}
-		heldBytes += held
-		if held > 0 {
-			busy = in
-		}
-	}
-	switch roomBytes := s.config.Room.Bytes(); {
-	case busy != nil && heldBytes+neededBytes > roomBytes:
-		return &Rejection{busy.Name(), "holds all that --max-memory allows", time.Second}
-	case neededBytes > roomBytes+s.config.Room.SpareBytes:
-		return fmt.Errorf("%w: a copy for each lane does not fit in --max-memory; split it or raise the limit", ErrTooLarge)
 	}
 	return nil
 }

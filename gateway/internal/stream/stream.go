@@ -23,6 +23,8 @@ type Journal interface {
 
 // Config sets up a stream.
 type Config struct {
+	Name                string
+	NextSeq             uint64 // it has the stream's number in it
 	TimeField, TimeUnit string
 	Journal             Journal // nil without a data folder
 	Room                Room
@@ -46,7 +48,12 @@ type Stream struct {
 }
 
 // New returns a stream that no lane reads yet.
-func New(config Config) *Stream { return &Stream{config: config, grain: coarsestGrain} }
+func New(config Config) *Stream {
+	return &Stream{config: config, nextSeq: config.NextSeq, grain: coarsestGrain}
+}
+
+// Name is what users call the stream.
+func (s *Stream) Name() string { return s.config.Name }
 
 // Attach gives a lane all that is committed from now on. It fails once the stream is sealed.
 func (s *Stream) Attach(l *lane.Lane) error {
@@ -55,7 +62,7 @@ func (s *Stream) Attach(l *lane.Lane) error {
 	if s.sealed {
 		return ErrClosed
 	}
-	in := l.Connect(lane.Upstream{Feed: &s.watched, Disk: s.config.Journal, NextSeq: s.nextSeq, TimeField: s.config.TimeField, TimeUnit: s.config.TimeUnit})
+	in := l.Connect(lane.Upstream{Name: s.config.Name, Feed: &s.watched, Disk: s.config.Journal, NextSeq: s.nextSeq, TimeField: s.config.TimeField, TimeUnit: s.config.TimeUnit})
 	s.inputs = append(s.inputs, in)
 	s.setGrain()
 	if s.started {
@@ -136,11 +143,21 @@ func (s *Stream) Resume(from Standing) {
 	}
 }
 
-// Hold runs use between two commits.
-func (s *Stream) Hold(use func(Standing)) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	use(Standing{s.nextSeq, s.received, s.invalid.Load(), s.rejected.Load()})
+// Hold runs use while none of the streams commits. All callers list them in one order.
+func Hold(streams []*Stream, use func([]Standing)) {
+	standings := make([]Standing, len(streams))
+	for i, s := range streams {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		standings[i] = Standing{s.nextSeq, s.received, s.invalid.Load(), s.rejected.Load()}
+	}
+	use(standings)
+}
+
+// Standing reads the stream's counts.
+func (s *Stream) Standing() (at Standing) {
+	Hold([]*Stream{s}, func(standings []Standing) { at = standings[0] })
+	return at
 }
 
 // Retune follows a change of a lane's deadline.

@@ -2,6 +2,7 @@
 package web
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/tls"
@@ -51,11 +52,17 @@ type Options struct {
 
 // Server serves a fixed set of routes. Handlers get request bodies as streams, and must bound them.
 type Server struct {
-	options  Options
-	listener *conns.Listener
-	inner    *fasthttp.Server
-	refusals zerolog.Logger
-	served   chan struct{}
+	options   Options
+	listener  *conns.Listener
+	inner     *fasthttp.Server
+	refusals  zerolog.Logger
+	served    chan struct{}
+	wildcards []wildcardRoute
+}
+
+type wildcardRoute struct {
+	Route
+	before, after []byte
 }
 
 // Listen opens the address, and serves nothing yet.
@@ -66,6 +73,11 @@ func Listen(options Options) (*Server, error) {
 	}
 	listener.Refuse = refuseConnection
 	s := &Server{options: options, listener: listener, refusals: Occasional(options.Log)}
+	for pattern, route := range options.Routes {
+		if before, after, wild := strings.Cut(pattern, Wildcard); wild {
+			s.wildcards = append(s.wildcards, wildcardRoute{route, []byte(before), []byte(after)})
+		}
+	}
 	if options.Guard.Exposed(s.Addr(), true) {
 		options.Log.Warn().Str("http", s.Addr()).Msg("anyone who can reach this address can send and read records; set --token-file or --tls-client-ca")
 	}
@@ -143,12 +155,11 @@ func (s *Server) route(path []byte) (Route, bool) {
 	if route, found := s.options.Routes[string(path)]; found {
 		return route, true
 	}
-	for pattern, route := range s.options.Routes {
-		before, after, wild := strings.Cut(pattern, Wildcard)
-		rest, begins := strings.CutPrefix(string(path), before)
-		segment, ends := strings.CutSuffix(rest, after)
-		if wild && begins && ends && segment != "" && !strings.Contains(segment, "/") {
-			return route, true
+	for _, w := range s.wildcards {
+		rest, begins := bytes.CutPrefix(path, w.before)
+		segment, ends := bytes.CutSuffix(rest, w.after)
+		if begins && ends && len(segment) > 0 && bytes.IndexByte(segment, '/') < 0 {
+			return w.Route, true
 		}
 	}
 	return Route{}, false

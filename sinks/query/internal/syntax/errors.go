@@ -35,6 +35,7 @@ const anExpression = "an expression"
 // userWords names the rules and tokens of the grammar. The other rules are all expressions.
 var userWords = map[string]string{
 	"WindowRule":   "RANGE, ROWS, PARTITION BY, SINCE or FROM",
+	"NameRule":     "a name",
 	"BranchRule":   "WHEN",
 	"NumberRule":   "a number",
 	"DurationRule": "a duration, such as 10s, 5m or 1h",

@@ -22,9 +22,24 @@ type selectRule struct {
 }
 
 type itemRule struct {
-	Star  bool    `parser:"  @'*'"`
-	Expr  *orRule `parser:"| @@"`
-	Alias string  `parser:"  ('AS' @(Name | Keyword | String) | @Name)?"`
+	Star  *starRule `parser:"  @@"`
+	Expr  *orRule   `parser:"| @@"`
+	Alias string    `parser:"  ('AS' @(Name | Keyword | String) | @Name)?"`
+}
+
+type starRule struct {
+	Star    bool           `parser:"@'*'"`
+	Exclude []*nameRule    `parser:"('EXCLUDE' (@@ | '(' @@ (',' @@)* ')'))?"`
+	Replace []*replaceRule `parser:"('REPLACE' '(' @@ (',' @@)* ')')?"`
+}
+
+type nameRule struct {
+	Name lexer.Token `parser:"@Name"`
+}
+
+type replaceRule struct {
+	Expr *orRule     `parser:"@@"`
+	Name lexer.Token `parser:"'AS' @(Name | Keyword)"`
 }
 
 type windowRule struct {

@@ -79,11 +79,9 @@ func (l *lowering) clauses(r *selectRule) {
 		if strings.HasPrefix(item.Alias, "'") {
 			alias = unquote(item.Alias)
 		}
-		s.Items = append(s.Items, Item{Expr: l.or(item.Expr), Alias: alias})
+		s.Items = append(s.Items, Item{Expr: l.or(item.Expr), Alias: alias, Edits: l.edits(item.Star)})
 	}
-	if !strings.EqualFold(unquotePath(r.Source.Value), "events") {
-		l.failf(r.Source.Pos, "there is no stream %.40q; write FROM events", r.Source.Value)
-	}
+	s.From, s.FromPos = strings.ToLower(unquotePath(r.Source.Value)), Pos(r.Source.Pos.Offset)
 	if r.Window != nil {
 		s.Window = l.window(r.Window)
 	}
@@ -101,6 +99,29 @@ func (l *lowering) clauses(r *selectRule) {
 	for _, option := range slices.Concat(r.Early, r.Late) {
 		l.option(option)
 	}
+}
+
+func (l *lowering) edits(r *starRule) (edits []Item) {
+	if r == nil {
+		return nil
+	}
+	named := map[string]bool{}
+	add := func(name lexer.Token, value *orRule) {
+		path := unquotePath(name.Value)
+		if _, err := field.Parse(path); err != nil {
+			l.failf(name.Pos, "%w", err)
+		} else if named[strings.ToLower(path)] {
+			l.failf(name.Pos, "%.40q is named twice after *; exclude it or replace it, once", path)
+		}
+		edits, named[strings.ToLower(path)] = append(edits, Item{Expr: l.or(value), Alias: path}), true
+	}
+	for _, excluded := range r.Exclude {
+		add(excluded.Name, nil)
+	}
+	for _, replaced := range r.Replace {
+		add(replaced.Name, replaced.Expr)
+	}
+	return edits
 }
 
 func (l *lowering) option(r *optionRule) {

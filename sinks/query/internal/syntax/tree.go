@@ -63,6 +63,8 @@ func (n *Node) Number() (float64, bool) {
 type Item struct {
 	Expr  *Node // nil for *
 	Alias string
+	// Edits are what * does to fields: each names one by its Alias. Those of EXCLUDE have no Expr.
+	Edits []Item
 }
 
 // Order is a key of ORDER BY. Nulls come last by default, in both directions.
@@ -114,6 +116,8 @@ type Select struct {
 	Stream        Stream
 	Distinct      bool
 	Items         []Item
+	From          string // in lower case
+	FromPos       Pos
 	Window        Window
 	SamplePercent float64 // 0 for none
 	Where, Having *Node

@@ -1,0 +1,76 @@
+package queries
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/tidegate/tidegate/ringbuf"
+	"github.com/tidegate/tidegate/sinks"
+	"github.com/tidegate/tidegate/sinks/query"
+)
+
+// DefaultStream is the stream that every registry has.
+const DefaultStream = "events"
+
+// Stream is the processor for those of a registry's queries that read one stream.
+type Stream struct {
+	registry  *Registry
+	engine    *query.Engine
+	suspended bool // under the registry's changeMu
+}
+
+var (
+	_ sinks.Ticker       = (*Stream)(nil)
+	_ sinks.LossListener = (*Stream)(nil)
+	_ sinks.Stateful     = (*Stream)(nil)
+)
+
+// AddStream lets queries read FROM name. Call it before any other method.
+func (r *Registry) AddStream(name string, options query.Options) (*Stream, error) {
+	options.Live = true
+	engine, err := query.NewEngine(options)
+	if err != nil {
+		return nil, err
+	}
+	r.streams[name] = &Stream{registry: r, engine: engine}
+	return r.streams[name], nil
+}
+
+// StreamNamed is nil for a stream that has not been added.
+func (r *Registry) StreamNamed(name string) *Stream { return r.streams[name] }
+
+func (s *Stream) entries() []*entry {
+	return slices.DeleteFunc(s.registry.all(), func(e *entry) bool { return e.stream != s })
+}
+
+// Process runs the queries over a batch. It fails, having done nothing, while a lossless sink is too far behind.
+func (s *Stream) Process(ctx context.Context, batch *ringbuf.Batch) error {
+	for _, e := range s.entries() {
+		if len(e.results.subscribers()) > 0 && !e.results.awaitSinks() {
+			return fmt.Errorf("a sink of query %s has not taken its rows", e.name)
+		}
+	}
+	return s.engine.Process(ctx, batch)
+}
+
+// Tick closes windows on a quiet stream.
+func (s *Stream) Tick(now time.Duration) { s.engine.Tick(now) }
+
+// Missed notes shed records, so that their windows can say how many they have lost.
+func (s *Stream) Missed(run ringbuf.Run) { s.engine.Missed(run) }
+
+// WidestWindow is the longest RANGE among the running queries.
+func (s *Stream) WidestWindow() time.Duration { return s.engine.WidestWindow() }
+
+// Close ends the stream's queries, and the registry takes no more. Results stay readable.
+func (s *Stream) Close() error {
+	s.registry.changeMu.Lock()
+	defer s.registry.changeMu.Unlock()
+	if s.suspended {
+		return nil
+	}
+	s.registry.closed = true
+	return s.engine.Close()
+}
