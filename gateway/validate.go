@@ -139,9 +139,14 @@ func (c Config) validateInput(l Lane) error {
 		}
 		if err == nil {
 			s := c.Streams[i]
-			_, err = screen.New(screen.Rules{TimeField: s.TimeField, TimeUnit: s.TimeUnit, MaxAge: l.MaxAge, Priorities: l.Priorities, FairBy: l.FairBy, Where: l.Where})
+			_, err = screen.New(screen.Rules{TimeField: s.TimeField, TimeUnit: s.TimeUnit, MaxAge: l.MaxAge, Priorities: l.Priorities, FairBy: l.FairBy})
 		}
 		if err != nil {
+			return fmt.Errorf("lane %s: %w", l.Name, err)
+		}
+	}
+	if l.Where != "" {
+		if _, err := screen.NewRouter("").Add(l.Where); err != nil {
 			return fmt.Errorf("lane %s: %w", l.Name, err)
 		}
 	}

@@ -81,13 +81,3 @@ func (e *Editor) lookUp(record []byte, i int, parent *node, isObject bool, index
 	e.folded = appendFolded(e.folded[:0], e.unescaped)
 	return parent.child(e.folded), skipSpace(record, skipSpace(record, end)+1)
 }
-
-func skipValue(record []byte, i int) int {
-	switch record[i] {
-	case '"':
-		return skipString(record, i)
-	case '{', '[':
-		return skipContainer(record, i)
-	}
-	return skipScalar(record, i)
-}

@@ -18,6 +18,7 @@ func (s *Set) Add(path Path) int {
 		t.literal = s.root.add(path.text)
 	}
 	s.targets, s.values, s.complete = append(s.targets, t), append(s.values, nil), false
+	s.flat = flatKeysOf(s.targets)
 	// Guesses made so far may say that the new names lead nowhere.
 	if size := 1 << bits.Len(uint(spareGuesses+2*len(s.targets))); size > len(s.guesses) {
 		s.guesses = make([]guess, size)

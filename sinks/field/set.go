@@ -12,6 +12,9 @@ type Set struct {
 	values  []Value
 	guesses []guess // by rank, modulo their number, a power of two
 
+	flat     *flatKeys
+	flatFrom uint64 // the number of the next record for which flat is worth a try
+
 	record  uint64 // the number of the current record, from 1
 	rank    int    // how many of its keys have been read
 	missing int    // how many paths still lack an exact match in it
@@ -52,6 +55,13 @@ func NewSet(paths ...Path) *Set {
 // Find returns the value of each path, in order. The next call reuses the slice.
 func (s *Set) Find(record []byte) []Value {
 	s.record++
+	if s.flat != nil && s.record >= s.flatFrom {
+		if s.flat.find(record, s.values) {
+			s.complete = true
+			return s.values
+		}
+		s.flatFrom = s.record + walksAfterMiss
+	}
 	s.rank, s.missing = 0, len(s.values)
 	if i := skipSpace(record, 0); s.missing > 0 && i < len(record) && record[i] == '{' {
 		s.walk(record, i, s.root)

@@ -72,3 +72,13 @@ func skipContainer(record []byte, i int) int {
 	}
 	return len(record)
 }
+
+func skipValue(record []byte, i int) int {
+	switch record[i] {
+	case '"':
+		return skipString(record, i)
+	case '{', '[':
+		return skipContainer(record, i)
+	}
+	return skipScalar(record, i)
+}

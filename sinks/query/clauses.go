@@ -6,33 +6,43 @@ import (
 	"github.com/tidegate/tidegate/sinks/query/internal/expr"
 )
 
-// Filter is a condition, as after WHERE, on its own. It is not safe for concurrent use.
-type Filter struct{ runner *runner }
+// Filters are conditions, as after WHERE, on their own. They share one pass over each record. They are not safe for concurrent use.
+type Filters struct {
+	row     *expr.Row
+	runners []*runner
+	holds   []bool
+}
 
-// NewFilter compiles a condition. timeUnit is that of numbers which it uses as dates; seconds if empty.
-func NewFilter(condition, timeUnit string) (*Filter, error) {
-	r, err := compileClause("SELECT * FROM events WHERE\n"+condition, timeUnit)
-	if err != nil {
-		return nil, err
+// NewFilters returns an empty set. timeUnit is that of numbers which are used as dates; seconds if empty.
+func NewFilters(timeUnit string) *Filters { return &Filters{row: newRow(timeUnit)} }
+
+// Add compiles one more condition.
+func (f *Filters) Add(condition string) error {
+	r, err := compileClause("SELECT * FROM events WHERE\n"+condition, f.row)
+	if err == nil {
+		f.runners, f.holds = append(f.runners, r), append(f.holds, false)
 	}
-	return &Filter{r}, nil
+	return err
 }
 
-// Holds reports whether the condition is true of a record.
-func (f *Filter) Holds(record []byte) bool {
-	f.runner.output.Load(record)
-	return f.runner.where()
+// Judge says of each condition whether it is true of a record. The next call reuses the slice.
+func (f *Filters) Judge(record []byte) []bool {
+	f.row.Load(record)
+	for i, r := range f.runners {
+		f.holds[i] = r.where()
+	}
+	return f.holds
 }
 
-// CheckFields fails if the condition names a field that has been in no record so far.
-func (f *Filter) CheckFields() error { return f.runner.output.Unseen(f.runner.slots) }
+// CheckFields fails if the i-th condition names a field that has been in no record so far.
+func (f *Filters) CheckFields(i int) error { return f.row.Unseen(f.runners[i].slots) }
 
 // Projection is a select list on its own. It is not safe for concurrent use.
 type Projection struct{ runner *runner }
 
-// NewProjection compiles what would stand between SELECT and FROM. timeUnit is as for [NewFilter].
+// NewProjection compiles what would stand between SELECT and FROM. timeUnit is as for [NewFilters].
 func NewProjection(list, timeUnit string) (*Projection, error) {
-	r, err := compileClause("SELECT "+list+"\nFROM events", timeUnit)
+	r, err := compileClause("SELECT "+list+"\nFROM events", newRow(timeUnit))
 	if err != nil {
 		return nil, err
 	}
@@ -45,7 +55,13 @@ func (p *Projection) Append(dst, record []byte) []byte {
 	return append(append(append(dst, '{'), p.runner.render()...), "}\n"...)
 }
 
-func compileClause(sql, timeUnit string) (*runner, error) {
+func newRow(timeUnit string) *expr.Row {
+	row := expr.NewRow()
+	row.TimeUnit = timeUnit
+	return row
+}
+
+func compileClause(sql string, row *expr.Row) (*runner, error) {
 	parsed, err := Parse(sql)
 	if err != nil {
 		return nil, err
@@ -54,7 +70,6 @@ func compileClause(sql, timeUnit string) (*runner, error) {
 	if !q.emitsAtOnce() || q.Limit >= 0 || q.Offset > 0 || q.SamplePercent > 0 || q.Until != nil {
 		return nil, errors.New("it works on each record by itself, so it takes no aggregate and no further clause; for those, use a query")
 	}
-	r, row := newRunner("", q, nil), expr.NewRow()
-	row.TimeUnit = timeUnit
+	r := newRunner("", q, nil)
 	return r, r.bind(row)
 }

@@ -23,8 +23,11 @@ func (in *Input) Demand(runs []ringbuf.Run) (d Demand) {
 	rules := in.screen.Load()
 	for _, run := range runs {
 		records, bytes := run.Count, len(run.Lines)
-		if d.Records == 0 || rules.Where != "" {
-			pieces := slices.DeleteFunc(rules.Split(run), func(p screen.Piece) bool { return p.Filtered })
+		if in.route != nil {
+			in.route.Judge(&run)
+		}
+		if d.Records == 0 || in.route != nil {
+			pieces := slices.DeleteFunc(in.split(rules, run), func(p screen.Piece) bool { return p.Filtered })
 			if len(pieces) == 0 {
 				continue
 			}

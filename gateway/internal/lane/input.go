@@ -20,7 +20,8 @@ type Feed interface {
 type Upstream struct {
 	Name                string
 	Feed                Feed
-	Disk                Disk // nil without a data folder
+	Router              *screen.Router // needed by a lane with a condition
+	Disk                Disk           // nil without a data folder
 	NextSeq             uint64
 	TimeField, TimeUnit string
 }
@@ -28,6 +29,7 @@ type Upstream struct {
 // Input is a lane's end of one stream. Its methods must not overlap.
 type Input struct {
 	*Lane
+	route   *screen.Route // nil without a condition
 	feed    Feed
 	disk    Disk
 	name    string       // of the stream
@@ -39,7 +41,10 @@ type Input struct {
 // Connect adds an input.
 func (l *Lane) Connect(from Upstream) *Input {
 	in := &Input{Lane: l, name: from.Name, feed: from.Feed, disk: from.Disk, nextSeq: from.NextSeq}
-	in.fixed = screen.Rules{Where: l.config.Where, TimeField: from.TimeField, TimeUnit: from.TimeUnit}
+	in.fixed = screen.Rules{TimeField: from.TimeField, TimeUnit: from.TimeUnit}
+	if l.config.Where != "" {
+		in.route, _ = from.Router.Add(l.config.Where) // it has been validated
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	in.retune(l.tuning)
@@ -64,22 +69,35 @@ func (in *Input) retune(t Tuning) {
 	in.screen.Store(fresh)
 }
 
-// Deliver hands the lane a run that has its sequence number and arrival time. What no memory can be found for is shed.
+// Deliver hands the lane a run that has its sequence number and arrival time, and that the router has just judged.
+// What no memory can be found for is shed.
 func (in *Input) Deliver(run ringbuf.Run) {
 	rules := in.screen.Load()
-	for pieces := in.offer(rules.Split(run)); len(pieces) > 0; pieces = in.offer(pieces) {
+	for pieces := in.offer(in.split(rules, run)); len(pieces) > 0; pieces = in.offer(pieces) {
 		if !in.config.Budget.Reclaim() {
 			in.Drop(pieces[0].Run, ratecontrol.ShedMemory)
 			pieces = pieces[1:]
 		}
 	}
 	if err := rules.Unmatched(); err != nil {
-		in.log.log.Warn().Err(err).Msg("a condition or a shedding rule names a field that no record has had")
+		in.log.log.Warn().Err(err).Msg("a shedding rule has no effect")
+	}
+	if in.route != nil {
+		if err := in.route.Unmatched(); err != nil {
+			in.log.log.Warn().Err(err).Msg("the sink's condition names a field that no record has had")
+		}
 	}
 	if rules.Cause != nil {
 		in.log.undated.Warn().Err(rules.Cause).Uint64("records", rules.Undated).Msg("--max-age lets records pass whose --time field cannot be read")
 		rules.Cause = nil
 	}
+}
+
+func (in *Input) split(rules *screen.Screen, run ringbuf.Run) []screen.Piece {
+	if in.route == nil {
+		return rules.Split(run)
+	}
+	return rules.Refine(in.route.Pieces())
 }
 
 // Offer is Deliver for records that can wait. It sheds none for memory, and says how many it took.

@@ -72,7 +72,7 @@ func (l *Lane) Refilter(kept []ratecontrol.Span, span ratecontrol.Span, reader R
 		return ratecontrol.AppendSpan(kept, span), 0, nil
 	}
 	l.mu.Lock()
-	rules := l.inputOf(span.Seq).screen.Load()
+	route := l.inputOf(span.Seq).route
 	l.mu.Unlock()
 	for span.Count > 0 {
 		run, err := reader.Read(span.Seq, span.Count)
@@ -81,7 +81,8 @@ func (l *Lane) Refilter(kept []ratecontrol.Span, span ratecontrol.Span, reader R
 		}
 		pieces := []screen.Piece{{Run: run}} // what is gone stays pending, to be counted as damaged
 		if run.Lines != nil {
-			pieces = rules.Split(run)
+			route.Judge(&run)
+			pieces = route.Pieces()
 		}
 		for _, piece := range pieces {
 			if piece.Filtered {

@@ -11,8 +11,10 @@ import (
 
 	"github.com/tidegate/tidegate/ringbuf"
 	"github.com/tidegate/tidegate/sinks/field"
-	"github.com/tidegate/tidegate/sinks/query"
 )
+
+// A field that so many records have lacked is probably misspelt.
+const enoughRecords = 1000
 
 // Rules are a lane's settings that look inside records.
 type Rules struct {
@@ -20,14 +22,13 @@ type Rules struct {
 	MaxAge              time.Duration
 	Priorities          []string // the most important first
 	FairBy              string
-	Where               string // an SQL condition
 }
 
 // Piece is records that the rules treat alike.
 type Piece struct {
 	ringbuf.Run
 	Stale    bool
-	Filtered bool        // Where leaves them out
+	Filtered bool        // the lane's condition leaves them out
 	Key      field.Value // the fairness key as it stands in the first record
 	counted  bool
 }
@@ -37,9 +38,9 @@ type Screen struct {
 	Rules
 	fields     *field.Set // the priorities' fields, then the key's and the time's; nil if there are none
 	conditions []condition
-	where      *query.Filter
 	times      *field.TimeReader
 	pieces     []Piece
+	whole      [1]Piece
 
 	// Undated counts the records whose age could not be told, and Cause is why the last one's could not.
 	Undated uint64
@@ -52,11 +53,6 @@ func New(rules Rules) (s *Screen, err error) {
 	s = &Screen{Rules: rules}
 	if len(rules.Priorities) > maxPriorities {
 		return nil, fmt.Errorf("there can be at most %d of --priority", maxPriorities)
-	}
-	if rules.Where != "" {
-		if s.where, err = query.NewFilter(rules.Where, rules.TimeUnit); err != nil {
-			return nil, fmt.Errorf("where: %w", err)
-		}
 	}
 	var paths []field.Path
 	add := func(flag, name string) {
@@ -92,64 +88,56 @@ func New(rules Rules) (s *Screen, err error) {
 
 // Split cuts a run into pieces, which are valid until the next call.
 func (s *Screen) Split(run ringbuf.Run) []Piece {
-	s.pieces = s.pieces[:0]
-	if s.fields == nil && s.where == nil {
-		s.pieces = append(s.pieces, Piece{Run: run})
-		return s.pieces
+	s.whole[0] = Piece{Run: run}
+	return s.Refine(s.whole[:])
+}
+
+// Refine is Split for the pieces of a [Route]. It may return them as they are.
+func (s *Screen) Refine(pieces []Piece) []Piece {
+	if s.fields == nil {
+		return pieces
 	}
+	s.pieces = s.pieces[:0]
+	for i := range pieces {
+		if pieces[i].Filtered {
+			s.pieces = append(s.pieces, pieces[i])
+		} else {
+			s.appendPieces(pieces[i].Run)
+		}
+	}
+	return s.pieces
+}
+
+func (s *Screen) appendPieces(run ringbuf.Run) {
 	var last *Piece
 	s.forget()
 	for rest, seq := run.Lines, run.Seq; len(rest) > 0; seq++ {
 		size := bytes.IndexByte(rest, '\n') + 1
-		v := s.judge(rest[:size-1], run.Arrival)
-		if last != nil && last.Filtered == v.filtered && last.Stale == v.stale && last.Class.Rank == v.rank && bytes.Equal(last.Key, v.key) {
+		values := s.fields.Find(rest[:size-1])
+		rank, stale := s.rankOf(values), s.times != nil && s.isStale(values[len(values)-1], run.Arrival)
+		var key field.Value
+		if s.FairBy != "" {
+			key = values[len(s.conditions)]
+		}
+		if last != nil && last.Stale == stale && last.Class.Rank == rank && bytes.Equal(last.Key, key) {
 			last.Lines, last.Count = last.Lines[:len(last.Lines)+size], last.Count+1
 		} else {
-			s.pieces = append(s.pieces, Piece{Stale: v.stale, Filtered: v.filtered, Key: v.key, Run: ringbuf.Run{
-				Lines: rest[:size], Count: 1, Seq: seq, Arrival: run.Arrival, Origin: run.Origin, Class: ringbuf.Class{Rank: v.rank, Key: hashOf(v.key)},
-			}})
+			class := ringbuf.Class{Rank: rank, Key: hashOf(key)}
+			s.pieces = append(s.pieces, Piece{Stale: stale, Key: key, Run: ringbuf.Run{Lines: rest[:size], Count: 1, Seq: seq, Arrival: run.Arrival, Origin: run.Origin, Class: class}})
 			last = &s.pieces[len(s.pieces)-1]
 		}
 		rest = rest[size:]
 	}
 	s.records += run.Count
-	return s.pieces
-}
-
-// verdict is what the rules say of one record.
-type verdict struct {
-	key             field.Value
-	rank            uint8
-	stale, filtered bool
-}
-
-func (s *Screen) judge(record []byte, arrival time.Duration) (v verdict) {
-	v.filtered = s.where != nil && !s.where.Holds(record)
-	if v.filtered || s.fields == nil {
-		return v
-	}
-	values := s.fields.Find(record)
-	v.rank, v.stale = s.rankOf(values), s.times != nil && s.isStale(values[len(values)-1], arrival)
-	if s.FairBy != "" {
-		v.key = values[len(s.conditions)]
-	}
-	return v
 }
 
 // Unmatched reports, once and after enough records to tell, a field that has been in none of them.
-func (s *Screen) Unmatched() (err error) {
-	const enoughRecords = 1000
+func (s *Screen) Unmatched() error {
 	if s.records < enoughRecords {
 		return nil
 	}
 	s.records = math.MinInt
-	if s.where != nil {
-		err = s.where.CheckFields()
-	}
-	if err == nil && s.fields != nil {
-		err = s.fields.Check()
-	}
-	return err
+	return s.fields.Check()
 }
 
 // forget drops what the conditions remember, which points into the last run.

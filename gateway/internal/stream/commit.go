@@ -92,6 +92,7 @@ func (s *Stream) deliver(arrival time.Duration, c Commitment) {
 		run := &c.Runs[i]
 		run.Seq, run.Arrival = s.nextSeq, arrival
 		s.nextSeq, s.received = s.nextSeq+uint64(run.Count), s.received+uint64(run.Count)
+		s.router.Judge(run)
 		for _, in := range s.inputs {
 			in.Deliver(*run)
 		}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/tidegate/tidegate/gateway/internal/clock"
 	"github.com/tidegate/tidegate/gateway/internal/lane"
+	"github.com/tidegate/tidegate/gateway/internal/screen"
 	"github.com/tidegate/tidegate/ratecontrol"
 	"github.com/tidegate/tidegate/ringbuf"
 )
@@ -41,6 +42,7 @@ type Stream struct {
 
 	mu                 sync.Mutex // the commit lock
 	inputs             []*lane.Input
+	router             *screen.Router
 	nextSeq, received  uint64
 	appended, answered uint64 // requests, by the journal
 	grain, lastArrival time.Duration
@@ -49,7 +51,8 @@ type Stream struct {
 
 // New returns a stream that no lane reads yet.
 func New(config Config) *Stream {
-	return &Stream{config: config, nextSeq: config.NextSeq, grain: coarsestGrain}
+
+	return &Stream{config: config, nextSeq: config.NextSeq, grain: coarsestGrain, router: screen.NewRouter(config.TimeUnit)}
 }
 
 // Name is what users call the stream.
@@ -62,7 +65,10 @@ func (s *Stream) Attach(l *lane.Lane) error {
 	if s.sealed {
 		return ErrClosed
 	}
-	in := l.Connect(lane.Upstream{Name: s.config.Name, Feed: &s.watched, Disk: s.config.Journal, NextSeq: s.nextSeq, TimeField: s.config.TimeField, TimeUnit: s.config.TimeUnit})
+	in := l.Connect(lane.Upstream{
+		Name: s.config.Name, Feed: &s.watched, Router: s.router,
+		Disk: s.config.Journal, NextSeq: s.nextSeq, TimeField: s.config.TimeField, TimeUnit: s.config.TimeUnit,
+	})
 	s.inputs = append(s.inputs, in)
 	s.setGrain()
 	if s.started {

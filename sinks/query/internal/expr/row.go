@@ -63,7 +63,12 @@ func (r *Row) cell(slot int) *Value {
 }
 
 //go:noinline
-func (r *Row) fill(slot int) { r.cells[slot] = cell{r.number, parseJSON(r.raw[slot])} }
+func (r *Row) fill(slot int) {
+	c := &r.cells[slot]
+	c.number = r.number
+	v := parseJSON(r.raw[slot])
+	c.value.Kind, c.value.Bits, c.value.Str = v.Kind, v.Bits, v.Str // a copy of the whole would stall on the narrow Kind
+}
 
 // Unseen names those of slots that have been in no record, and lists the fields seen.
 func (r *Row) Unseen(slots []int) error { return r.set.CheckOnly(slots) }
