@@ -97,14 +97,9 @@ func playFixed(s Scenario, arrivals []time.Duration, calls, batch int, maxAge ti
 }
 
 func TestGeneratedJobsDoAboutAsWellAsByHand(t *testing.T) {
-	if testing.Short() {
-		t.Skip("a long simulation, with nothing to race")
-	}
+	skipSimulationIfShort(t)
 	const floor, meanFloor, mostLate = 0.6, 0.94, 0.04
-	jobs := 100
-	if testing.Short() {
-		jobs = 10
-	}
+	const jobs = 100
 	var mean, late float64
 	for seed := range uint64(jobs) {
 		s := generated(seed)
@@ -147,6 +142,7 @@ func TestEachTraitShowsInTheJobsAnswers(t *testing.T) {
 }
 
 func TestAtomicRequestsMakeMoreRecordsLate(t *testing.T) {
+	skipSimulationIfShort(t)
 	s := testScenario(testWave.Square(), Paper)
 	streaming := simulate(t, s)
 	s.Job.Atomic = true
@@ -156,9 +152,7 @@ func TestAtomicRequestsMakeMoreRecordsLate(t *testing.T) {
 }
 
 func TestTheForecastIsNeverFarBehindTheSimpleOne(t *testing.T) {
-	if testing.Short() {
-		t.Skip("a long simulation, with nothing to race")
-	}
+	skipSimulationIfShort(t)
 	for name, load := range testLoads(t) {
 		for _, job := range []Job{{}, {PerRequest: 50 * ms, Atomic: true}, {Workers: 8, Latency: 50 * ms}} {
 			s := testScenario(load, Adaptive)
@@ -174,6 +168,7 @@ func TestTheForecastIsNeverFarBehindTheSimpleOne(t *testing.T) {
 }
 
 func TestTheForecastHasRoomReadyForARhythm(t *testing.T) {
+	skipSimulationIfShort(t)
 	unready := func(forecast ratecontrol.Forecast) int {
 		s := testScenario(Wave{Low: 0, High: 2000, Period: 12 * time.Second, Length: 240 * time.Second}.Flushes(), Adaptive)
 		s.Deadline, s.Forecast = time.Second, forecast

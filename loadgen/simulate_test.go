@@ -27,6 +27,13 @@ func simulate(t testing.TB, s Scenario) Result {
 	return result
 }
 
+func skipSimulationIfShort(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("a long simulation, with nothing to race")
+	}
+}
+
 func TestShapesHoldTheirRecords(t *testing.T) {
 	for name, c := range map[string]struct {
 		load    Steps
@@ -84,6 +91,7 @@ func testLoads(t *testing.T) map[string]Steps {
 }
 
 func TestAdaptiveIsCloseToTheOptimum(t *testing.T) {
+	skipSimulationIfShort(t)
 	for name, load := range testLoads(t) {
 		for _, deadline := range []time.Duration{50 * ms, 500 * ms, time.Second} {
 			s := testScenario(load, Optimum)
@@ -108,6 +116,7 @@ func TestASimulationRepeats(t *testing.T) {
 }
 
 func TestAdviceIsTight(t *testing.T) {
+	skipSimulationIfShort(t)
 	// Each period has 4,000 records too many, which the job needs 0.8 s to work off.
 	s := testScenario(testWave.Square(), Adaptive)
 	s.Deadline = 2 * time.Second
@@ -126,6 +135,7 @@ func TestAdviceIsTight(t *testing.T) {
 }
 
 func TestThePapersExperiments(t *testing.T) {
+	skipSimulationIfShort(t)
 	all := PaperExperiments(5)
 	for i, e := range all {
 		if strings.HasPrefix(e.Name, "1") && e.PublishedP > 0 && math.Abs(e.P-e.PublishedP) > 0.05 {
@@ -153,6 +163,7 @@ func TestAReportKeepsANameAsText(t *testing.T) {
 }
 
 func TestRulesShowInTheResult(t *testing.T) {
+	skipSimulationIfShort(t)
 	play := func(rules Rules) Result {
 		s := testScenario(testWave.Square().Scaled(10_000, 0), Adaptive)
 		s.Rules, s.Rules.ImportantShare = rules, 0.05

@@ -17,6 +17,7 @@ func runSmallSites(t *testing.T, data Distribution, dimensions, rate int) SitesR
 }
 
 func TestEachProtocolSendsLessThanTheLast(t *testing.T) {
+	skipSimulationIfShort(t)
 	independent, anti := runSmallSites(t, Independent, 4, 40), runSmallSites(t, AntiCorrelated, 4, 40)
 	for _, r := range []SitesResult{independent, anti} {
 		if r.BODS != 1 || r.BOTS >= r.BODS || r.BOCS >= r.BOTS || r.BOCS <= 0 {

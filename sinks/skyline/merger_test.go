@@ -49,6 +49,9 @@ func (n *network) send(_ context.Context, message []byte) ([]byte, error) {
 }
 
 func TestMergedSkylineEqualsBruteForceWheneverItIsExact(t *testing.T) {
+	if testing.Short() {
+		t.Skip("a long simulation, with nothing to race")
+	}
 	var exactAmidFaults int
 	for seed := range uint64(60) {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) { exactAmidFaults += playSites(t, seed) })

@@ -31,6 +31,9 @@ func replay(t *testing.T, lines string) []int {
 }
 
 func TestLocalSkylineEqualsBruteForce(t *testing.T) {
+	if testing.Short() {
+		t.Skip("a long simulation, with nothing to race")
+	}
 	for seed := range uint64(48) {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			s := newSource(seed)

@@ -77,6 +77,9 @@ func TestRestoringEqualsAnUninterruptedRun(t *testing.T) {
 }
 
 func TestARestoredSiteKeepsTheMergedSkylineExact(t *testing.T) {
+	if testing.Short() {
+		t.Skip("a long simulation, with nothing to race")
+	}
 	for seed := range uint64(12) {
 		s := newSource(seed)
 		options := Options{Spec: s.spec(t), TimeField: "t", Site: "a", Protocol: []Protocol{BOCS, BOTS, BODS}[seed%3]}

@@ -76,8 +76,12 @@ func (p *promises) check(t *testing.T, j *journal.Journal, refusalsHold bool) {
 
 // A burst without end is a power cut at that call.
 func TestNothingAcknowledgedIsLostWhicheverCallFails(t *testing.T) {
+	seeds := uint64(4)
+	if testing.Short() {
+		seeds = 1
+	}
 	for _, burst := range []int{1, 2, 3, 7, math.MaxInt} {
-		for seed := range uint64(4) {
+		for seed := range seeds {
 			for nth, reached := 1, true; reached; nth++ {
 				synctest.Test(t, func(t *testing.T) {
 					defer func() {
