@@ -92,6 +92,9 @@ type Lane struct {
 	Shed          Shed
 	Overflow      Overflow
 
+	// NoSplit sheds a refused batch whole, for a processor that may have kept a part of it.
+	NoSplit bool
+
 	// ShedTo, if set, gets the records that the lane sheds, as far as it keeps up. The gateway closes it too.
 	ShedTo sinks.Processor
 

@@ -28,6 +28,11 @@ func TestTheLedgerHoldsUnderConcurrentLoad(t *testing.T) {
 		var confirmed, calls atomic.Uint64
 		moody := remote{func(ctx context.Context, batch *ringbuf.Batch) error {
 			time.Sleep(time.Duration(batch.Len()) * 300 * time.Microsecond)
+			for record := range batch.Records() {
+				if record.Seq%5000 == 100 {
+					return sinks.ErrRefused
+				}
+			}
 			switch calls.Add(1) % 50 {
 			case 7:
 				return errors.New("busy")

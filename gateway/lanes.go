@@ -77,7 +77,7 @@ func (g *Gateway) laneConfig(spec Lane, shareBytes int) lane.Config {
 	config := lane.Config{
 		Name: spec.Name, Processor: spec.Processor, ShedTo: spec.ShedTo, Archive: spec.Archive, Tuning: c.tuning(spec), Where: spec.Where, Select: spec.Select,
 		Policy: spec.Policy, MaxInFlight: spec.MaxInFlight, MaxBatchBytes: spec.MaxBatchBytes, Gather: spec.Gather, History: spec.History,
-		Rejects: spec.Overflow == OverflowReject, Spools: spec.Overflow == OverflowSpool, DryRun: c.DryRun, SinkTimeout: c.SinkTimeout,
+		Rejects: spec.Overflow == OverflowReject, Spools: spec.Overflow == OverflowSpool, DryRun: c.DryRun, NoSplit: spec.NoSplit, SinkTimeout: c.SinkTimeout,
 		RingWindow: c.RingWindow, RingStep: c.RingStep, MaxRecordBytes: c.MaxRecordBytes, ShareBytes: shareBytes,
 		Budget: g.budget, Clock: g.clock, Log: c.Log,
 	}

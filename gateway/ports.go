@@ -112,7 +112,7 @@ func (g *Gateway) logNamedPorts(line *zerolog.Event) {
 	}
 }
 
-// ready names each source and sink whose broker is away.
+// ready names each source and sink whose broker is away, and each stream that is stuck.
 func (g *Gateway) ready() (err error) {
 	if g.closing.Load() {
 		return errors.New("shutting down")
@@ -126,6 +126,9 @@ func (g *Gateway) ready() (err error) {
 		if source, ok := s.Source.(sinks.Connected); ok {
 			note("source "+s.Name, source.Ready())
 		}
+	}
+	for _, t := range g.targets {
+		note("stream "+t.Name(), t.Stuck())
 	}
 	for _, l := range g.sinks {
 		note("sink "+l.Name(), l.Ready())

@@ -52,7 +52,7 @@ func (c Config) queriesWithDefaults() Queries {
 			sink = c.inherit(sink)
 			q.Initial[i].Sinks = append(q.Initial[i].Sinks, Lane{
 				Name: sink.Name, Processor: sink.Processor, Deadline: sink.Deadline, Policy: ratecontrol.Adaptive, Shed: ShedOldest,
-				MaxInFlight: sink.MaxInFlight, MaxBatchBytes: sink.MaxBatchBytes, Gather: sink.Gather, Overflow: sink.Overflow,
+				MaxInFlight: sink.MaxInFlight, MaxBatchBytes: sink.MaxBatchBytes, Gather: sink.Gather, Overflow: sink.Overflow, NoSplit: sink.NoSplit,
 			})
 		}
 	}

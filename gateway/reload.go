@@ -4,9 +4,10 @@ import (
 	"slices"
 
 	"github.com/tidegate/tidegate/gateway/internal/access"
+	"github.com/tidegate/tidegate/sinks"
 )
 
-// Reload applies config's deadlines, shedding rules, tokens and certificates
+// Reload applies config's deadlines, shedding rules, tokens, certificates and sinks' credentials
 // while the gateway runs, and ignores the rest. Lanes are matched by name. After an error, nothing has changed.
 func (g *Gateway) Reload(config Config) error {
 	next := g.config.retuned(config.withDefaults())
@@ -24,10 +25,21 @@ func (g *Gateway) Reload(config Config) error {
 	for _, l := range g.allLanes() {
 		l.Retune(next.tuning(specs[slices.IndexFunc(specs, func(spec Lane) bool { return spec.Name == l.Name() })]))
 	}
+	g.config.takeCredentials(config.withDefaults())
 	for _, t := range g.targets {
 		t.Retune()
 	}
 	return nil
+}
+
+func (c Config) takeCredentials(fresh Config) {
+	known := slices.Concat(fresh.Lanes, fresh.Queries.sinks())
+	for _, running := range slices.Concat(c.Lanes, c.Queries.sinks()) {
+		i := slices.IndexFunc(known, func(l Lane) bool { return l.Name == running.Name })
+		if processor, ok := running.Processor.(sinks.Credentialed); ok && i >= 0 {
+			processor.TakeCredentials(known[i].Processor)
+		}
+	}
 }
 
 // retuned is the running config with those settings of fresh that can change. They must suit the rest as it is.

@@ -12,9 +12,12 @@ func (d *Dispatcher) Admits(now time.Duration, records int, standing float64) (o
 	d.advance(now)
 	deadline := d.pace.horizon()
 	oldest, waits := d.ring.Oldest()
+	if held, _ := d.retries.size(); held == d.pending() { // only a new record can show whether they are bad, or the job is
+		return true, 0
+	}
 	if !d.knowsRate() { // there is only the backlog's age to go by, and the least that the job can do
 		keepsUp := d.Health() == Healthy && (!waits || float64(d.pending()) < d.pace.sizing.rate*deadline.Seconds()/2)
-		if d.pending() == 0 || keepsUp || waits && now-oldest < deadline/2 {
+		if keepsUp || waits && now-oldest < deadline/2 {
 			return true, 0
 		}
 		d.fallBehind(records)

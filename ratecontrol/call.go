@@ -16,6 +16,8 @@ type Call struct {
 	Probe bool
 
 	source         *ringbuf.Ring
+	suspect        *suspect // nil unless its records have failed before
+	number         uint64
 	id             jobmodel.ID
 	records, bytes int
 	load           int // records in flight at the start, its own included
@@ -39,7 +41,7 @@ const (
 	Confirmed  Verdict = iota
 	Failed             // try again while the deadline allows
 	TooLarge           // try again in smaller batches
-	Refused            // never try again
+	Refused            // it will never take this batch, or at least one record of it
 	Unanswered         // given up: nobody knows whether the job did it
 )
 
@@ -48,6 +50,11 @@ type Result struct {
 	Verdict    Verdict
 	RetryAfter time.Duration // with Failed: the least pause that the job asked for
 	Busy       bool          // with Failed: the job turned the call away, as it does beyond a limit
+	Blameless  bool          // with Failed: no record can be the cause, as when the job cannot be reached
+	Unknown    bool          // with Failed: the job may have done the work
+	Reason     error         // for [Config.Refused]
+	// Records, if set, has a result for each record. The rest is then about those that are neither Confirmed nor Refused.
+	Records []Result
 }
 
 // flight is the calls that are out, in the order of their start.

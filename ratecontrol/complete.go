@@ -10,38 +10,39 @@ func (d *Dispatcher) Complete(now time.Duration, call *Call, result Result) {
 	if d.flight.active() == 0 {
 		d.pacedUntil = now
 	}
-	switch result.Verdict {
-	case Confirmed:
+	if records := call.records; result.Records != nil && !d.sortOut(call, result.Records) {
+		call.records = records
 		d.learn(call)
-		d.confirm(call)
 		return
-	case Refused:
+	}
+	if result.Verdict == Confirmed {
 		d.learn(call)
-		d.shedCall(call, ShedRefused)
+		d.acquit(call)
+		d.confirm(call.source, &call.Batch)
 		return
-	case Failed:
-		d.fail(call, result)
-	case TooLarge:
+	}
+	switch {
+	case result.Verdict == TooLarge:
 		d.monitor.answer(now, true)
 		d.pace.model.Bounce((now - call.start).Seconds())
-		d.pace.limits.tooLarge(call.bytes, d.config.Deadline)
-		if call.records == 1 {
-			d.shedCall(call, ShedRefused)
+		if d.pace.limits.tooLarge(call.bytes, d.config.Deadline); call.records == 1 {
+			d.refuse(call.source, &call.Batch, result.Reason)
+		} else {
+			d.retry(call)
 		}
-	case Unanswered:
-		if !d.config.KeepLate && !d.config.Spool && call.source == d.ring {
-			d.shedCall(call, ShedUnconfirmed)
-		}
+	case result.Verdict == Refused && d.config.NoSplit:
+		d.monitor.answer(now, true)
+		d.refuse(call.source, &call.Batch, result.Reason)
+	case result.Verdict == Unanswered && !d.config.KeepLate && !d.config.Spool && call.source == d.ring:
+		d.shedBatch(call.source, &call.Batch, ShedUnconfirmed)
+	case result.Blameless || result.Busy || result.RetryAfter > 0:
+		d.fail(call, result)
+		d.retry(call)
+	default:
+		d.blame(call, result)
 	}
 	d.pace.model.Finish(call.id, now.Seconds(), false)
 	d.pace.resize()
-	d.requeue(call)
-}
-
-func (d *Dispatcher) requeue(call *Call) {
-	call.source.Requeue(&call.Batch)
-	d.order.mixed = d.shedsForDeadline() // until a look says otherwise
-	d.findOldest()
 }
 
 // learn feeds an answered call to the model.

@@ -34,6 +34,9 @@ type Config struct {
 	// History keeps processed records in the window zone, whatever Window says, until [Dispatcher.TrimHistory] takes them out.
 	History bool
 
+	// NoSplit refuses a batch whole, for a job that may have kept a part of it.
+	NoSplit bool
+
 	Rules Rules
 	// KeepLate delivers records late and never sheds them for their deadline. It is for callers that ask Admits first.
 	KeepLate bool
@@ -50,6 +53,8 @@ type Config struct {
 	Outlives func(run ringbuf.Run) bool
 	// Reweighted hears of each waiting run that sampling gives a new weight.
 	Reweighted func(span Span)
+	// Refused hears of the runs that are about to be shed as refused, with the Reason of their last result.
+	Refused func(run ringbuf.Run, reason error)
 	// Settled hears of every outcome. The run's bytes are valid only during the call.
 	Settled func(run ringbuf.Run, outcome Outcome, now time.Duration)
 }

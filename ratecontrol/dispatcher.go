@@ -19,6 +19,7 @@ type Dispatcher struct {
 	pace      *pace
 	monitor   monitor
 	flight    flight
+	retries   retries
 	spool     spool
 	nextSeq   uint64
 	ledger    Ledger
@@ -52,6 +53,7 @@ func NewDispatcher(config Config, pool *ringbuf.Pool, now time.Duration) *Dispat
 		pace:    newPace(config, pool.LimitBytes(), now),
 		planner: &adaptivePlanner{deadline: config.Deadline, predictor: config.Forecast.predictor()},
 		plan:    plan{input: minInputRecords, keep: unlimited},
+		retries: newRetries(),
 		gauges:  Gauges{MeanP: 1},
 		random:  rand.New(rand.NewPCG(config.Seed, 0)), poolBytes: pool.LimitBytes(),
 	}
@@ -132,6 +134,9 @@ func (d *Dispatcher) Wake() time.Duration {
 		return Never
 	}
 	wake := min(d.tally.end, d.nextLaunch(), d.thinningDue())
+	for _, s := range d.retries.held {
+		wake = min(wake, d.expiresAt(s))
+	}
 	if d.inputZoneFull() {
 		wake = min(wake, d.earliestKeyTimePoint())
 	}
@@ -155,6 +160,7 @@ func (d *Dispatcher) atRest() bool {
 func (d *Dispatcher) advance(now time.Duration) {
 	d.now = now
 	d.noteSilence()
+	d.expireHeld()
 	if oldest, ok := d.oldestWaiting(); ok && oldest < now-d.config.Deadline && d.shedsForDeadline() && !d.thinsByRules() {
 		d.shedBefore(now - d.config.Deadline)
 		d.findOldest()

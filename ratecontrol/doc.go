@@ -13,5 +13,5 @@
 //
 //   - received = processed + shed + pending, in records.
 //   - Each record is settled once, and [Config.Settled] hears of it.
-//   - Calls start in arrival order; with MaxInFlight 1 they also end in it.
+//   - Calls start in arrival order; with MaxInFlight 1 they also end in it, but for a batch that keeps failing.
 package ratecontrol

@@ -22,9 +22,9 @@ const (
 func (d *Dispatcher) gatheredAt() time.Duration {
 	p, source := d.pace, d.source()
 	records, bytes := source.Waiting()
-	full := records >= p.sizing.records || bytes >= p.batchBytes() || !d.config.Remote && bytes >= localBatchBytes
+	full := records >= min(p.sizing.records, d.retries.gaps.fitting()) || bytes >= p.batchBytes() || !d.config.Remote && bytes >= localBatchBytes
 	switch {
-	case d.Health() != Healthy || records == 0:
+	case d.Health() != Healthy || d.retries.inDoubt() || records == 0:
 		return 0
 	case !p.model.Known() && d.flight.active() > 0:
 		return d.lastLaunch + d.config.Deadline/(2*gathersPerDeadline)

@@ -41,12 +41,15 @@ func (m *monitor) health() Health {
 	return Healthy
 }
 
-// fail backs off, but never for long against T: each moment of a pause that outlasts the outage loses records.
 func (m *monitor) fail(now, deadline time.Duration) {
-	backoff := min(deadline/64, maxFirstBackoff) << min(m.failures, 10)
-	backoff = max(min(backoff, deadline/8, maxBackoff), time.Millisecond)
+	m.pause(now, backoff(m.failures, deadline))
 	m.failures, m.failedAt = m.failures+1, now
-	m.pause(now, backoff)
+}
+
+// backoff is never long against T: each moment of a pause that outlasts the outage loses records.
+func backoff(earlierFailures int, deadline time.Duration) time.Duration {
+	pause := min(deadline/64, maxFirstBackoff) << min(earlierFailures, 10)
+	return max(min(pause, deadline/8, maxBackoff), time.Millisecond)
 }
 
 func (m *monitor) pause(now, length time.Duration) {

@@ -22,11 +22,28 @@ func (d *Dispatcher) Next(now time.Duration) *Call {
 	if now >= d.thinningDue() {
 		d.thinBacklog()
 	}
-	if now < d.allowedAt() {
+	t := d.nextTurn()
+	var call *Call
+	if !t.freshWait {
+		call = d.nextFresh(t)
+	}
+	if call == nil {
+		call = d.nextRetry(t)
+	}
+	if call != nil {
+		d.retries.steppedOver, d.retries.stepOverAt = t.stepsOver, Never
+	}
+	return call
+}
+
+// nextFresh is the call of waiting records that is due, if any.
+func (d *Dispatcher) nextFresh(t turn) *Call {
+	now := d.now
+	if now < d.allowedAt(t) {
 		return nil
 	}
 	p, extra := d.pace, d.extraDue()
-	if !extra && now < d.dueAt() {
+	if !extra && !t.stepsOver && now < d.dueAt() {
 		return nil
 	}
 	s := p.nextSlot(now, &d.flight)
@@ -39,8 +56,10 @@ func (d *Dispatcher) Next(now time.Duration) *Call {
 	}
 
 	source := d.source()
-	if source == d.ring && d.shedsForDeadline() {
-		records = d.fitToDeadline(records, s, kind)
+	if records = min(records, d.retries.gaps.fitting()); source == d.ring && d.shedsForDeadline() {
+		spare, cautious := d.searchTime(records), s
+		cautious.wait, cautious.worstWait = s.wait+spare, s.worstWait+spare
+		records = d.fitToDeadline(records, cautious, kind)
 	}
 	if kind != noTrial {
 		p.trials.made(now, kind)
@@ -48,16 +67,27 @@ func (d *Dispatcher) Next(now time.Duration) *Call {
 	if waiting, _ := source.Waiting(); min(waiting, records) == 0 {
 		return nil
 	}
-	return d.launch(source, records, s, kind)
+	call := d.flight.newCall()
+	source.Take(&call.Batch, records, p.batchBytes())
+	return d.launch(call, source, s, kind)
 }
 
 // nextLaunch is the earliest time for another call, as things stand.
-func (d *Dispatcher) nextLaunch() time.Duration { return max(d.allowedAt(), d.dueAt()) }
+func (d *Dispatcher) nextLaunch() time.Duration {
+	t := d.nextTurn()
+	if t.freshWait {
+		return d.retryAt(t)
+	}
+	return min(max(d.allowedAt(t), d.dueAt()), d.retryAt(t))
+}
 
 // allowedAt is when the settings and the job's refusals allow another call.
-func (d *Dispatcher) allowedAt() time.Duration {
+func (d *Dispatcher) allowedAt(t turn) time.Duration {
 	if records, _ := d.source().Waiting(); records == 0 || !d.hasRoom() {
 		return Never
+	}
+	if t.stepsOver {
+		return d.now
 	}
 	return max(d.monitor.pausedUntil, d.pace.limits.nextAt)
 }
@@ -116,9 +146,10 @@ func (d *Dispatcher) fitToDeadline(records int, s slot, kind trial) int {
 	return d.chooseBatch(records, wait, kind)
 }
 
-func (d *Dispatcher) launch(source *ringbuf.Ring, records int, s slot, kind trial) *Call {
-	p, call, slots := d.pace, d.flight.newCall(), d.pace.slots()
-	source.Take(&call.Batch, records, p.batchBytes())
+func (d *Dispatcher) launch(call *Call, source *ringbuf.Ring, s slot, kind trial) *Call {
+	p, r, slots := d.pace, &d.retries, d.pace.slots()
+	r.launched++
+	call.number, r.wentLast = r.launched, call.suspect != nil
 	d.flight.launch(call, d.now, slots)
 	call.source, call.Probe, call.trial = source, d.Health() != Healthy, kind
 	call.id, call.epoch, call.work = p.model.Start(d.now.Seconds(), call.records), p.model.Epoch(), p.work(call.records)

@@ -1,6 +1,7 @@
 package ratecontrol
 
 import (
+	"slices"
 	"time"
 
 	"github.com/tidegate/tidegate/ringbuf"
@@ -30,21 +31,21 @@ func (d *Dispatcher) shedAs(reason Outcome) func(ringbuf.Run) {
 	return func(run ringbuf.Run) { d.settle(run, reason) }
 }
 
-func (d *Dispatcher) confirm(call *Call) {
-	for _, run := range call.Batch.Runs {
+func (d *Dispatcher) confirm(source *ringbuf.Ring, batch *ringbuf.Batch) {
+	for _, run := range batch.Runs {
 		d.settle(run, Processed)
 	}
-	call.source.Confirm(&call.Batch)
-	if call.source != d.ring && d.spooled() == 0 {
-		call.source.Shrink(0)
+	source.Confirm(batch)
+	if source != d.ring && d.spooled() == 0 {
+		source.Shrink(0)
 	}
 }
 
-func (d *Dispatcher) shedCall(call *Call, reason Outcome) {
-	for _, run := range call.Batch.Runs {
+func (d *Dispatcher) shedBatch(source *ringbuf.Ring, batch *ringbuf.Batch, reason Outcome) {
+	for _, run := range batch.Runs {
 		d.settle(run, reason)
 	}
-	call.source.Release(&call.Batch)
+	source.Release(batch)
 }
 
 // ReleaseSpare gives the ring's free segments back to the pool, and reports whether there were any.
@@ -96,6 +97,10 @@ func (d *Dispatcher) Close(now time.Duration) {
 			d.settle(run, reason)
 		}
 	}
+	d.retries.held = slices.DeleteFunc(d.retries.held, func(s *suspect) bool {
+		return (d.config.Outlives == nil || !d.config.Outlives(s.batch.Runs[0])) && d.refuseIfLikelyBad(s)
+	})
+	d.requeueHeld()
 	d.ring.ShedOldest(unlimited, func(run ringbuf.Run) { giveUp(run, ShedShutdown) })
 	for _, call := range d.flight.calls {
 		for _, run := range call.Batch.Runs {

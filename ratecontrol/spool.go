@@ -109,6 +109,11 @@ func (d *Dispatcher) Pending() (spans []Span) {
 			all = AppendSpan(all, spanOf(run))
 		}
 	}
+	for _, s := range d.retries.held {
+		for _, run := range s.batch.Runs {
+			all = AppendSpan(all, spanOf(run))
+		}
+	}
 	slices.SortFunc(all, func(a, b Span) int { return cmp.Compare(a.Seq, b.Seq) })
 	for _, span := range all {
 		spans = AppendSpan(spans, span)
@@ -137,6 +142,7 @@ func (d *Dispatcher) SetNextSeq(seq uint64) { d.nextSeq = seq }
 // Suspend is Close for a lane whose records are on disk: what is pending stays so.
 func (d *Dispatcher) Suspend(now time.Duration) {
 	d.now = now
+	d.requeueHeld()
 	d.abandonRings(d.Pending())
 }
 

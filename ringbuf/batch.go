@@ -54,6 +54,18 @@ func (b *Batch) Records() iter.Seq[Record] {
 	}
 }
 
+// Cut takes the first n records out of the batch. Each part goes back to the ring by itself.
+func (b *Batch) Cut(n int) (head Batch) {
+	for n > 0 && len(b.Runs) > 0 {
+		first, rest := b.Runs[0].Cut(n)
+		head.Runs, n = append(head.Runs, first), n-first.Count
+		if b.Runs[0] = rest; rest.Count == 0 {
+			b.Runs = b.Runs[1:]
+		}
+	}
+	return head
+}
+
 func (b *Batch) reset() {
 	clear(b.Runs)
 	b.Runs = b.Runs[:0]

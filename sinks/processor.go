@@ -3,11 +3,11 @@
 //
 // A processor is one method. It may also implement [Concurrent],
 // [BatchLimiter], [WindowReader], [Ticker], [LossListener], [MemoryUser],
-// [Stateful], [Connected] and [io.Closer].
+// [Stateful], [Credentialed], [Connected] and [io.Closer].
 //
 // Invariants:
 //
-//   - A batch is confirmed whole or not at all, so a retry may repeat records.
+//   - Unless the error is [Partial], a batch is confirmed whole or not at all, so a retry may repeat records.
 //   - A batch is on loan: a processor neither changes it nor keeps it after the call.
 package sinks
 
@@ -20,9 +20,8 @@ import (
 
 // Processor does the work for a batch of records, each a valid JSON object on one line.
 //
-// Returning nil confirms the whole batch. Any error has it retried while the
-// deadline allows, unless the error is, or wraps, [ErrRefused] or [ErrTooLarge];
-// [RetryAfter] sets the pause, and [ErrBusy] hints at a limit. The batch is read-only and valid only during
+// Returning nil confirms the whole batch. An error has it retried while the deadline allows, and
+// split if it keeps failing while others succeed. The errors of this package say more. The batch is read-only and valid only during
 // the call; arrival times in it count from the Unix epoch. ctx does not end at
 // the deadline, only when the lane gives the call up.
 //
@@ -82,6 +81,12 @@ type Stateful interface {
 	Snapshot() ([]byte, error)
 	// Restore is called before the first Process. It refuses a snapshot made under other settings, and names the difference.
 	Restore(snapshot []byte) error
+}
+
+// Credentialed is a processor whose credentials can change while it runs.
+type Credentialed interface {
+	// TakeCredentials is given a processor that was made from the new settings, and is not used otherwise. It may overlap Process.
+	TakeCredentials(from Processor)
 }
 
 // Connected is a processor, or a source, that depends on a broker. /readyz fails while Ready does. Ready must not block.

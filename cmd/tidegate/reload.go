@@ -16,7 +16,7 @@ import (
 // reloadable are the flags that SIGHUP applies.
 var reloadable = []string{
 	"deadline", "max-age", "priority", "fair-by", "shed", "max-keys",
-	"token-file", "tls-cert", "tls-key", "tls-client-ca", "allow-host", "upstream-token-file",
+	"token-file", "tls-cert", "tls-key", "tls-client-ca", "allow-host", "upstream-token-file", "sink-header",
 }
 
 // hangups starts to catch SIGHUP. It comes before the listeners, so that no signal can find the process unprepared.

@@ -45,6 +45,7 @@ func (s *sinkSettings) declare(f *flagSet) {
 	f.toggle(&s.http.Gzip, "sink-gzip", "HTTP sinks compress their requests")
 	f.text(&s.keyField, "sink-key", "NATS and Kafka sinks key each message by `FIELD`")
 	f.toggle(&s.exec.Ack, "exec-ack", "exec sinks confirm each record with a line on their standard output")
+	f.toggle(&s.NoSplit, "no-split", "shed a refused batch whole, for a job that keeps a part of it")
 	f.count(&s.MaxInFlight, "max-in-flight", "make at most `N` calls at once to a remote job; 1 keeps records in order (default: found by measurement)")
 	f.size(&s.MaxBatchBytes, "max-batch", "put at most `SIZE` in one call to a sink; less if memory is short")
 	f.value(gatherFlag{&s.Gather}, "gather", "while a job keeps up, space its calls by `TIME`, as far as the deadline allows; 0 for none (default: T/10, at most 1s, for a remote job; T/40, at most 25ms, for others)")

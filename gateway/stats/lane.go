@@ -1,6 +1,8 @@
 package stats
 
 import (
+	"time"
+
 	"github.com/tidegate/tidegate/ratecontrol"
 	"github.com/tidegate/tidegate/sinks/skyline"
 )
@@ -21,6 +23,7 @@ type Lane struct {
 
 	State            string             `json:"state"` // "normal" or "shedding"
 	Job              ratecontrol.Health `json:"job"`
+	LastError        *Error             `json:"last_error"` // null until a call fails
 	DeadlineSeconds  float64            `json:"deadline_seconds"`
 	OldestAgeSeconds float64            `json:"oldest_age_seconds"` // of the records processed in about the last second
 	Zones            ratecontrol.Zones  `json:"zones"`
@@ -46,6 +49,13 @@ type Lane struct {
 	Skyline *skyline.Stats `json:"skyline,omitempty"`
 
 	Ages Ages `json:"-"`
+}
+
+// Error is a failed call.
+type Error struct {
+	At   time.Time `json:"at"`
+	Kind string    `json:"kind"` // refused, too_large, busy, unavailable, no_answer or failed
+	Text string    `json:"text"`
 }
 
 // AgeBoundsSeconds are the upper bounds of the buckets of [Ages], but for the last, which has none.

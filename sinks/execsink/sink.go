@@ -22,6 +22,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/tidegate/tidegate/ringbuf"
+	"github.com/tidegate/tidegate/sinks"
 )
 
 const (
@@ -164,7 +165,7 @@ func (s *Sink) Process(ctx context.Context, batch *ringbuf.Batch) error {
 	s.mutex.Unlock()
 	switch {
 	case running == nil:
-		return fmt.Errorf("%s is not running: %w", s.program, down)
+		return fmt.Errorf("%w: %s is not running: %w", sinks.ErrUnavailable, s.program, down)
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case batch.Bytes() == 0:

@@ -42,19 +42,23 @@ func (f format) contentType() string {
 	return "application/json"
 }
 
-// postEach sends a request for each record, and stops at the first failure.
+// postEach sends a request for each record, and stops at the first failure that is no refusal.
 func (s *Sink) postEach(ctx context.Context, batch *ringbuf.Batch) error {
+	failed, index := sinks.Partial{}, 0
+	var err error
 	for record := range batch.Records() {
-		err := s.post(ctx, loanOf(record.Data), len(record.Data))
-		if errors.Is(err, sinks.ErrRefused) && batch.Len() > 1 {
-			// A refusal would shed the other records too.
-			return fmt.Errorf("%w: one of its records was %s", sinks.ErrTooLarge, err.Error())
+		if err == nil || errors.Is(err, sinks.ErrRefused) || errors.Is(err, sinks.ErrTooLarge) {
+			err = s.post(ctx, loanOf(record.Data), len(record.Data), s.keyOf(ringbuf.Run{Seq: record.Seq, Count: 1}))
 		}
 		if err != nil {
-			return err
+			failed[index] = err
 		}
+		index++
 	}
-	return nil
+	if len(failed) == 0 || index == 1 {
+		return err
+	}
+	return failed
 }
 
 func loanOf(data []byte) *loan { return &loan{runs: []ringbuf.Run{{Lines: data}}} }

@@ -55,14 +55,17 @@ func TestFormatsOverTLS(t *testing.T) {
 }
 
 func TestOneRefusalDoesNotShedOtherRecords(t *testing.T) {
-	sink, err := httpsink.New(serve(t, http.NotFound).URL, httpsink.Options{Format: "single"})
+	server := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.ContentLength > int64(len("{}")) {
+			w.WriteHeader(http.StatusBadRequest)
+		}
+	})
+	sink, err := httpsink.New(server.URL, httpsink.Options{Format: "single"})
 	if err != nil {
 		t.Fatal(err)
 	}
-	if err := sink.Process(t.Context(), batchOf("{}\n{}\n")); !errors.Is(err, sinks.ErrTooLarge) || errors.Is(err, sinks.ErrRefused) {
-		t.Errorf("two records: %v", err)
-	}
-	if err := sink.Process(t.Context(), batchOf("{}\n")); !errors.Is(err, sinks.ErrRefused) {
-		t.Errorf("one record: %v", err)
+	err = sink.Process(t.Context(), batchOf("{}\n{\"a\":1}\n{}\n"))
+	if failed, _ := errors.AsType[sinks.Partial](err); len(failed) != 1 || !errors.Is(failed[1], sinks.ErrRefused) {
+		t.Errorf("got %v, want only the second record refused", err)
 	}
 }

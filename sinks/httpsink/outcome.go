@@ -21,28 +21,35 @@ var (
 	errNoTunnel = errors.New("the proxy opened no tunnel to the job")
 )
 
-// statusError is what an answer means for its batch.
+// statusError is what an answer other than 2xx means for its batch.
 func statusError(reply *http.Response) error {
-	code := reply.StatusCode
-	switch {
-	case code/100 == 2:
-		return nil
-	case code == http.StatusRequestTimeout || code == http.StatusTooManyRequests || code >= 500:
-		err := fmt.Errorf("the job answered %s", statusText(code))
-		if code == http.StatusTooManyRequests || code == http.StatusServiceUnavailable {
-			err = fmt.Errorf("%w: %w", sinks.ErrBusy, err)
+	code, wait := reply.StatusCode, retryAfter(reply.Header)
+	err := fmt.Errorf("the job answered %s", statusText(code))
+	switch code {
+	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
+		err = fmt.Errorf("%w: %w", sinks.ErrBusy, err)
+	case http.StatusRequestEntityTooLarge:
+		if reply.Header.Get("Retry-After") == "" {
+			return fmt.Errorf("%w: %w", sinks.ErrTooLarge, err)
 		}
-		if wait := retryAfter(reply.Header.Get("Retry-After")); wait > 0 {
-			return &sinks.RetryAfter{Wait: wait, Err: err}
-		}
-		return err
-	case code == http.StatusRequestEntityTooLarge:
-		return fmt.Errorf("%w: the job answered %s", sinks.ErrTooLarge, statusText(code))
-	case code/100 == 3:
-		return fmt.Errorf("%w: the job answered %s, and redirects are not followed: use the final URL", sinks.ErrRefused, statusText(code))
+		err = fmt.Errorf("%w: %w", sinks.ErrBusy, err)
+	case http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusProxyAuthRequired:
+		err = fmt.Errorf("%w: %w: check the URL and the credentials", sinks.ErrUnavailable, err)
+	case http.StatusBadGateway, http.StatusGatewayTimeout:
+		err = fmt.Errorf("%w: %w", sinks.ErrNoAnswer, err)
+	case http.StatusRequestTimeout:
 	default:
-		return fmt.Errorf("%w: the job answered %s", sinks.ErrRefused, statusText(code))
+		if code/100 == 4 {
+			return fmt.Errorf("%w: %w", sinks.ErrRefused, err)
+		}
+		if code < http.StatusBadRequest {
+			err = fmt.Errorf("%w: %w, and redirects are not followed: use the final URL", sinks.ErrUnavailable, err)
+		}
 	}
+	if wait > 0 {
+		return &sinks.RetryAfter{Wait: wait, Err: err}
+	}
+	return err
 }
 
 // statusText uses the standard phrase, since the job's own may echo the request.
@@ -51,15 +58,20 @@ func statusText(code int) string {
 }
 
 // retryAfter reads seconds or a date. It is not positive if the header asks for no pause.
-func retryAfter(header string) time.Duration {
+func retryAfter(answer http.Header) time.Duration {
+	header := answer.Get("Retry-After")
 	// On overflow ParseUint gives its largest value, which still fits a Duration.
 	if seconds, err := strconv.ParseUint(header, 10, 32); err == nil || errors.Is(err, strconv.ErrRange) {
 		return time.Duration(seconds) * time.Second
 	}
-	if date, err := http.ParseTime(header); err == nil {
-		return time.Until(date)
+	date, err := http.ParseTime(header)
+	if err != nil {
+		return 0
 	}
-	return 0
+	if now, err := http.ParseTime(answer.Get("Date")); err == nil { // the job's clock may differ from ours
+		return date.Sub(now)
+	}
+	return time.Until(date)
 }
 
 func checkTunnel(_ context.Context, _ *url.URL, _ *http.Request, reply *http.Response) error {
@@ -69,14 +81,22 @@ func checkTunnel(_ context.Context, _ *url.URL, _ *http.Request, reply *http.Res
 	return nil
 }
 
-// connectionError passes on only causes known to hold no secret: net/http quotes
+// connectionError says whether the job can have seen the batch.
+func connectionError(ctx context.Context, err error, connected bool) error {
+	if connected {
+		return fmt.Errorf("%w: %w", sinks.ErrNoAnswer, safeCause(ctx, err))
+	}
+	return fmt.Errorf("%w: %w", sinks.ErrUnavailable, safeCause(ctx, err))
+}
+
+// safeCause passes on only causes known to hold no secret: net/http quotes
 // a malformed answer, which may be an echo of the request.
-func connectionError(ctx context.Context, err error) error {
+func safeCause(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
-		return fmt.Errorf("no answer from the job: %w", ctx.Err())
+		return ctx.Err()
 	}
 	if cause, ok := errors.AsType[*net.OpError](err); ok {
-		return fmt.Errorf("no answer from the job: %w", cause)
+		return cause
 	}
 	if cause, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return fmt.Errorf("the job's certificate is not accepted: %w", cause)

@@ -45,9 +45,6 @@ func newTemplate(rawURL string, opts Options, contentType string) (*http.Request
 	for name, values := range (http.Header{
 		"Content-Type": {contentType},
 		"User-Agent":   {"tidegate"},
-		// With no value this is not sent, but lets net/http repeat a POST that met a
-		// stale connection. That is safe, since the lane would repeat it too.
-		"Idempotency-Key": nil,
 	}) {
 		if _, set := request.Header[name]; !set {
 			request.Header[name] = values

@@ -1,10 +1,12 @@
 // Package httpsink posts each batch to a job as NDJSON, as a JSON array, or record by record.
 //
-//	2xx                           confirmed
-//	408, 429, 5xx, no answer      an error to retry; a [sinks.RetryAfter] if the job names a pause
-//	429, 503                      also [sinks.ErrBusy]
-//	413                           [sinks.ErrTooLarge]
-//	other 4xx, redirects          [sinks.ErrRefused]
+//	2xx                                  confirmed
+//	408, 5xx                             an error to retry; a [sinks.RetryAfter] if the job names a pause
+//	429, 503, 413 with Retry-After       also [sinks.ErrBusy]
+//	502, 504, no answer                  also [sinks.ErrNoAnswer]
+//	401, 403, 404, 405, 407, redirects   also [sinks.ErrUnavailable], as is no connection
+//	413                                  [sinks.ErrTooLarge]
+//	other 4xx                            [sinks.ErrRefused]
 //
 // A batch may arrive more than once, and a job must read it all before it
 // answers 2xx. Nothing reads a batch after Process has returned.
@@ -15,21 +17,13 @@ package httpsink
 
 import (
 	"context"
+	"crypto/rand"
 	"crypto/tls"
-	"io"
-	"net"
 	"net/http"
-	"time"
+	"sync/atomic"
 
 	"github.com/tidegate/tidegate/ringbuf"
-)
-
-const (
-	maxIdleConnections = 600
-	maxReplyBytes      = 64 << 10
-	idleTimeout        = 90 * time.Second
-	// connectTimeout is needed because net/http goes on dialling after the call that asked has ended.
-	connectTimeout = 30 * time.Second
+	"github.com/tidegate/tidegate/sinks"
 )
 
 // Options are a sink's optional settings.
@@ -46,8 +40,8 @@ type Options struct {
 
 // Sink is a processor that posts to one URL. It is safe for concurrent use.
 type Sink struct {
-	template  *http.Request
-	transport *http.Transport
+	link      atomic.Pointer[link]
+	keyPrefix string // tells this sink's sequence numbers from all others
 	format    format
 	gzip      bool
 }
@@ -64,22 +58,19 @@ func New(url string, opts Options) (*Sink, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Sink{template: template, format: format, gzip: opts.Gzip, transport: NewTransport(opts.TLS)}, nil
+	s := &Sink{format: format, gzip: opts.Gzip, keyPrefix: rand.Text()}
+	s.link.Store(newLink(template, opts.TLS))
+	return s, nil
 }
 
-// NewTransport makes connections as a sink does, for others that call a remote job. secure may be nil.
-func NewTransport(secure *tls.Config) *http.Transport {
-	return &http.Transport{
-		Proxy:                  http.ProxyFromEnvironment,
-		OnProxyConnectResponse: checkTunnel,
-		DialContext:            (&net.Dialer{Timeout: connectTimeout}).DialContext,
-		TLSClientConfig:        secure.Clone(), // the transport adds to it
-		TLSHandshakeTimeout:    connectTimeout,
-		ForceAttemptHTTP2:      true,
-		MaxIdleConnsPerHost:    maxIdleConnections,
-		IdleConnTimeout:        idleTimeout,
-		MaxResponseHeaderBytes: maxReplyBytes,
-		DisableCompression:     true,
+// TakeCredentials makes later calls use the headers and certificates of another sink, if that is to the same URL.
+func (s *Sink) TakeCredentials(from sinks.Processor) {
+	fresh, ok := from.(*Sink)
+	if !ok || fresh.format != s.format || fresh.gzip != s.gzip {
+		return
+	}
+	if next := fresh.link.Load(); next.template.URL.String() == s.link.Load().template.URL.String() {
+		s.link.Swap(next).transport.CloseIdleConnections()
 	}
 }
 
@@ -93,34 +84,9 @@ func (s *Sink) Process(ctx context.Context, batch *ringbuf.Batch) error {
 		return s.postEach(ctx, batch)
 	case s.format == formatArray:
 		// The opening bracket is the one byte more: commas and the closing one replace newlines.
-		return s.post(ctx, &loan{runs: batch.Runs, arrayOfBytes: sizeBytes}, sizeBytes+1)
+		return s.post(ctx, &loan{runs: batch.Runs, arrayOfBytes: sizeBytes}, sizeBytes+1, s.keyOf(batch.Runs...))
 	}
-	return s.post(ctx, &loan{runs: batch.Runs}, sizeBytes)
-}
-
-func (s *Sink) post(ctx context.Context, lent *loan, sizeBytes int) error {
-	if s.gzip {
-		packed, err := compress(lent.open())
-		if err != nil {
-			return err
-		}
-		lent, sizeBytes = loanOf(packed), len(packed)
-	}
-	defer lent.end()
-	request := s.template.WithContext(ctx)
-	request.ContentLength, request.Body, request.GetBody = int64(sizeBytes), lent.open(), lent.replay
-
-	// Unlike a client, a bare transport follows no redirect and keeps the URL out of its errors.
-	reply, err := s.transport.RoundTrip(request)
-	if err != nil {
-		return connectionError(ctx, err)
-	}
-	// The status alone decides. Reading to the end only frees the connection for reuse.
-	if reply.StatusCode != http.StatusSwitchingProtocols { // whose body ctx would not end
-		_, _ = io.CopyN(io.Discard, reply.Body, maxReplyBytes)
-	}
-	_ = reply.Body.Close()
-	return statusError(reply)
+	return s.post(ctx, &loan{runs: batch.Runs}, sizeBytes, s.keyOf(batch.Runs...))
 }
 
 // MaxBatchRecords is the most records that one request holds, or 0 for no limit.
@@ -136,6 +102,6 @@ func (s *Sink) Concurrent() bool { return true }
 
 // Close closes the idle connections.
 func (s *Sink) Close() error {
-	s.transport.CloseIdleConnections()
+	s.link.Load().transport.CloseIdleConnections()
 	return nil
 }

@@ -64,7 +64,7 @@ func TestRequest(t *testing.T) {
 		}
 		user, password, _ := r.BasicAuth()
 		got := fmt.Sprintln(r.Method, r.Host, r.URL, user, password, r.Header["Content-Type"], r.Header["X-Tag"], r.Header["Idempotency-Key"] != nil)
-		if want := "POST job.test /s3cret?key=s3cret user s3cret [application/x-ndjson] [a b] false\n"; got != want {
+		if want := "POST job.test /s3cret?key=s3cret user s3cret [application/x-ndjson] [a b] true\n"; got != want {
 			t.Errorf("got %swant %s", got, want)
 		}
 	})
@@ -90,7 +90,8 @@ func TestHeadersReplaceDefaults(t *testing.T) {
 
 func TestStatuses(t *testing.T) {
 	for want, codes := range map[string][]int{
-		"confirmed": {200, 202, 204}, "retry": {408, 429, 500, 503}, "too large": {413}, "refused": {301, 302, 307, 400, 401, 404},
+		"confirmed": {200, 202, 204}, "retry": {408, 429, 500, 503}, "too large": {413}, "refused": {400, 409, 422},
+		"unavailable": {301, 302, 307, 401, 403, 404, 405, 407},
 	} {
 		for _, code := range codes {
 			server := serve(t, func(w http.ResponseWriter, r *http.Request) {
@@ -104,6 +105,8 @@ func TestStatuses(t *testing.T) {
 				got = "confirmed"
 			case errors.Is(err, sinks.ErrRefused):
 				got = "refused"
+			case errors.Is(err, sinks.ErrUnavailable):
+				got = "unavailable"
 			case errors.Is(err, sinks.ErrTooLarge):
 				got = "too large"
 			}

@@ -36,9 +36,11 @@ const (
 
 // permanent are the broker's answers that a retry does not change.
 var permanent = []error{
-	kerr.InvalidRecord, kerr.InvalidTimestamp, kerr.InvalidTopicException, kerr.PolicyViolation,
-	kerr.TopicAuthorizationFailed, kerr.ClusterAuthorizationFailed, kerr.UnsupportedForMessageFormat,
+	kerr.InvalidRecord, kerr.InvalidTimestamp, kerr.PolicyViolation,
 }
+
+// denials are those that no record is to blame for.
+var denials = []error{kerr.InvalidTopicException, kerr.TopicAuthorizationFailed, kerr.ClusterAuthorizationFailed, kerr.UnsupportedForMessageFormat}
 
 // Options set up a sink. All are optional.
 type Options struct {
@@ -123,8 +125,11 @@ func (s *Sink) Process(ctx context.Context, batch *ringbuf.Batch) error {
 		return errors.New("the Kafka sink has not been started")
 	}
 	session, err := s.conn.Session(ctx)
-	if err != nil || batch.Len() == 0 {
-		return err
+	if err != nil {
+		return fmt.Errorf("%w: %w", sinks.ErrUnavailable, err)
+	}
+	if batch.Len() == 0 {
+		return nil
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
@@ -187,6 +192,11 @@ func isTooLarge(err error) bool {
 func classify(err error) error {
 	if isTooLarge(err) {
 		return fmt.Errorf("%w: %w", sinks.ErrTooLarge, err)
+	}
+	for _, denial := range denials {
+		if errors.Is(err, denial) {
+			return fmt.Errorf("%w: %w", sinks.ErrUnavailable, err)
+		}
 	}
 	for _, refusal := range permanent {
 		if errors.Is(err, refusal) {

@@ -119,7 +119,7 @@ func (s *Sink) keepStream(ctx context.Context) {
 // Process publishes the batch and waits for its acknowledgements.
 func (s *Sink) Process(ctx context.Context, batch *ringbuf.Batch) error {
 	if err := s.Ready(); err != nil {
-		return err
+		return fmt.Errorf("%w: %w", sinks.ErrUnavailable, err)
 	}
 	err := s.publish(ctx, batch)
 	if err == nil {

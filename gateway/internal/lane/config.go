@@ -25,6 +25,7 @@ type Config struct {
 	MaxInFlight, MaxBatchBytes int
 	Gather, History            time.Duration
 	Rejects, Spools, DryRun    bool // with neither of the first two, it sheds
+	NoSplit                    bool
 	SinkTimeout                time.Duration
 	RingWindow, RingStep       int
 	MaxRecordBytes             int
@@ -62,7 +63,8 @@ func (l *Lane) dispatcherConfig() ratecontrol.Config {
 		Window: ringbuf.WindowLimit{Records: c.RingWindow, Bytes: c.ShareBytes / windowPart}, History: c.KeepsHistory(),
 		// State depends on the order of records, so such a lane falls behind instead of letting fresh ones overtake.
 		Spool: c.Spools, SpoolFirst: stateful || calls == 1 && !c.Spools, KeepLate: c.Rejects || c.Spools && stateful, DryRun: c.DryRun,
-		Settled: l.settled, Reweighted: l.reweighted, Outlives: l.outlives,
+		NoSplit: c.NoSplit || stateful, // it may have taken in a part of the batch
+		Refused: l.refused, Settled: l.settled, Reweighted: l.reweighted, Outlives: l.outlives,
 	}
 }
 

@@ -2,6 +2,7 @@ package lane
 
 import (
 	"context"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -41,6 +42,7 @@ type Lane struct {
 	oldest     oldestAge
 	keys       screen.Keys
 	log        laneLog
+	lastError  *stats.Error
 	drained    chan struct{} // set while Drain waits
 	closed     bool
 }
@@ -91,6 +93,13 @@ func (l *Lane) Pending() uint64 {
 	return l.dispatcher.Ledger().Pending
 }
 
+// Health says whether the job is taking records.
+func (l *Lane) Health() ratecontrol.Health {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.dispatcher.Health()
+}
+
 func (l *Lane) settled(run ringbuf.Run, outcome ratecontrol.Outcome, now time.Duration) {
 	in := l.inputOf(run.Seq)
 	in.feed.Settled(run, outcome)
@@ -114,6 +123,10 @@ func (l *Lane) settled(run ringbuf.Run, outcome ratecontrol.Outcome, now time.Du
 			l.traits.lossListener.Missed(run)
 		}
 	}
+}
+
+func (l *Lane) refused(run ringbuf.Run, reason error) {
+	l.log.refusals.Error().Err(reason).Int("records", run.Count).Msg("the job refused records; they are shed")
 }
 
 func (l *Lane) outlives(run ringbuf.Run) bool { return l.inputOf(run.Seq).feed.Redelivers(run) }
@@ -149,8 +162,7 @@ func (l *Lane) pump(now time.Duration) {
 func (l *Lane) work(call *ratecontrol.Call) {
 	for call != nil {
 		l.takeTurn()
-		result, err := l.process(call)
-		call = l.complete(call, result, err)
+		call = l.complete(call, l.process(call))
 		l.endTurn()
 	}
 }
@@ -167,14 +179,18 @@ func (l *Lane) endTurn() {
 	}
 }
 
-func (l *Lane) complete(call *ratecontrol.Call, result ratecontrol.Result, err error) (next *ratecontrol.Call) {
+func (l *Lane) complete(call *ratecontrol.Call, result ratecontrol.Result) (next *ratecontrol.Call) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.closed {
 		return nil
 	}
 	now := l.clock.Now()
-	l.log.noteResult(call, result, err)
+	if result.Reason != nil {
+		text, _, _ := strings.Cut(result.Reason.Error(), "\n") // a panic's stack is for the log
+		l.lastError = &stats.Error{At: time.Now().UTC(), Kind: kindOf(result), Text: text}
+		l.log.noteFailure(result)
+	}
 	l.dispatcher.Complete(now, call, result)
 	if l.history != nil {
 		l.noteHistoryGrowth()

@@ -27,12 +27,13 @@ func newLaneLog(log zerolog.Logger, name string) laneLog {
 	return laneLog{log: log, failures: web.Occasional(log), refusals: web.Occasional(log), stalls: web.Occasional(log), undated: web.Occasional(log), health: ratecontrol.Healthy}
 }
 
-func (l *laneLog) noteResult(call *ratecontrol.Call, result ratecontrol.Result, err error) {
-	switch {
-	case result.Verdict == ratecontrol.Failed:
-		l.complain(l.failures.Warn().Err(err), "the job failed; retrying while the deadline allows")
-	case result.Verdict == ratecontrol.Refused, result.Verdict == ratecontrol.TooLarge && call.Batch.Len() == 1:
-		l.refusals.Error().Err(err).Int("records", call.Batch.Len()).Msg("the job refused a batch; its records are shed")
+func (l *laneLog) noteFailure(result ratecontrol.Result) {
+	switch result.Verdict {
+	case ratecontrol.Failed:
+		l.complain(l.failures.Warn().Err(result.Reason), "the job failed; retrying while the deadline allows")
+	case ratecontrol.Refused:
+		l.failures.Warn().Err(result.Reason).Msg("the job refused a batch")
+	default:
 	}
 }
 

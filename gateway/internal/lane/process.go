@@ -2,7 +2,6 @@ package lane
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/tidegate/tidegate/gateway/internal/clock"
@@ -18,7 +17,7 @@ const tickInterval = 100 * time.Millisecond
 const probeDeadlines = 16
 
 // process runs one call through the processor, outside the lane's lock.
-func (l *Lane) process(call *ratecontrol.Call) (ratecontrol.Result, error) {
+func (l *Lane) process(call *ratecontrol.Call) ratecontrol.Result {
 	timeout := l.config.SinkTimeout
 	if call.Probe {
 		timeout = min(timeout, probeDeadlines*l.Deadline())
@@ -37,11 +36,11 @@ func (l *Lane) process(call *ratecontrol.Call) (ratecontrol.Result, error) {
 			reader.SeeWindow(sinks.Window{Records: window, Size: l.config.RingWindow, Step: l.config.RingStep})
 			return nil
 		}); err != nil {
-			return resultOf(ctx, err), err
+			return resultOf(ctx, err, call.Batch.Len())
 		}
 	}
 	err := l.hand(ctx, &call.Batch)
-	return resultOf(ctx, err), err
+	return resultOf(ctx, err, call.Batch.Len())
 }
 
 // hand gives the processor a batch as it should see it.
@@ -68,22 +67,4 @@ func (l *Lane) FollowTime(quiet func() (now time.Duration, ok bool)) {
 			}
 		}
 	})
-}
-
-func resultOf(ctx context.Context, err error) ratecontrol.Result {
-	switch {
-	case err == nil:
-		return ratecontrol.Result{Verdict: ratecontrol.Confirmed}
-	case errors.Is(err, sinks.ErrRefused):
-		return ratecontrol.Result{Verdict: ratecontrol.Refused}
-	case errors.Is(err, sinks.ErrTooLarge):
-		return ratecontrol.Result{Verdict: ratecontrol.TooLarge}
-	case ctx.Err() != nil:
-		return ratecontrol.Result{Verdict: ratecontrol.Unanswered}
-	}
-	result := ratecontrol.Result{Verdict: ratecontrol.Failed, Busy: errors.Is(err, sinks.ErrBusy)}
-	if retry, ok := errors.AsType[*sinks.RetryAfter](err); ok {
-		result.RetryAfter = retry.Wait
-	}
-	return result
 }

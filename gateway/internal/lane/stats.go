@@ -13,7 +13,7 @@ func (l *Lane) Stats() stats.Lane {
 	l.mu.Lock()
 	s, ages, rules := l.dispatcher.Status(), l.ages, l.ruleStats()
 	history, oldest := l.historyStats(s.Zones.Window), l.oldest.read(l.clock.Now())
-	filtered, from := l.filtered, l.streamNames()
+	filtered, from, lastError := l.filtered, l.streamNames(), l.lastError
 	l.mu.Unlock()
 	state := "normal"
 	if s.Shedding {
@@ -22,7 +22,7 @@ func (l *Lane) Stats() stats.Lane {
 	return stats.Lane{
 		Name: l.Name(), From: from, Filtered: filtered, Received: s.Received, Processed: s.Count(ratecontrol.Processed), Late: s.Late,
 		Shed: s.ShedByReason(), Pending: s.Pending, Spooled: s.Spooled, P: s.P(), MeanP: s.MeanP,
-		State: state, Job: s.Health, DeadlineSeconds: l.Deadline().Seconds(), OldestAgeSeconds: oldest.Seconds(), Zones: s.Zones,
+		State: state, Job: s.Health, LastError: lastError, DeadlineSeconds: l.Deadline().Seconds(), OldestAgeSeconds: oldest.Seconds(), Zones: s.Zones,
 		ArrivalRate: s.ArrivalRate, PredictedRate: s.PredictedRate, ProcessingRate: s.ProcessingRate, CapacityRate: s.CapacityRate,
 		BatchRecords: s.BatchRecords, Concurrency: s.Concurrency, RoundTripSeconds: s.RoundTrip.Seconds(), JobModel: s.Job,
 		RingBytes: s.HeldBytes, HighWaterBytes: s.HighWaterBytes, KeyTimePoints: s.KeyTimePoints, Grows: s.Grows, Shrinks: s.Shrinks,

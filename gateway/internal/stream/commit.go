@@ -75,7 +75,9 @@ func (s *Stream) accept(c Commitment) (arrival time.Duration, err error) {
 		return 0, fmt.Errorf("%w %s; send to another, or give a sink 'from: %[2]s'", ErrUnread, s.Name())
 	}
 	if !c.NeverReject && len(c.Runs) > 0 {
-		err = s.checkRoom(c.Runs)
+		if err = s.checkRoom(c.Runs); errors.Is(err, ErrRejected) {
+			s.refusals.note(s.config.Clock.Now(), err)
+		}
 	}
 	arrival = s.arrivalTime()
 	if c.Since.Unix() > 0 { // a broker's clock may be ahead
@@ -85,6 +87,9 @@ func (s *Stream) accept(c Commitment) (arrival time.Duration, err error) {
 }
 
 func (s *Stream) deliver(arrival time.Duration, c Commitment) {
+	if len(c.Runs) > 0 {
+		s.refusals.last = nil
+	}
 	if c.Settled != nil {
 		s.watched.add(s.nextSeq, c.Runs[0].Count, len(s.inputs), c.Settled)
 	}
@@ -121,6 +126,7 @@ func (s *Stream) commitDurably(c Commitment) error {
 		defer s.mu.Unlock()
 		s.answered++
 		if err != nil {
+			s.refusals.note(s.config.Clock.Now(), Unstored{err})
 			outcome <- Unstored{err}
 			return
 		}

@@ -46,12 +46,12 @@ type Stream struct {
 	nextSeq, received  uint64
 	appended, answered uint64 // requests, by the journal
 	grain, lastArrival time.Duration
+	refusals           refusals
 	started, sealed    bool
 }
 
 // New returns a stream that no lane reads yet.
 func New(config Config) *Stream {
-
 	return &Stream{config: config, nextSeq: config.NextSeq, grain: coarsestGrain, router: screen.NewRouter(config.TimeUnit)}
 }
 

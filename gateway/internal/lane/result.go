@@ -1,0 +1,66 @@
+package lane
+
+import (
+	"context"
+	"errors"
+
+	"github.com/tidegate/tidegate/ratecontrol"
+	"github.com/tidegate/tidegate/sinks"
+)
+
+// resultOf is what a processor's error means for a call of so many records.
+func resultOf(ctx context.Context, err error, records int) ratecontrol.Result {
+	partial, ok := errors.AsType[sinks.Partial](err)
+	if !ok {
+		return wholeResult(ctx, err)
+	}
+	each := make([]ratecontrol.Result, records)
+	var rest ratecontrol.Result
+	for i := range each {
+		if each[i] = wholeResult(ctx, partial[i]); each[i].Verdict == ratecontrol.TooLarge {
+			each[i].Verdict = ratecontrol.Refused
+		}
+		if rest.Verdict == ratecontrol.Confirmed || rest.Verdict == ratecontrol.Refused && each[i].Verdict != ratecontrol.Confirmed {
+			rest = each[i]
+		}
+	}
+	rest.Records = each
+	return rest
+}
+
+func wholeResult(ctx context.Context, err error) ratecontrol.Result {
+	result := ratecontrol.Result{Verdict: ratecontrol.Failed, Reason: err}
+	switch {
+	case err == nil:
+		result.Verdict = ratecontrol.Confirmed
+	case errors.Is(err, sinks.ErrRefused):
+		result.Verdict = ratecontrol.Refused
+	case errors.Is(err, sinks.ErrTooLarge):
+		result.Verdict = ratecontrol.TooLarge
+	case ctx.Err() != nil:
+		result.Verdict = ratecontrol.Unanswered
+	default:
+		result.Busy, result.Blameless, result.Unknown = errors.Is(err, sinks.ErrBusy), errors.Is(err, sinks.ErrUnavailable), errors.Is(err, sinks.ErrNoAnswer)
+		if retry, ok := errors.AsType[*sinks.RetryAfter](err); ok {
+			result.RetryAfter = retry.Wait
+		}
+	}
+	return result
+}
+
+// kindOf is for last_error.
+func kindOf(result ratecontrol.Result) string {
+	switch {
+	case result.Verdict == ratecontrol.Refused:
+		return "refused"
+	case result.Verdict == ratecontrol.TooLarge:
+		return "too_large"
+	case result.Verdict == ratecontrol.Unanswered || result.Unknown:
+		return "no_answer"
+	case result.Busy || result.RetryAfter > 0:
+		return "busy"
+	case result.Blameless:
+		return "unavailable"
+	}
+	return "failed"
+}

@@ -1,0 +1,175 @@
+package ratecontrol
+
+import (
+	"slices"
+	"time"
+
+	"github.com/tidegate/tidegate/ringbuf"
+)
+
+// blame takes a failed call whose records may be at fault. It holds them for another try, whole or in halves, or refuses them.
+func (d *Dispatcher) blame(call *Call, result Result) {
+	r, fresh := &d.retries, call.suspect == nil
+	s := d.reclaim(call)
+	probable := s.evidence() >= probableStrikes
+	struck := fresh || r.proven > s.struckAt
+	if struck {
+		s.strikes, s.struckAt = s.strikes+1, r.launched
+	}
+	s.failures, s.last, s.unknown = s.failures+1, result, s.unknown || result.Unknown || result.Verdict == Unanswered
+	whole := call.records == 1 || d.config.NoSplit
+
+	if !probable || !whole {
+		r.failuresInRow++
+	}
+	if result.Verdict != Unanswered && (fresh && result.Verdict == Failed || call.Probe || r.inDoubt() && !probable && (fresh || call.records == 1)) {
+		d.fail(call, result)
+	}
+	needed := probableStrikes
+	if result.Verdict != Refused {
+		needed = r.accidents.strikesToProve()
+	}
+	switch {
+	case whole && struck && s.evidence() >= needed:
+		r.gaps.found()
+		d.refuse(s.source, &s.batch, result.Reason)
+	case fresh && call.Probe && !s.unknown && len(r.held) >= d.mostProbesHeld():
+		d.requeue(s.source, &s.batch)
+	case !whole && !r.inDoubt() && s.worthSplitting(struck):
+		head, tail := s.split(call.records / 2)
+		r.hold(head, tail)
+	default:
+		s.retryAt = d.now + backoff(s.failures-1, d.config.Deadline)
+		r.hold(s)
+	}
+	if !r.steppedOver && (r.gaps.seen > 0 || s.worthSteppingOver()) {
+		r.stepOverAt = d.now
+	}
+}
+
+// worthSteppingOver is false while a failure is more likely an outage.
+func (s *suspect) worthSteppingOver() bool {
+	doubled := s.failures&(s.failures-1) == 0 && s.failures >= failuresToStepOver
+	singledOut := s.parent != nil && s.open == 0 && s.failures == 1
+	return s.last.Verdict == Refused || singledOut || doubled || s.failures%mostFailuresToStepOver == 0
+}
+
+// worthSplitting is false while a failure is more likely an accident.
+func (s *suspect) worthSplitting(struck bool) bool {
+	if s.unknown {
+		return s.strikes >= strikesToSplitUnknown || struck && s.parent != nil && s.parent.strikes > 0
+	}
+	return s.last.Verdict == Refused || s.failures > 1 || s.parent != nil
+}
+
+// reclaim takes the records out of a call that has failed.
+func (d *Dispatcher) reclaim(call *Call) *suspect {
+	s := call.suspect
+	if s == nil {
+		s = &suspect{source: call.source}
+	}
+	s.batch, call.Batch = call.Batch, ringbuf.Batch{}
+	return s
+}
+
+// retry takes a call for whose failure no record is to blame.
+func (d *Dispatcher) retry(call *Call) {
+	if call.suspect == nil {
+		d.requeue(call.source, &call.Batch)
+		return
+	}
+	s := d.reclaim(call)
+	if s.retryAt = d.now; call.records > 1 && call.bytes > d.pace.limits.batchBytes() {
+		head, tail := s.split(call.records / 2)
+		d.retries.hold(head, tail)
+		return
+	}
+	d.retries.hold(s)
+}
+
+func (d *Dispatcher) requeue(source *ringbuf.Ring, batch *ringbuf.Batch) {
+	source.Requeue(batch)
+	d.order.mixed = d.shedsForDeadline() // until a look says otherwise
+	d.findOldest()
+}
+
+// acquit follows a call that the job has taken.
+func (d *Dispatcher) acquit(call *Call) {
+	r, strikes := &d.retries, 0
+	if s := call.suspect; s != nil {
+		strikes = s.strikes
+		s.acquit()
+	}
+	r.proven, r.failuresInRow, r.gaps.since = max(r.proven, call.number), 0, r.gaps.since+call.records
+	r.accidents.confirmed(strikes)
+}
+
+func (d *Dispatcher) refuse(source *ringbuf.Ring, batch *ringbuf.Batch, reason error) {
+	if d.config.Refused != nil {
+		for _, run := range batch.Runs {
+			d.config.Refused(run, reason)
+		}
+	}
+	d.shedBatch(source, batch, ShedRefused)
+}
+
+// sortOut settles the records that a call's result has a verdict on, and leaves the others in it. It reports whether there are any.
+func (d *Dispatcher) sortOut(call *Call, results []Result) bool {
+	var rest ringbuf.Batch
+	for len(results) > 0 {
+		result, records := results[0], 1
+		for result.Verdict != Refused && records < len(results) && results[records].Verdict == result.Verdict {
+			records++
+		}
+		switch part := call.Batch.Cut(records); result.Verdict {
+		case Confirmed:
+			d.confirm(call.source, &part)
+			d.retries.proven, d.retries.failuresInRow = max(d.retries.proven, call.number), 0
+			d.monitor.answer(d.now, true)
+		case Refused:
+			d.refuse(call.source, &part, result.Reason)
+		default:
+			rest.Runs = append(rest.Runs, part.Runs...)
+		}
+		results = results[records:]
+	}
+	call.Batch, call.records, call.bytes = rest, rest.Len(), rest.Bytes()
+	return call.records > 0
+}
+
+// expireHeld sheds, whole, the batches that could no longer be on time.
+func (d *Dispatcher) expireHeld() {
+	d.retries.held = slices.DeleteFunc(d.retries.held, func(s *suspect) bool {
+		if d.now < d.expiresAt(s) {
+			return false
+		}
+		if !d.refuseIfLikelyBad(s) {
+			d.shedBatch(s.source, &s.batch, ShedDeadline)
+		}
+		return true
+	})
+}
+
+// refuseIfLikelyBad is for a batch that will be lost anyway, so that it takes no proof.
+func (d *Dispatcher) refuseIfLikelyBad(s *suspect) bool {
+	whole := s.batch.Len() == 1 || d.config.NoSplit
+	if !whole || s.failures == 0 || s.last.Verdict != Refused && s.evidence() < probableStrikes {
+		return false
+	}
+	if s.evidence() >= probableStrikes {
+		d.retries.gaps.found()
+	}
+	d.refuse(s.source, &s.batch, s.last.Reason)
+	return true
+}
+
+func (d *Dispatcher) expiresAt(s *suspect) time.Duration {
+	if d.config.KeepLate || d.config.Spool || s.source != d.ring {
+		return Never
+	}
+	oldest := Never
+	for i := range s.batch.Runs {
+		oldest = min(oldest, s.batch.Runs[i].Arrival)
+	}
+	return oldest + d.config.Deadline - min(d.pace.allowance(s.batch.Len()), d.config.Deadline/2)
+}
