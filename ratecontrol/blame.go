@@ -33,6 +33,8 @@ func (d *Dispatcher) blame(call *Call, result Result) {
 	case whole && struck && s.evidence() >= needed:
 		r.gaps.found()
 		d.refuse(s.source, &s.batch, result.Reason)
+	case whole && result.Verdict == Refused && s.failures >= loneRefusals && !r.inDoubt() && d.expiresAt(s) != Never:
+		d.refuse(s.source, &s.batch, result.Reason)
 	case fresh && call.Probe && !s.unknown && len(r.held) >= d.mostProbesHeld():
 		d.requeue(s.source, &s.batch)
 	case !whole && !r.inDoubt() && s.worthSplitting(struck):

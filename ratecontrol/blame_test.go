@@ -158,3 +158,16 @@ func TestOnlyTheRecordsThatFailedAreRetriedOrRefused(t *testing.T) {
 		t.Errorf("the ledger is %+v, after these tries: %v", l, tries)
 	}
 }
+
+func TestALoneBadRecordWaitsForProofOnlyIfNothingMayBeLost(t *testing.T) {
+	for spools, want := range map[bool]int{false: 1, true: 0} {
+		p := &picky{failure: Refused, isBad: func(seq uint64) bool { return seq == 0 }}
+		r := pickyRig(t, Config{Spool: spools}, p)
+		r.offer(1)
+		if r.run(100*ms, 0); p.refused[0] != want {
+			t.Errorf("spool %t: refused %d times before any other record came", spools, p.refused[0])
+		}
+		r.run(time.Second, 10)
+		p.check(t, 5)
+	}
+}

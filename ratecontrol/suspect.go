@@ -10,6 +10,8 @@ import (
 const (
 	// So many strikes show that the fault probably lies with a batch. For an outright refusal, they prove it.
 	probableStrikes = 2
+	// A lane that may shed does not wait for that proof, but only for so many refusals of the record alone.
+	loneRefusals = 3
 	// A batch whose outcome is unknown keeps its records together, so that the job can tell a repeat, until it has so many.
 	strikesToSplitUnknown = 3
 	// A record that only fails is given up when a good one would fail as often with this chance, and after no fewer strikes.
