@@ -245,13 +245,14 @@ func TestRecordsKeepTheirOriginThroughTheJournal(t *testing.T) {
 		g := start(t, config)
 		time.Sleep(time.Second)
 		_ = g.Close()
-		start(t, onDisk(disk, sinks.Func(func(_ context.Context, batch *ringbuf.Batch) error {
+		g = start(t, onDisk(disk, sinks.Func(func(_ context.Context, batch *ringbuf.Batch) error {
 			for record := range batch.Records() {
 				origins[string(record.Data)] = record.Origin
 			}
 			return nil
 		})))
 		time.Sleep(time.Second)
+		_ = g.Close()
 		of := func(n int) uint64 { return origins[fmt.Sprintf(`{"n":%d,"topic":"orders"}`, n)] }
 		if of(0) == 0 || of(1) == 0 || of(0) == of(1) || of(0) != of(2) {
 			t.Errorf("the origins are %v", origins)
