@@ -171,3 +171,19 @@ func TestALoneBadRecordWaitsForProofOnlyIfNothingMayBeLost(t *testing.T) {
 		p.check(t, 5)
 	}
 }
+
+func TestWithNoSplitARefusedBatchIsNeverSentAgain(t *testing.T) {
+	sends := 0
+	p := &picky{failure: Refused, isBad: func(seq uint64) bool {
+		if seq == 2500 {
+			sends++
+		}
+		return seq == 2500
+	}}
+	r := pickyRig(t, Config{NoSplit: true, Spool: true}, p)
+	r.run(time.Second, 5000)
+	r.run(time.Second, 0)
+	if sends != 1 || len(p.refused) < 2 || len(p.refused)+len(p.stored) != 5000 {
+		t.Errorf("the bad record was sent %d times; %d records were refused and %d stored", sends, len(p.refused), len(p.stored))
+	}
+}
