@@ -10,7 +10,8 @@ import (
 // Reload applies config's deadlines, shedding rules, tokens, certificates and sinks' credentials
 // while the gateway runs, and ignores the rest. Lanes are matched by name. After an error, nothing has changed.
 func (g *Gateway) Reload(config Config) error {
-	next := g.config.retuned(config.withDefaults())
+	fresh := config.withDefaults()
+	next := g.config.retuned(fresh)
 	if err := next.Validate(); err != nil {
 		return err
 	}
@@ -25,7 +26,7 @@ func (g *Gateway) Reload(config Config) error {
 	for _, l := range g.allLanes() {
 		l.Retune(next.tuning(specs[slices.IndexFunc(specs, func(spec Lane) bool { return spec.Name == l.Name() })]))
 	}
-	g.config.takeCredentials(config.withDefaults())
+	g.config.takeCredentials(fresh)
 	for _, t := range g.targets {
 		t.Retune()
 	}

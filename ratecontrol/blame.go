@@ -17,7 +17,7 @@ func (d *Dispatcher) blame(call *Call, result Result) {
 		s.strikes, s.struckAt = s.strikes+1, r.launched
 	}
 	s.failures, s.last, s.unknown = s.failures+1, result, s.unknown || result.Unknown || result.Verdict == Unanswered
-	whole := call.records == 1 || d.config.NoSplit
+	whole := d.indivisible(call.records)
 
 	if !probable || !whole {
 		r.failuresInRow++
@@ -38,8 +38,7 @@ func (d *Dispatcher) blame(call *Call, result Result) {
 	case fresh && call.Probe && !s.unknown && len(r.held) >= d.mostProbesHeld():
 		d.requeue(s.source, &s.batch)
 	case !whole && !r.inDoubt() && s.worthSplitting(struck):
-		head, tail := s.split(call.records / 2)
-		r.hold(head, tail)
+		r.holdHalves(s)
 	default:
 		s.retryAt = d.now + backoff(s.failures-1, d.config.Deadline)
 		r.hold(s)
@@ -49,10 +48,12 @@ func (d *Dispatcher) blame(call *Call, result Result) {
 	}
 }
 
+func (d *Dispatcher) indivisible(records int) bool { return records == 1 || d.config.NoSplit }
+
 // worthSteppingOver is false while a failure is more likely an outage.
 func (s *suspect) worthSteppingOver() bool {
 	doubled := s.failures&(s.failures-1) == 0 && s.failures >= failuresToStepOver
-	singledOut := s.parent != nil && s.open == 0 && s.failures == 1
+	singledOut := s.parent != nil && s.failures == 1
 	return s.last.Verdict == Refused || singledOut || doubled || s.failures%mostFailuresToStepOver == 0
 }
 
@@ -82,8 +83,7 @@ func (d *Dispatcher) retry(call *Call) {
 	}
 	s := d.reclaim(call)
 	if s.retryAt = d.now; call.records > 1 && call.bytes > d.pace.limits.batchBytes() {
-		head, tail := s.split(call.records / 2)
-		d.retries.hold(head, tail)
+		d.retries.holdHalves(s)
 		return
 	}
 	d.retries.hold(s)
@@ -102,7 +102,8 @@ func (d *Dispatcher) acquit(call *Call) {
 		strikes = s.strikes
 		s.acquit()
 	}
-	r.proven, r.failuresInRow, r.gaps.since = max(r.proven, call.number), 0, r.gaps.since+call.records
+	r.prove(call)
+	r.gaps.since += call.records
 	r.accidents.confirmed(strikes)
 }
 
@@ -126,7 +127,7 @@ func (d *Dispatcher) sortOut(call *Call, results []Result) bool {
 		switch part := call.Batch.Cut(records); result.Verdict {
 		case Confirmed:
 			d.confirm(call.source, &part)
-			d.retries.proven, d.retries.failuresInRow = max(d.retries.proven, call.number), 0
+			d.retries.prove(call)
 			d.monitor.answer(d.now, true)
 		case Refused:
 			d.refuse(call.source, &part, result.Reason)
@@ -154,8 +155,7 @@ func (d *Dispatcher) expireHeld() {
 
 // refuseIfLikelyBad is for a batch that will be lost anyway, so that it takes no proof.
 func (d *Dispatcher) refuseIfLikelyBad(s *suspect) bool {
-	whole := s.batch.Len() == 1 || d.config.NoSplit
-	if !whole || s.failures == 0 || s.last.Verdict != Refused && s.evidence() < probableStrikes {
+	if !d.indivisible(s.batch.Len()) || s.failures == 0 || s.last.Verdict != Refused && s.evidence() < probableStrikes {
 		return false
 	}
 	if s.evidence() >= probableStrikes {

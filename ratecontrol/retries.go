@@ -40,6 +40,13 @@ func newRetries() retries {
 
 func (r *retries) inDoubt() bool { return r.failuresInRow > doubtfulFailures }
 
+func (d *Dispatcher) doubtsJob() bool { return d.retries.inDoubt() || d.Health() != Healthy }
+
+// prove follows a call of which the job has taken records.
+func (r *retries) prove(call *Call) { r.proven, r.failuresInRow = max(r.proven, call.number), 0 }
+
+func (r *retries) holdHalves(s *suspect) { r.hold(s.split(s.batch.Len() / 2)) }
+
 // hold takes a batch, or the parts of one.
 func (r *retries) hold(parts ...*suspect) {
 	first := parts[0].batch.Runs[0]
@@ -83,7 +90,7 @@ func (d *Dispatcher) nextTurn() turn {
 	if len(r.held) == 0 {
 		return t
 	}
-	doubt, ordered := r.inDoubt() || d.Health() != Healthy, d.config.MaxInFlight == 1
+	doubt, ordered := d.doubtsJob(), d.config.MaxInFlight == 1
 	for i, s := range r.held {
 		at, probable := s.retryAt, s.evidence() >= probableStrikes && s.failures > 0
 		if s.failures == 0 || !doubt && r.proven > s.struckAt {
@@ -132,8 +139,7 @@ func (d *Dispatcher) nextRetry(t turn) *Call {
 	}
 	r := &d.retries
 	s := r.held[t.held]
-	probes := r.inDoubt() || d.Health() != Healthy
-	if probes && s.batch.Len() > 1 && !s.unknown && !d.config.NoSplit && len(r.held) < mostProbesHeld {
+	if d.doubtsJob() && !d.indivisible(s.batch.Len()) && !s.unknown && len(r.held) < mostProbesHeld {
 		s, r.held[t.held] = s.split(1)
 	} else {
 		r.held = slices.Delete(r.held, t.held, t.held+1)

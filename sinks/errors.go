@@ -25,8 +25,7 @@ var (
 // A record whose error wraps [ErrRefused] or [ErrTooLarge] is refused at once, and the rest are retried.
 type Partial map[int]error
 
-// First is the error of the first record that failed.
-func (p Partial) First() error {
+func (p Partial) first() error {
 	if len(p) == 0 {
 		return nil
 	}
@@ -34,7 +33,7 @@ func (p Partial) First() error {
 }
 
 // Error gives their number, and the first one's cause.
-func (p Partial) Error() string { return fmt.Sprintf("%d records failed: %v", len(p), p.First()) }
+func (p Partial) Error() string { return fmt.Sprintf("%d records failed: %v", len(p), p.first()) }
 
 // RetryAfter is a failure that says how long to leave the processor alone.
 type RetryAfter struct {

@@ -14,6 +14,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -190,18 +191,14 @@ func isTooLarge(err error) bool {
 }
 
 func classify(err error) error {
-	if isTooLarge(err) {
+	matches := func(answer error) bool { return errors.Is(err, answer) }
+	switch {
+	case isTooLarge(err):
 		return fmt.Errorf("%w: %w", sinks.ErrTooLarge, err)
-	}
-	for _, denial := range denials {
-		if errors.Is(err, denial) {
-			return fmt.Errorf("%w: %w", sinks.ErrUnavailable, err)
-		}
-	}
-	for _, refusal := range permanent {
-		if errors.Is(err, refusal) {
-			return fmt.Errorf("%w: %w", sinks.ErrRefused, err)
-		}
+	case slices.ContainsFunc(denials, matches):
+		return fmt.Errorf("%w: %w", sinks.ErrUnavailable, err)
+	case slices.ContainsFunc(permanent, matches):
+		return fmt.Errorf("%w: %w", sinks.ErrRefused, err)
 	}
 	return err
 }
