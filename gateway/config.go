@@ -23,6 +23,11 @@ type Config struct {
 	Brokers     map[string]sinks.Connected // others, beside sources and sinks, on which /readyz depends
 	BrokerBytes int                        // of MaxMemoryBytes, set aside for the buffers of brokers' clients
 
+	// RefusedTo, if set, gets a line for each piece of input that was no record, and is the default for [Lane.RefusedTo].
+	RefusedTo sinks.Processor
+	// Denied, if set, is called whenever a processor fails with [sinks.ErrDenied]. It must not block. See [Gateway.TakeCredentials].
+	Denied func()
+
 	HTTPAddr string // empty for no listener
 	TCPAddr  string // likewise; for the stream events
 
@@ -97,6 +102,8 @@ type Lane struct {
 
 	// ShedTo, if set, gets the records that the lane sheds, as far as it keeps up. The gateway closes it too.
 	ShedTo sinks.Processor
+	// RefusedTo, if set, gets {"reason":…,"lane":…,"at":…,"record":…} for each refused record, in place of ShedTo. The gateway closes it too.
+	RefusedTo sinks.Processor
 
 	// History keeps processed records for so long after their arrival, as memory allows, in place of RingWindow. Under
 	// pressure, those older than the processor's WidestWindow() time.Duration, if it has that method, go first.

@@ -43,6 +43,7 @@ type Gateway struct {
 	targets []*intake.Target // those of Config.Streams
 	sinks   []*lane.Lane     // those of Config.Lanes
 	queries *queryhost.Host
+	refused refusedOutlets
 	store   *durable.Store // nil without a data folder
 	ports   ports
 	monitor monitor.Monitor
@@ -86,9 +87,10 @@ func newGateway(c Config) (_ *Gateway, err error) {
 	refusalLog := web.Occasional(c.Log)
 	g.limit = &conns.Limit{MaxOpen: c.MaxConnections, Budget: g.budget, Refused: func(err error) { refusalLog.Warn().Msg(err.Error()) }}
 	fields, _ := intake.ParseFields(c.Fields) // Validate has passed them
+	keepsInvalid := c.RefusedTo != nil || slices.ContainsFunc(c.Lanes, func(l Lane) bool { return l.RefusedTo != nil })
 	g.intake = intake.New(intake.Config{
 		MaxRecordBytes: c.MaxRecordBytes, MaxRequestBytes: c.MaxRequestBytes, MaxDepth: c.MaxDepth,
-		RequestTimeout: c.RequestTimeout, Fields: fields, Budget: g.budget, Log: c.Log,
+		RequestTimeout: c.RequestTimeout, Fields: fields, KeepsInvalid: keepsInvalid, Budget: g.budget, Log: c.Log,
 	})
 	g.guard, err = access.NewGuard(access.Files(c.Access), c.streamNames()...)
 	return g, err
@@ -147,7 +149,7 @@ func (g *Gateway) shutDown() error {
 	if g.store == nil { // the queries have only now given their last rows
 		g.queries.Drain()
 	}
-	err = errors.Join(err, g.queries.Close())
+	err = errors.Join(err, g.queries.Close(), g.refused.close())
 	g.closeSources()
 	err = errors.Join(err, g.closeStore())
 	g.stopBackground()

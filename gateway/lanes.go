@@ -29,6 +29,7 @@ func (g *Gateway) openLanes() error {
 		}
 		g.targets = append(g.targets, &intake.Target{Stream: stream.New(config), Format: s.Format, NoHeader: s.NoHeader})
 	}
+	g.refused.shared = g.openRefusedTo("--refused-to", c.RefusedTo)
 	for _, spec := range c.Lanes {
 		if user, ok := spec.Processor.(sinks.MemoryUser); ok {
 			user.UseMemory(g.state)
@@ -39,6 +40,12 @@ func (g *Gateway) openLanes() error {
 			if err := g.target(name).Attach(l); err != nil {
 				return err
 			}
+		}
+	}
+	for _, t := range g.targets {
+		t.SendInvalidTo(g.refused.shared)
+		for _, l := range t.Lanes() {
+			t.SendInvalidTo(l.RefusedTo())
 		}
 	}
 	return g.openQueries(c.MaxMemoryBytes / readers)
@@ -72,15 +79,23 @@ func (g *Gateway) openQueries(shareBytes int) error {
 	return nil
 }
 
-func (g *Gateway) laneConfig(spec Lane, shareBytes int) lane.Config {
+// surroundings is the part of a lane's config that all have in common.
+func (g *Gateway) surroundings() lane.Config {
 	c := &g.config
-	config := lane.Config{
-		Name: spec.Name, Processor: spec.Processor, ShedTo: spec.ShedTo, Archive: spec.Archive, Tuning: c.tuning(spec), Where: spec.Where, Select: spec.Select,
-		Policy: spec.Policy, MaxInFlight: spec.MaxInFlight, MaxBatchBytes: spec.MaxBatchBytes, Gather: spec.Gather, History: spec.History,
-		Rejects: spec.Overflow == OverflowReject, Spools: spec.Overflow == OverflowSpool, DryRun: c.DryRun, NoSplit: spec.NoSplit, SinkTimeout: c.SinkTimeout,
-		RingWindow: c.RingWindow, RingStep: c.RingStep, MaxRecordBytes: c.MaxRecordBytes, ShareBytes: shareBytes,
-		Budget: g.budget, Clock: g.clock, Log: c.Log,
+	return lane.Config{
+		DryRun: c.DryRun, SinkTimeout: c.SinkTimeout, RingWindow: c.RingWindow, RingStep: c.RingStep, MaxRecordBytes: c.MaxRecordBytes,
+		Denied: c.Denied, Budget: g.budget, Clock: g.clock, Log: c.Log,
 	}
+}
+
+func (g *Gateway) laneConfig(spec Lane, shareBytes int) lane.Config {
+	c, config := &g.config, g.surroundings()
+	config.Name, config.Processor, config.Where, config.Select = spec.Name, spec.Processor, spec.Where, spec.Select
+	config.ShedTo, config.RefusedTo = spec.ShedTo, g.openRefusedTo(spec.Name+" --refused-to", spec.RefusedTo)
+	config.History, config.Archive = spec.History, spec.Archive
+	config.Tuning, config.Policy, config.ShareBytes = c.tuning(spec), spec.Policy, shareBytes
+	config.MaxInFlight, config.MaxBatchBytes, config.Gather = spec.MaxInFlight, spec.MaxBatchBytes, spec.Gather
+	config.Rejects, config.Spools, config.NoSplit = spec.Overflow == OverflowReject, spec.Overflow == OverflowSpool, spec.NoSplit
 	if len(spec.From) > 0 {
 		i, _ := c.streamIndex(spec.From[0])
 		config.TimeUnit = c.Streams[i].TimeUnit

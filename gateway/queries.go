@@ -16,7 +16,7 @@ type Queries struct {
 	Initial []Query
 	// Options has the limits. The gateway fills in its log, its time settings and the room for results.
 	Options queries.Options
-	// Lane has the settings of the lanes that feed the queries, one for each stream, but no name, stream, processor or archive.
+	// Lane has the settings of the lanes that feed the queries, one for each stream, but no name, stream, processor, archive or RefusedTo.
 	// Each begins with its first query, unless there is a History or an archive. It samples where it may shed, so that totals stay true.
 	Lane Lane
 }
@@ -52,7 +52,7 @@ func (c Config) queriesWithDefaults() Queries {
 			sink = c.inherit(sink)
 			q.Initial[i].Sinks = append(q.Initial[i].Sinks, Lane{
 				Name: sink.Name, Processor: sink.Processor, Deadline: sink.Deadline, Policy: ratecontrol.Adaptive, Shed: ShedOldest,
-				MaxInFlight: sink.MaxInFlight, MaxBatchBytes: sink.MaxBatchBytes, Gather: sink.Gather, Overflow: sink.Overflow, NoSplit: sink.NoSplit,
+				MaxInFlight: sink.MaxInFlight, MaxBatchBytes: sink.MaxBatchBytes, Gather: sink.Gather, Overflow: sink.Overflow, NoSplit: sink.NoSplit, RefusedTo: sink.RefusedTo,
 			})
 		}
 	}
@@ -70,7 +70,8 @@ func (c Config) queryLanes() (lanes []Lane, starts []bool) {
 	dated := slices.ContainsFunc(c.Streams, func(s Stream) bool { return s.TimeField != "" })
 	for _, s := range c.Streams {
 		l := c.Queries.Lane
-		l.Name, l.From, l.Archive, l.ShedTo = strings.TrimSuffix("queries/"+s.Name, "/"+DefaultStream), []string{s.Name}, s.Archive, nil
+		l.Name, l.From, l.Archive = strings.TrimSuffix("queries/"+s.Name, "/"+DefaultStream), []string{s.Name}, s.Archive
+		l.ShedTo, l.RefusedTo = nil, nil
 		for slices.ContainsFunc(c.Lanes, func(other Lane) bool { return other.Name == l.Name }) {
 			l.Name += "+"
 		}

@@ -7,7 +7,7 @@ import (
 	"github.com/tidegate/tidegate/sinks"
 )
 
-// Reload applies config's deadlines, shedding rules, tokens, certificates and sinks' credentials
+// Reload applies config's deadlines, shedding rules, tokens, certificates and credentials
 // while the gateway runs, and ignores the rest. Lanes are matched by name. After an error, nothing has changed.
 func (g *Gateway) Reload(config Config) error {
 	fresh := config.withDefaults()
@@ -24,22 +24,46 @@ func (g *Gateway) Reload(config Config) error {
 	}
 	specs := slices.Concat(next.Lanes, next.Queries.sinks(), feeding)
 	for _, l := range g.allLanes() {
-		l.Retune(next.tuning(specs[slices.IndexFunc(specs, func(spec Lane) bool { return spec.Name == l.Name() })]))
+		spec, _ := findLane(specs, l.Name())
+		l.Retune(next.tuning(spec))
 	}
-	g.config.takeCredentials(fresh)
+	g.TakeCredentials(config)
 	for _, t := range g.targets {
 		t.Retune()
 	}
 	return nil
 }
 
-func (c Config) takeCredentials(fresh Config) {
-	known := slices.Concat(fresh.Lanes, fresh.Queries.sinks())
+func findLane(lanes []Lane, name string) (_ Lane, found bool) {
+	if i := slices.IndexFunc(lanes, func(l Lane) bool { return l.Name == name }); i >= 0 {
+		return lanes[i], true
+	}
+	return Lane{}, false
+}
+
+// TakeCredentials is the part of Reload that gives each [sinks.Credentialed] processor and source its counterpart in config.
+func (g *Gateway) TakeCredentials(config Config) {
+	c := &g.config
+	handCredentials(c.RefusedTo, config.RefusedTo)
+	handCredentials(c.Queries.Lane.ShedTo, config.Queries.Lane.ShedTo)
+	known := slices.Concat(config.Lanes, config.Queries.sinks())
 	for _, running := range slices.Concat(c.Lanes, c.Queries.sinks()) {
-		i := slices.IndexFunc(known, func(l Lane) bool { return l.Name == running.Name })
-		if processor, ok := running.Processor.(sinks.Credentialed); ok && i >= 0 {
-			processor.TakeCredentials(known[i].Processor)
+		fresh, _ := findLane(known, running.Name)
+		handCredentials(running.Processor, fresh.Processor)
+		handCredentials(running.ShedTo, fresh.ShedTo)
+		handCredentials(running.RefusedTo, fresh.RefusedTo)
+	}
+	for _, running := range c.Sources {
+		for _, fresh := range config.Sources {
+			handCredentials(running.Source, fresh.Source)
 		}
+	}
+}
+
+func handCredentials[Part any](running, fresh Part) {
+	to, takes := any(running).(sinks.Credentialed)
+	if from, has := any(fresh).(sinks.Credentialed); takes && has {
+		to.TakeCredentials(from)
 	}
 }
 
@@ -51,8 +75,8 @@ func (c Config) retuned(fresh Config) Config {
 	known := slices.Concat(fresh.Lanes, fresh.Queries.sinks())
 	retuneAll := func(lanes []Lane) {
 		for n := range lanes {
-			if i := slices.IndexFunc(known, func(l Lane) bool { return l.Name == lanes[n].Name }); i >= 0 {
-				retune(&lanes[n], known[i])
+			if from, found := findLane(known, lanes[n].Name); found {
+				retune(&lanes[n], from)
 			}
 		}
 	}

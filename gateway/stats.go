@@ -24,6 +24,11 @@ func (g *Gateway) Stats() stats.Gateway {
 	for i, l := range lanes {
 		s.Lanes[i].Skyline = l.SkylineStats()
 	}
+	for i, t := range g.targets {
+		if err := t.Stuck(); err != nil {
+			s.Streams[i].Stuck = err.Error()
+		}
+	}
 	if g.store != nil {
 		s.Disk = g.store.Stats()
 		for i := range s.Streams {

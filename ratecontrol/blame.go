@@ -16,13 +16,14 @@ func (d *Dispatcher) blame(call *Call, result Result) {
 	if struck {
 		s.strikes, s.struckAt = s.strikes+1, r.launched
 	}
-	s.failures, s.last, s.unknown = s.failures+1, result, s.unknown || result.Unknown || result.Verdict == Unanswered
+	s.failures, s.last, s.awaitsProof, s.unknown = s.failures+1, result, false, s.unknown || result.Unknown || result.Verdict == Unanswered
 	whole := d.indivisible(call.records)
 
 	if !probable || !whole {
 		r.failuresInRow++
 	}
-	if result.Verdict != Unanswered && (fresh && result.Verdict == Failed || call.Probe || r.inDoubt() && !probable && (fresh || call.records == 1)) {
+	firstFailure, testsJob := fresh && result.Verdict == Failed, r.inDoubt() && !probable && (fresh || call.records == 1)
+	if result.Verdict != Unanswered && (firstFailure || testsJob || call.Probe) {
 		d.fail(call, result)
 	}
 	needed := probableStrikes
@@ -77,6 +78,9 @@ func (d *Dispatcher) reclaim(call *Call) *suspect {
 
 // retry takes a call for whose failure no record is to blame.
 func (d *Dispatcher) retry(call *Call) {
+	if over := call.steppedOver; over != nil && over.last.Verdict == Refused {
+		over.awaitsProof = true
+	}
 	if call.suspect == nil {
 		d.requeue(call.source, &call.Batch)
 		return
@@ -105,39 +109,6 @@ func (d *Dispatcher) acquit(call *Call) {
 	r.prove(call)
 	r.gaps.since += call.records
 	r.accidents.confirmed(strikes)
-}
-
-func (d *Dispatcher) refuse(source *ringbuf.Ring, batch *ringbuf.Batch, reason error) {
-	if d.config.Refused != nil {
-		for _, run := range batch.Runs {
-			d.config.Refused(run, reason)
-		}
-	}
-	d.shedBatch(source, batch, ShedRefused)
-}
-
-// sortOut settles the records that a call's result has a verdict on, and leaves the others in it. It reports whether there are any.
-func (d *Dispatcher) sortOut(call *Call, results []Result) bool {
-	var rest ringbuf.Batch
-	for len(results) > 0 {
-		result, records := results[0], 1
-		for result.Verdict != Refused && records < len(results) && results[records].Verdict == result.Verdict {
-			records++
-		}
-		switch part := call.Batch.Cut(records); result.Verdict {
-		case Confirmed:
-			d.confirm(call.source, &part)
-			d.retries.prove(call)
-			d.monitor.answer(d.now, true)
-		case Refused:
-			d.refuse(call.source, &part, result.Reason)
-		default:
-			rest.Runs = append(rest.Runs, part.Runs...)
-		}
-		results = results[records:]
-	}
-	call.Batch, call.records, call.bytes = rest, rest.Len(), rest.Bytes()
-	return call.records > 0
 }
 
 // expireHeld sheds, whole, the batches that could no longer be on time.

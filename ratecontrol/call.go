@@ -17,6 +17,7 @@ type Call struct {
 
 	source         *ringbuf.Ring
 	suspect        *suspect // nil unless its records have failed before
+	steppedOver    *suspect // that it overtakes, in a lane that keeps the order
 	number         uint64
 	id             jobmodel.ID
 	records, bytes int

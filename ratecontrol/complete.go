@@ -10,10 +10,12 @@ func (d *Dispatcher) Complete(now time.Duration, call *Call, result Result) {
 	if d.flight.active() == 0 {
 		d.pacedUntil = now
 	}
-	if records := call.records; result.Records != nil && !d.sortOut(call, result.Records) {
-		call.records = records
-		d.learn(call)
-		return
+	if result.Records != nil {
+		if taken := d.sortOut(call, result); taken && call.Batch.Len() == 0 {
+			result = Result{Verdict: Confirmed}
+		} else {
+			call.records, call.bytes = call.Batch.Len(), call.Batch.Bytes()
+		}
 	}
 	if result.Verdict == Confirmed {
 		d.learn(call)
@@ -22,6 +24,8 @@ func (d *Dispatcher) Complete(now time.Duration, call *Call, result Result) {
 		return
 	}
 	switch {
+	case call.records == 0: // each was refused
+		d.monitor.answer(now, true)
 	case result.Verdict == TooLarge:
 		d.monitor.answer(now, true)
 		d.pace.model.Bounce((now - call.start).Seconds())

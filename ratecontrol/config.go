@@ -53,8 +53,10 @@ type Config struct {
 	Outlives func(run ringbuf.Run) bool
 	// Reweighted hears of each waiting run that sampling gives a new weight.
 	Reweighted func(span Span)
-	// Refused hears of the runs that are about to be shed as refused, with the Reason of their last result.
+	// Refused hears of each refused run, with the Reason of its last result.
 	Refused func(run ringbuf.Run, reason error)
+	// SetsAside keeps those runs pending, and their bytes valid, until [Dispatcher.Dismiss].
+	SetsAside bool
 	// Settled hears of every outcome. The run's bytes are valid only during the call.
 	Settled func(run ringbuf.Run, outcome Outcome, now time.Duration)
 }

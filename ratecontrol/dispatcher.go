@@ -21,6 +21,7 @@ type Dispatcher struct {
 	flight    flight
 	retries   retries
 	spool     spool
+	aside     aside
 	nextSeq   uint64
 	ledger    Ledger
 	plan      plan
@@ -179,5 +180,5 @@ func (d *Dispatcher) shedsForDeadline() bool { return d.config.Policy != Paper &
 func (d *Dispatcher) pending() int {
 	usage := d.ring.Usage()
 	loaded := d.spool.loaded.Usage()
-	return usage.Waiting + usage.Discard + usage.InFlight + d.spool.unloaded + loaded.Waiting + loaded.InFlight
+	return usage.Waiting + usage.Discard + usage.InFlight + d.spool.unloaded + loaded.Waiting + loaded.InFlight + d.aside.records
 }

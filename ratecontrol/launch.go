@@ -31,7 +31,7 @@ func (d *Dispatcher) Next(now time.Duration) *Call {
 		call = d.nextRetry(t)
 	}
 	if call != nil {
-		d.retries.steppedOver, d.retries.stepOverAt = t.stepsOver, Never
+		call.steppedOver, d.retries.steppedOver, d.retries.stepOverAt = t.over, t.over != nil, Never
 	}
 	return call
 }
@@ -43,7 +43,7 @@ func (d *Dispatcher) nextFresh(t turn) *Call {
 		return nil
 	}
 	p, extra := d.pace, d.extraDue()
-	if !extra && !t.stepsOver && now < d.dueAt() {
+	if !extra && t.over == nil && now < d.dueAt() {
 		return nil
 	}
 	s := p.nextSlot(now, &d.flight)
@@ -86,7 +86,7 @@ func (d *Dispatcher) allowedAt(t turn) time.Duration {
 	if records, _ := d.source().Waiting(); records == 0 || !d.hasRoom() {
 		return Never
 	}
-	if t.stepsOver {
+	if t.over != nil {
 		return d.now
 	}
 	return max(d.monitor.pausedUntil, d.pace.limits.nextAt)
@@ -103,7 +103,7 @@ func (d *Dispatcher) dueAt() time.Duration {
 func (d *Dispatcher) hasRoom() bool {
 	p, f := d.pace, &d.flight
 	switch {
-	case d.config.MaxInFlight > 0 && len(f.calls) >= d.config.MaxInFlight:
+	case d.config.MaxInFlight > 0 && len(f.calls) >= d.config.MaxInFlight, d.aside.bytes > mostAsideBytes:
 		return false
 	case f.active() == 0:
 		return true

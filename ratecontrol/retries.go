@@ -82,7 +82,7 @@ type turn struct {
 	held      int           // the index of the batch that is due first, or -1
 	at        time.Duration // when it is
 	freshWait bool          // no other record may go before it
-	stepsOver bool          // the call leaves now, whatever the pause
+	over      *suspect      // if set, the call steps over it, and leaves now whatever the pause
 }
 
 func (d *Dispatcher) nextTurn() turn {
@@ -91,14 +91,18 @@ func (d *Dispatcher) nextTurn() turn {
 		return t
 	}
 	doubt, ordered := d.doubtsJob(), d.config.MaxInFlight == 1
+	waiting, _ := d.source().Waiting()
 	for i, s := range r.held {
+		if s.awaitsProof && r.proven <= s.struckAt && (waiting > 0 || i+1 < len(r.held)) {
+			continue
+		}
 		at, probable := s.retryAt, s.evidence() >= probableStrikes && s.failures > 0
 		if s.failures == 0 || !doubt && r.proven > s.struckAt {
 			at = untimed
 		}
-		first := ordered && !probable && !t.stepsOver
+		first := ordered && !probable && t.over == nil
 		if first && s.failures > 0 && r.stepOverAt == d.now && at > d.now {
-			t.stepsOver = true
+			t.over = s
 			continue
 		}
 		if at < t.at || first && t.at > d.now {
@@ -109,7 +113,7 @@ func (d *Dispatcher) nextTurn() turn {
 			return t
 		}
 	}
-	if waiting, _ := d.source().Waiting(); doubt && waiting > 0 { // a record that has not been tried says more
+	if doubt && waiting > 0 { // a record that has not been tried says more
 		t.held, t.at = -1, Never
 	} else if _, bytes := r.size(); t.at <= d.now {
 		t.freshWait = ordered || !r.wentLast || bytes >= d.pace.flightBytes
@@ -122,7 +126,7 @@ func (d *Dispatcher) retryAt(t turn) time.Duration {
 	switch {
 	case t.held < 0 || !d.hasRoom():
 		return Never
-	case t.stepsOver:
+	case t.over != nil:
 		return d.now
 	}
 	return max(t.at, d.monitor.pausedUntil, d.pace.limits.nextAt, d.slotAt)

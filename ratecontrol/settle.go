@@ -100,6 +100,9 @@ func (d *Dispatcher) Close(now time.Duration) {
 	d.retries.held = slices.DeleteFunc(d.retries.held, func(s *suspect) bool {
 		return (d.config.Outlives == nil || !d.config.Outlives(s.batch.Runs[0])) && d.refuseIfLikelyBad(s)
 	})
+	for _, run := range d.aside.runs {
+		giveUp(run, ShedRefused)
+	}
 	d.requeueHeld()
 	d.ring.ShedOldest(unlimited, func(run ringbuf.Run) { giveUp(run, ShedShutdown) })
 	for _, call := range d.flight.calls {

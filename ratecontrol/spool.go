@@ -114,6 +114,9 @@ func (d *Dispatcher) Pending() (spans []Span) {
 			all = AppendSpan(all, spanOf(run))
 		}
 	}
+	for _, run := range d.aside.runs {
+		all = append(all, spanOf(run))
+	}
 	slices.SortFunc(all, func(a, b Span) int { return cmp.Compare(a.Seq, b.Seq) })
 	for _, span := range all {
 		spans = AppendSpan(spans, span)
@@ -154,6 +157,7 @@ func (d *Dispatcher) abandonRings(pending []Span) {
 	d.ring.Close()
 	d.spool.loaded.Close()
 	none := ringbuf.NewPool(0)
+	d.aside = aside{}
 	d.flight, d.ring, d.spool = flight{}, ringbuf.New(none, d.config.Window), spool{loaded: ringbuf.New(none, ringbuf.WindowLimit{})}
 	for _, span := range pending {
 		d.spool.push(span)

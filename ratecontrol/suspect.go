@@ -37,6 +37,8 @@ type suspect struct {
 	last     Result
 	unknown  bool // the job may have done it
 	retryAt  time.Duration
+	// awaitsProof lets later records go first. The job was away for the one that stepped over, perhaps because this batch had crashed it.
+	awaitsProof bool
 }
 
 // evidence adds the strikes of the batches that it came from, where all their other records have gone through.

@@ -83,12 +83,6 @@ type Stateful interface {
 	Restore(snapshot []byte) error
 }
 
-// Credentialed is a processor whose credentials can change while it runs.
-type Credentialed interface {
-	// TakeCredentials is given a processor that was made from the new settings, and is not used otherwise. It may overlap Process.
-	TakeCredentials(from Processor)
-}
-
 // Connected is a processor, or a source, that depends on a broker. /readyz fails while Ready does. Ready must not block.
 type Connected interface {
 	Ready() error

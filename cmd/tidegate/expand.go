@@ -24,7 +24,7 @@ func expand(key, value string) (_ string, err error) {
 	switch {
 	case key == "query" || key == "where" || key == "select":
 		return value, nil
-	case (key == "sink" || key == "to") && hasScheme(value, []string{"exec"}), key == "query-sink" && hasScheme(strings.TrimSpace(afterName), []string{"exec"}):
+	case (key == "sink" || key == "to" || strings.HasSuffix(key, "-to")) && hasScheme(value, []string{"exec"}), key == "query-sink" && hasScheme(strings.TrimSpace(afterName), []string{"exec"}):
 		return value, nil
 	}
 	expanded := reference.ReplaceAllStringFunc(value, func(written string) string {

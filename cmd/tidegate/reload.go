@@ -7,16 +7,34 @@ import (
 	"os"
 	"os/signal"
 	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/rs/zerolog"
 	"github.com/urfave/cli/v2"
+
+	"github.com/tidegate/tidegate/sinks"
 )
 
 // reloadable are the flags that SIGHUP applies.
 var reloadable = []string{
 	"deadline", "max-age", "priority", "fair-by", "shed", "max-keys",
-	"token-file", "tls-cert", "tls-key", "tls-client-ca", "allow-host", "upstream-token-file", "sink-header",
+	"token-file", "tls-cert", "tls-key", "tls-client-ca", "allow-host", "upstream-token-file",
+	"sink-header", "ca-file", "client-cert", "client-key", "nats-creds",
+}
+
+// addressFlags can hold credentials, which SIGHUP applies too.
+var addressFlags = []string{"sink", "query-sink", "shed-to", "refused-to", "source", "upstream"}
+
+// withoutLogins takes a value, or a quoted list of them.
+func withoutLogins(values string) string {
+	parts := strings.Split(values, `"`)
+	for i, part := range parts {
+		if !strings.Contains(part, "exec:") {
+			parts[i] = sinks.WithoutCredentials(part)
+		}
+	}
+	return strings.Join(parts, `"`)
 }
 
 // hangups starts to catch SIGHUP. It comes before the listeners, so that no signal can find the process unprepared.
@@ -35,6 +53,9 @@ type description map[setting]string
 func (d description) add(item string, f *flagSet, names []string) description {
 	for _, name := range names {
 		d[setting{item, name}] = f.getters[name]()
+		if slices.Contains(addressFlags, name) {
+			d[setting{item, name}] = withoutLogins(d[setting{item, name}])
+		}
 	}
 	return d
 }

@@ -57,6 +57,8 @@ func (s *serveSettings) serve(c *cli.Context) error {
 	if err := startProcessors(config); err != nil {
 		return err
 	}
+	r := &reloader{running: c, link: s.skyline.link, log: log, denials: make(chan struct{}, 1)}
+	config.Denied = r.denied
 	g, err := gateway.Start(config)
 	if err != nil {
 		return err
@@ -64,9 +66,11 @@ func (s *serveSettings) serve(c *cli.Context) error {
 	if s.skyline.link != nil {
 		defer s.skyline.link.Forward(s.skyline.processor)()
 	}
+	r.gateway = g
+	go r.followDenials()
 	reloadUntilDone(c.Context, signals, log, given, func() (description, error) {
 		reopenFiles(config)
-		return s.reload(c, g, log)
+		return r.reload()
 	})
 	return g.Close()
 }
@@ -79,22 +83,6 @@ func reopenFiles(config gateway.Config) {
 			}
 		}
 	}
-}
-
-func (s *serveSettings) reload(running *cli.Context, g *gateway.Gateway, log zerolog.Logger) (given description, err error) {
-	fresh := newServeSettings()
-	var config gateway.Config
-	err = reparse(running, fresh.command(), func(c *cli.Context) (err error) {
-		config, given, err = fresh.load(c, log)
-		return err
-	})
-	if err == nil {
-		err = g.Reload(config)
-	}
-	if err == nil && s.skyline.link != nil {
-		s.skyline.link.SetToken(fresh.skyline.token)
-	}
-	return given, err
 }
 
 func limitHeap(maxMemoryBytes int) {

@@ -31,12 +31,15 @@ func (s *serveSettings) config(log zerolog.Logger) (config gateway.Config, err e
 }
 
 func (s *serveSettings) addSinks(config *gateway.Config) (err error) {
+	if config.RefusedTo, err = s.outlet("--refused-to", s.delivery.refusedTo, config); err != nil {
+		return err
+	}
 	shedFiles := map[string]int{}
 	for _, sink := range s.sinks {
 		if sink.Processor, err = sink.processor(config); err != nil {
 			return fmt.Errorf("--sink %s: %w", sink.Name, err)
 		}
-		if sink.ShedTo, err = sink.shedFile(shedFiles); err != nil {
+		if err := s.addOutlets(&sink, shedFiles, config); err != nil {
 			return err
 		}
 		config.Lanes = append(config.Lanes, sink.Lane)
@@ -48,7 +51,7 @@ func (s *serveSettings) addSinks(config *gateway.Config) (err error) {
 func (s *serveSettings) builtInLane(config *gateway.Config) (lane gateway.Lane, err error) {
 	lane = s.delivery.Lane
 	if len(config.Lanes) == 0 {
-		lane.ShedTo, err = s.delivery.shedFile(map[string]int{})
+		lane.ShedTo, err = s.outlet("--shed-to", s.delivery.shedTo, config)
 	}
 	return lane, err
 }
@@ -89,7 +92,7 @@ func (s *serveSettings) addQueries(config *gateway.Config) (err error) {
 // processors yields each that config has, with the name of its lane.
 func processors(config gateway.Config) iter.Seq2[string, sinks.Processor] {
 	config.Queries.Lane.Name = "queries"
-	lanes := append(slices.Clone(config.Lanes), config.Queries.Lane)
+	lanes := append(slices.Clone(config.Lanes), config.Queries.Lane, gateway.Lane{Name: "--refused-to", RefusedTo: config.RefusedTo})
 	for _, query := range config.Queries.Initial {
 		lanes = append(lanes, query.Sinks...)
 	}
@@ -98,8 +101,10 @@ func processors(config gateway.Config) iter.Seq2[string, sinks.Processor] {
 	}
 	return func(yield func(string, sinks.Processor) bool) {
 		for _, lane := range lanes {
-			if !yield(lane.Name, lane.Processor) || !yield(lane.Name, lane.ShedTo) || !yield(lane.Name, lane.Archive) {
-				return
+			for _, processor := range []sinks.Processor{lane.Processor, lane.ShedTo, lane.RefusedTo, lane.Archive} {
+				if !yield(lane.Name, processor) {
+					return
+				}
 			}
 		}
 	}

@@ -3,14 +3,10 @@ package main
 import (
 	"cmp"
 	"errors"
-	"fmt"
-	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/tidegate/tidegate/gateway"
 	"github.com/tidegate/tidegate/ratecontrol"
-	"github.com/tidegate/tidegate/sinks"
 	"github.com/tidegate/tidegate/sinks/execsink"
 	"github.com/tidegate/tidegate/sinks/httpsink"
 )
@@ -18,13 +14,13 @@ import (
 // sinkSettings are the settings that each sink can have for itself in a --config file.
 type sinkSettings struct {
 	gateway.Lane
-	address  string
-	keyField string
-	shedTo   string
-	headers  []string
-	http     httpsink.Options
-	exec     execsink.Options
-	client   clientSettings
+	address           string
+	keyField          string
+	shedTo, refusedTo string
+	headers           []string
+	http              httpsink.Options
+	exec              execsink.Options
+	client            clientSettings
 }
 
 func (s *sinkSettings) declare(f *flagSet) {
@@ -36,7 +32,7 @@ func (s *sinkSettings) declare(f *flagSet) {
 	f.list(&s.Priorities, "priority", "shed records that meet `CONDITION` last, as in level=error or status>=500; the first ranks highest")
 	f.text(&s.FairBy, "fair-by", "shed from the largest senders first, by `FIELD`")
 	f.text((*string)(&s.Shed), "shed", "`WHICH` records go: oldest, or sample to thin at random and add _weight")
-	f.text(&s.shedTo, "shed-to", "keep shed records in `file:PATH`")
+	f.text(&s.shedTo, "shed-to", "send shed records to `SINK`, such as file:shed.ndjson")
 	f.duration(&s.MaxAge, "max-age", "shed records whose --time is over `AGE` old when they arrive")
 
 	f.category = "Delivery"
@@ -46,6 +42,7 @@ func (s *sinkSettings) declare(f *flagSet) {
 	f.text(&s.keyField, "sink-key", "NATS and Kafka sinks key each message by `FIELD`")
 	f.toggle(&s.exec.Ack, "exec-ack", "exec sinks confirm each record with a line on their standard output")
 	f.toggle(&s.NoSplit, "no-split", "shed a refused batch whole, for a job that keeps a part of it")
+	f.text(&s.refusedTo, "refused-to", "send refused records and invalid input, each with the reason, to `SINK`")
 	f.count(&s.MaxInFlight, "max-in-flight", "make at most `N` calls at once to a remote job; 1 keeps records in order (default: found by measurement)")
 	f.size(&s.MaxBatchBytes, "max-batch", "put at most `SIZE` in one call to a sink; less if memory is short")
 	f.value(gatherFlag{&s.Gather}, "gather", "while a job keeps up, space its calls by `TIME`, as far as the deadline allows; 0 for none (default: T/10, at most 1s, for a remote job; T/40, at most 25ms, for others)")
@@ -81,22 +78,4 @@ func (g gatherFlag) String() string {
 		return ""
 	}
 	return max(*g.target, 0).String()
-}
-
-// shedFile gives each lane a file of its own, since one's shed records must not be sent again to another.
-func (s sinkSettings) shedFile(uses map[string]int) (sinks.Processor, error) {
-	path, isFile := strings.CutPrefix(s.shedTo, "file:")
-	switch {
-	case s.shedTo == "":
-		return nil, nil
-	case !isFile || path == "":
-		return nil, usagef("--shed-to takes file:PATH")
-	case s.shedTo == s.address:
-		return nil, usagef("--shed-to names the sink's own file")
-	}
-	uses[path]++
-	if uses[path] > 1 {
-		path = fmt.Sprintf("%s-%d%s", strings.TrimSuffix(path, filepath.Ext(path)), uses[path], filepath.Ext(path))
-	}
-	return newFileSink(path)
 }

@@ -34,7 +34,7 @@ var sinkKinds = []sinkKind{
 	{[]string{"stdout"}, "stdout", wholeAddress, func(sinkRequest) (sinks.Processor, error) { return filesink.New(os.Stdout), nil }},
 	{[]string{"null"}, "null", wholeAddress, func(sinkRequest) (sinks.Processor, error) { return discard, nil }},
 	{[]string{"mean"}, "mean:FIELD", wholeAddress, meanSink},
-	{[]string{"file"}, "file:PATH", wholeAddress, func(s sinkRequest) (sinks.Processor, error) { return newFileSink(s.argument) }},
+	{[]string{"file"}, "file:PATH", wholeAddress, newFileSink},
 	{[]string{"exec"}, "exec:COMMAND", programOnly, execSink},
 	{[]string{"http", "https"}, "http(s)://…", hostOnly, httpSink},
 	{natsSchemes, "nats://…", hostOnly, natsSink},
@@ -144,15 +144,18 @@ func parseHeaders(lines []string) (http.Header, error) {
 // fileSink opens its file at Start.
 type fileSink struct {
 	*filesink.Sink
-	path string
+	path  string
+	syncs bool // before a journal lets the records go
 }
 
-func newFileSink(path string) (sinks.Processor, error) {
-	_, err := os.Stat(filepath.Dir(path))
-	return &fileSink{path: path}, err
+func newFileSink(s sinkRequest) (sinks.Processor, error) {
+	_, err := os.Stat(filepath.Dir(s.argument))
+	return &fileSink{path: s.argument, syncs: s.gateway.DataDir != ""}, err
 }
 
 func (f *fileSink) Start() (err error) {
-	f.Sink, err = filesink.Open(f.path)
+	if f.Sink, err = filesink.Open(f.path); err == nil {
+		f.Syncs = f.syncs
+	}
 	return err
 }

@@ -18,7 +18,7 @@ type skylineSettings struct {
 	skyline.Options
 	dimensions, window, upstream string
 	from                         string
-	tokenFile, token             string
+	tokenFile                    string
 	link                         *coordinator.Link
 	processor                    *skyline.Processor
 }
@@ -120,10 +120,11 @@ func (s *skylineSettings) buildLink(client clientSettings, log zerolog.Logger) e
 	if err != nil {
 		return usagef("--upstream: %v", err)
 	}
-	if s.token, err = readToken(s.tokenFile); err != nil {
+	token, err := readToken(s.tokenFile)
+	if err != nil {
 		return usagef("--upstream-token-file: %v", err)
 	}
-	s.link.SetToken(s.token)
+	s.link.SetToken(token)
 	if s.Site == "" {
 		s.Site, err = os.Hostname()
 	}

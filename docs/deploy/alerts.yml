@@ -47,6 +47,13 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} keeps answering 429; the backlog is with the senders."
 
+      - alert: TidegateStuck
+        expr: tidegate_stream_stuck == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} refuses all records of {{ $labels.stream }}; its /readyz names the lane and the cause."
+
       - alert: TidegateInvalidInput
         expr: |
           rate(tidegate_invalid_total[5m])

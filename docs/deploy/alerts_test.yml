@@ -88,6 +88,19 @@ tests:
           - exp_labels: {instance: bad, severity: warning}
             exp_annotations: {summary: "bad keeps answering 429; the backlog is with the senders."}
 
+  # Quiet for a stream that takes records.
+  - interval: 1m
+    input_series:
+      - {series: 'tidegate_stream_stuck{instance="bad", stream="events"}', values: 1x20}
+      - {series: 'tidegate_stream_stuck{instance="good", stream="events"}', values: 0x20}
+    alert_rule_test:
+      - {alertname: TidegateStuck, eval_time: 0m, exp_alerts: []}
+      - alertname: TidegateStuck
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {instance: bad, stream: events, severity: critical}
+            exp_annotations: {summary: "bad refuses all records of events; its /readyz names the lane and the cause."}
+
   # Quiet for 0.5%.
   - interval: 1m
     input_series:

@@ -32,7 +32,7 @@ const (
 type Link struct {
 	broker *publisher // if set, in place of url and client
 	url    string
-	client *http.Client
+	client atomic.Pointer[http.Client]
 	log    zerolog.Logger
 	token  atomic.Pointer[string]
 }
@@ -45,7 +45,9 @@ func NewLink(address string, secure *tls.Config, log zerolog.Logger) (*Link, err
 	}
 	client := &http.Client{Timeout: messageTimeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	client.Transport = httpsink.NewTransport(secure)
-	return &Link{url: to.JoinPath(deltasPath).String(), client: client, log: log.With().Str("upstream", to.Host).Logger()}, nil
+	l := &Link{url: to.JoinPath(deltasPath).String(), log: log.With().Str("upstream", to.Host).Logger()}
+	l.client.Store(client)
+	return l, nil
 }
 
 // NewBrokerLink checks the URL of a NATS subject that coordinators read, and connects to nothing yet.
@@ -70,6 +72,17 @@ func (l *Link) Ready() error {
 
 // SetToken sets the bearer token for each further message; empty for none.
 func (l *Link) SetToken(token string) { l.token.Store(&token) }
+
+// TakeCredentials uses the token and certificates of another link from now on, if that is to the same place.
+func (l *Link) TakeCredentials(from *Link) {
+	switch {
+	case l.broker != nil && from.broker != nil:
+		l.broker.target.TakeCredentials(from.broker.target)
+	case l.url == from.url:
+		l.token.Store(from.token.Load())
+		l.client.Swap(from.client.Load()).CloseIdleConnections()
+	}
+}
 
 // Forward sends the processor's deltas in the background. Call finish after
 // closing the processor: it waits a moment for the last step to be delivered.
@@ -114,7 +127,7 @@ func (l *Link) send(ctx context.Context, message []byte) ([]byte, error) {
 	if token := l.token.Load(); token != nil && *token != "" {
 		request.Header.Set("Authorization", "Bearer "+*token)
 	}
-	response, err := l.client.Do(request)
+	response, err := l.client.Load().Do(request)
 	if err != nil {
 		return nil, errors.Unwrap(err) // without the URL, which may hold secrets
 	}

@@ -215,7 +215,7 @@ func (d *csvDecoder) convert(row table.Row) {
 	}
 	if err := d.encode(row); err != nil {
 		if d.flush(); d.err == nil {
-			d.out.Invalid(row.Line, err)
+			d.out.Invalid(row.Line, Quote(err, row.Text))
 		}
 		return
 	}

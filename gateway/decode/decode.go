@@ -40,6 +40,8 @@ type Options struct {
 	MaxRecordBytes int
 	// MaxDepth limits nesting, the record itself being level 1; 0 means 128.
 	MaxDepth int
+	// Quote makes JSON keep broken input for [TextOf], and so report it only at its end. Other formats always do.
+	Quote bool
 	// Memory accounts for the decoder's buffers; nil means no limit.
 	Memory Memory
 }

@@ -16,6 +16,7 @@ type JSON struct {
 	scanner scan.Scanner
 	held    buffer // the part of an unfinished record that earlier writes brought
 	block   buffer // gathered records; empty between writes
+	skipped buffer // the text for the complaint
 }
 
 // stream is the state that Reset clears.
@@ -35,6 +36,7 @@ type stream struct {
 	damaged      bool
 	arrayLine    int
 	reportedLine int
+	complaint    complaint
 
 	// rereadEnd is the offset of the furthest byte that broke a record.
 	rereadEnd int64
@@ -51,7 +53,7 @@ const (
 	betweenRecords mode = iota
 	inRecord
 	inByteOrderMark
-	inBadElement
+	inBadElement // this and the rest skip broken input
 	inBadLine
 	afterBadLine
 )
@@ -84,6 +86,9 @@ func (d *JSON) Write(p []byte) (int, error) {
 		rest = d.continueHeld(rest)
 	}
 	d.decode(rest)
+	if !d.midComplaint() {
+		d.complain()
+	}
 	d.finishBlock()
 	if d.err != nil {
 		return 0, d.err
@@ -107,6 +112,7 @@ func (d *JSON) Close() error {
 	case d.place != topLevel && !d.damaged:
 		d.report(d.arrayLine, errUnclosedArray)
 	}
+	d.complain()
 	d.mode, d.place = betweenRecords, topLevel
 	d.finishBlock()
 	d.held.free(d.opts.Memory)
@@ -117,6 +123,7 @@ func (d *JSON) Close() error {
 func (d *JSON) Reset() {
 	d.held.free(d.opts.Memory)
 	d.block.free(d.opts.Memory)
+	d.skipped.free(d.opts.Memory)
 	d.stream = stream{line: 1, atLineStart: true}
 }
 
@@ -124,6 +131,7 @@ func (d *JSON) Reset() {
 // of the next byte to read.
 func (d *JSON) decode(p []byte) {
 	for i := 0; i < len(p) && d.err == nil; {
+		from, skips := i, d.mode >= inBadElement
 		switch d.mode {
 		case betweenRecords:
 			i = d.readBetween(p, i)
@@ -137,6 +145,9 @@ func (d *JSON) decode(p []byte) {
 			i = d.skipLine(p, i)
 		case afterBadLine:
 			i = d.seekRecord(p, i)
+		}
+		if skips {
+			d.quote(p[from:i])
 		}
 	}
 	d.offset += int64(len(p))

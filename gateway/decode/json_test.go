@@ -60,7 +60,7 @@ func TestIdleDecoderHoldsNoBuffer(t *testing.T) {
 		t.Errorf("%d bytes reserved for a short unfinished record", memory.usedBytes)
 	}
 	write(t, d, "1}")
-	if memory.usedBytes != 0 || d.held.bytes != nil || d.block.bytes != nil || unsafe.Sizeof(*d) > 400 {
+	if memory.usedBytes != 0 || d.held.bytes != nil || d.block.bytes != nil || unsafe.Sizeof(*d) > 512 {
 		t.Errorf("idle decoder of %d bytes has %d more reserved", unsafe.Sizeof(*d), memory.usedBytes)
 	}
 }

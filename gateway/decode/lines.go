@@ -55,10 +55,9 @@ func (d *linesDecoder) takeLine(text *bufio.Reader) error {
 	for size := 0; ; {
 		piece, err := text.ReadSlice('\n')
 		more := errors.Is(err, bufio.ErrBufferFull)
-		if size += len(piece); size > d.opts.MaxRecordBytes {
-			d.held.free(d.opts.Memory)
-		} else if more || size > len(piece) {
-			if !d.held.grow(size, 0, d.opts.Memory) {
+		if size += len(piece); more || size > len(piece) {
+			piece = piece[:min(len(piece), d.opts.MaxRecordBytes-len(d.held.bytes))]
+			if !d.held.grow(len(d.held.bytes)+len(piece), 0, d.opts.Memory) {
 				return ErrMemory
 			}
 			d.held.bytes = append(d.held.bytes, piece...)
@@ -68,11 +67,11 @@ func (d *linesDecoder) takeLine(text *bufio.Reader) error {
 		case more:
 			continue
 		case size > d.opts.MaxRecordBytes:
-			d.report(tooLarge(d.opts.MaxRecordBytes))
+			d.report(tooLarge(d.opts.MaxRecordBytes), piece)
 		case err == nil || errors.Is(err, io.EOF):
 			d.wrap(bytes.TrimRight(piece, "\r\n"))
 		case size > 0:
-			d.report(errUnfinishedLine)
+			d.report(errUnfinishedLine, piece)
 		}
 		return err
 	}
@@ -87,7 +86,7 @@ func (d *linesDecoder) wrap(line []byte) {
 	}
 	size := len(messagePrefix) + table.StringBytes(line) + len(messageSuffix)
 	if size-len("\n") > d.opts.MaxRecordBytes {
-		d.report(tooLarge(d.opts.MaxRecordBytes))
+		d.report(tooLarge(d.opts.MaxRecordBytes), line)
 		return
 	}
 	if len(d.block.bytes)+size > smallBlockBytes {
@@ -101,9 +100,9 @@ func (d *linesDecoder) wrap(line []byte) {
 	d.blockRecords++
 }
 
-func (d *linesDecoder) report(cause error) {
+func (d *linesDecoder) report(cause error, text []byte) {
 	if d.flush(); d.err == nil {
-		d.out.Invalid(d.line, cause)
+		d.out.Invalid(d.line, Quote(cause, text))
 	}
 }
 

@@ -63,6 +63,7 @@ func (d *JSON) deliverHeld() {
 func (d *JSON) compact(raw []byte) (size int, ok bool) {
 	size = scan.Compact(raw)
 	if size > d.opts.MaxRecordBytes {
+		d.quote(raw[:size])
 		d.report(d.record.line, tooLarge(d.opts.MaxRecordBytes))
 		return 0, false
 	}
@@ -117,13 +118,5 @@ func (d *JSON) finishBlock() {
 func (d *JSON) deliver(lines []byte, count int) {
 	if d.err == nil {
 		d.err = d.out.Records(lines, count)
-	}
-}
-
-func (d *JSON) report(line int, cause error) {
-	d.flushBlock()
-	if d.err == nil {
-		d.reportedLine = line
-		d.out.Invalid(line, cause)
 	}
 }

@@ -18,6 +18,9 @@ type record struct {
 // beginRecord takes the record at p[i] by the fast path if it can. Clean lines
 // that follow go with it.
 func (d *JSON) beginRecord(p []byte, i int) int {
+	if d.opts.Quote {
+		d.complain()
+	}
 	d.record.indent = d.indent
 	size := d.objectSize(p[i:])
 	if d.place == topLevel && d.indent == 0 {

@@ -70,7 +70,7 @@ func write(t *testing.T, d *JSON, piece string) {
 func decodePieces(t *testing.T, opts Options, pieces ...string) *recorder {
 	t.Helper()
 	out, memory := &recorder{t: t}, &budget{limitBytes: math.MaxInt}
-	opts.Memory = memory
+	opts.Memory, opts.Quote = memory, len(pieces)%2 == 0 // which must change no event
 	d := NewJSON(opts, out)
 	for _, piece := range pieces {
 		write(t, d, piece)

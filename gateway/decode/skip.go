@@ -56,10 +56,12 @@ func (d *JSON) beginStrayText(c byte) {
 	if d.reportedLine != d.line {
 		d.report(d.line, notAnObject(c))
 	}
+	d.quote([]byte{c})
 	d.mode, d.skip = inBadLine, skip{firstLineBytes: 2}
 }
 
 func (d *JSON) beginBadElement(cause error, overLimit bool) {
+	d.complain()
 	d.mode, d.skip = inBadElement, skip{cause: cause, overLimit: overLimit}
 	d.place, d.damaged = afterComma, true
 }

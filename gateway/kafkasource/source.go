@@ -21,6 +21,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/tidegate/tidegate/gateway/source"
+	"github.com/tidegate/tidegate/sinks"
 	"github.com/tidegate/tidegate/sinks/kafkaconn"
 )
 
@@ -74,6 +75,13 @@ func New(url string, opts Options) (*Source, error) {
 	// One more fetch than the client holds is with the intake.
 	s.fetchBytes = int32(min(cmp.Or(opts.MaxBytes, defaultMaxBytes)/(maxFetches+1)+1, maxFetchBytes))
 	return s, nil
+}
+
+// TakeCredentials is for [sinks.Credentialed].
+func (s *Source) TakeCredentials(from sinks.Credentialed) {
+	if fresh, ok := from.(*Source); ok {
+		s.conn.TakeCredentials(fresh.conn)
+	}
 }
 
 // Ready fails while no broker answers, the topic is missing or the group turns the source away.

@@ -115,6 +115,13 @@ func (s *Source) Run(ctx context.Context, intake source.Intake) {
 	}
 }
 
+// TakeCredentials is for [sinks.Credentialed].
+func (s *Source) TakeCredentials(from sinks.Credentialed) {
+	if fresh, ok := from.(*Source); ok {
+		s.target.TakeCredentials(fresh.target)
+	}
+}
+
 // Ready fails while the broker or the consumer is missing.
 func (s *Source) Ready() error {
 	if conn := s.conn.Load(); conn != nil {

@@ -26,6 +26,7 @@ type Stream struct {
 	Invalid      uint64 `json:"invalid"`
 	Rejected     uint64 `json:"rejected"`
 	JournalBytes int64  `json:"journal_bytes"`
+	Stuck        string `json:"stuck,omitempty"` // why it has long refused all records
 }
 
 // Usage is the last reading of CPU and memory.

@@ -74,6 +74,7 @@ type Rules struct {
 	Sampling   *Sampling `json:"sampling,omitempty"`
 	DryRun     *DryRun   `json:"dry_run,omitempty"`
 	ShedTo     *Queue    `json:"shed_to,omitempty"`
+	RefusedTo  *Queue    `json:"refused_to,omitempty"` // with the lines of all that share it
 }
 
 // Class is the account of one priority or fairness key.
@@ -96,11 +97,12 @@ type DryRun struct {
 	Priorities []Class `json:"priorities,omitempty"`
 }
 
-// Queue is what became of the records for a lane's ShedTo or Archive. It stands outside the ledger.
+// Queue is what became of the records for a lane's ShedTo, RefusedTo or Archive. It stands outside the ledger.
 type Queue struct {
-	Written uint64 `json:"written"`
-	Dropped uint64 `json:"dropped"` // there was no room for them in the queue, or they were refused
-	Pending uint64 `json:"pending"`
+	Written   uint64 `json:"written"`
+	Dropped   uint64 `json:"dropped"` // there was no room for them in the queue, or they were refused
+	Pending   uint64 `json:"pending"`
+	LastError *Error `json:"last_error,omitempty"`
 }
 
 // History is what a lane's history holds, and what became of the rest. It stands outside the ledger.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -13,6 +14,7 @@ import (
 type acks struct {
 	stdin     *os.File
 	onSurplus func()
+	heard     atomic.Bool
 
 	mutex     sync.Mutex
 	owedLines int
@@ -51,6 +53,9 @@ func (a *acks) Write(output []byte) (int, error) {
 func (a *acks) count(lines int) (surplus bool) {
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
+	if a.owedLines > 0 {
+		a.heard.Store(true)
+	}
 	switch {
 	case a.owedLines == 0:
 		return true

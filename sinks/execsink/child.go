@@ -23,8 +23,9 @@ type child struct {
 	writing sync.Mutex // held while the input may end inside a line
 	acks    acks
 
-	exited chan struct{} // closed once exit is set and the acks are counted
-	exit   error
+	exited  chan struct{} // closed once exit is set and the acks are counted
+	exit    error
+	crashed bool
 }
 
 func (s *Sink) spawn() (*child, error) {
@@ -48,7 +49,7 @@ func (s *Sink) spawn() (*child, error) {
 	c.process = cmd.Process
 	go func() {
 		if c.exit = cmd.Wait(); cmd.ProcessState != nil {
-			c.exit = errors.New(cmd.ProcessState.String())
+			c.exit, c.crashed = errors.New(cmd.ProcessState.String()), !cmd.ProcessState.Success()
 		}
 		_ = stdin.Close()
 		close(c.exited)
@@ -79,10 +80,17 @@ func (c *child) kill() {
 	_ = c.stdin.Close()
 }
 
-func (c *child) signal(signal syscall.Signal) {
+func (c *child) hasExited() bool {
 	select {
-	case <-c.exited: // its id may be another's by now
+	case <-c.exited:
+		return true
 	default:
+		return false
+	}
+}
+
+func (c *child) signal(signal syscall.Signal) {
+	if !c.hasExited() { // or its id may be another's by now
 		signalGroup(c.process, signal)
 	}
 }

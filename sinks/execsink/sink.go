@@ -27,7 +27,7 @@ import (
 
 const (
 	firstBackoff = 100 * time.Millisecond
-	maxBackoff   = 5 * time.Second // a child that lives this long resets the backoff
+	maxBackoff   = 5 * time.Second // a child that lives this long, or acknowledges a record, resets the backoff
 )
 
 var (
@@ -57,6 +57,7 @@ type Sink struct {
 	closing                chan struct{}
 	supervisor             sync.WaitGroup
 	gathered               []byte
+	accuser                accuser
 
 	mutex sync.Mutex
 	child *child
@@ -132,7 +133,7 @@ func (s *Sink) supervise(first chan<- error) {
 			case <-running.exited:
 			}
 			err = running.exit
-			if time.Since(began) >= maxBackoff {
+			if time.Since(began) >= maxBackoff || running.acks.heard.Load() {
 				restarts.Reset()
 			}
 			s.setChild(nil, err)
@@ -158,7 +159,7 @@ func (s *Sink) setChild(running *child, down error) {
 }
 
 // Process hands the batch to the child. If ctx ends first, the child is killed
-// and restarted. Every error is one to retry.
+// and restarted. With acks, the error says which records are left.
 func (s *Sink) Process(ctx context.Context, batch *ringbuf.Batch) error {
 	s.mutex.Lock()
 	running, down := s.child, s.down
@@ -168,17 +169,30 @@ func (s *Sink) Process(ctx context.Context, batch *ringbuf.Batch) error {
 		return fmt.Errorf("%w: %s is not running: %w", sinks.ErrUnavailable, s.program, down)
 	case ctx.Err() != nil:
 		return ctx.Err()
+	case running.hasExited():
+		return fmt.Errorf("%w: %s is not running: %w", sinks.ErrUnavailable, s.program, running.exit)
 	case batch.Bytes() == 0:
 		return nil
 	}
 	spare := context.AfterFunc(ctx, running.kill)
 	err := s.deliver(ctx, running, batch)
-	if !spare() {
+	switch {
+	case !spare():
 		running.kill() // before the next call can reach it
-		return fmt.Errorf("%s did not take its records in time, and was killed: %w", s.program, ctx.Err())
+		err = fmt.Errorf("%s did not take its records in time, and was killed: %w", s.program, ctx.Err())
+	case err != nil:
+		err = fmt.Errorf("%s stopped taking records: %w", s.program, err)
+	default:
+		s.accuser.confirmed(batch)
+		return nil
 	}
-	if err != nil {
-		return fmt.Errorf("%s stopped taking records: %w", s.program, err)
+	if !s.ack {
+		return err
+	}
+	running.kill()
+	<-running.exited
+	if owed := running.acks.owed(); owed > 0 {
+		return s.accuser.blame(batch, batch.Len()-owed, err, running.crashed)
 	}
 	return nil
 }

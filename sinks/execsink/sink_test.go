@@ -17,6 +17,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/tidegate/tidegate/ringbuf"
+	"github.com/tidegate/tidegate/sinks"
 )
 
 func TestMain(m *testing.M) {
@@ -144,4 +145,32 @@ func TestCloseEndsAHungCall(t *testing.T) {
 		t.Errorf("Close gave %v, or the batch was confirmed", err)
 	}
 	<-running.exited
+}
+
+func TestACrashBlamesTheFirstRecordWithoutAnAck(t *testing.T) {
+	sink, _, _ := start(t, true)
+	failed, _ := errors.AsType[sinks.Partial](send(t.Context(), sink, "{}\n{\"exit\":1}\n{}\n"))
+	if len(failed) != 2 || errors.Is(failed[1], sinks.ErrUnavailable) || !errors.Is(failed[2], sinks.ErrUnavailable) {
+		t.Fatalf("got %v", failed)
+	}
+	err := sinks.ErrUnavailable
+	for errors.Is(err, sinks.ErrUnavailable) {
+		runtime.Gosched()
+		err = send(t.Context(), sink, "{\"exit\":1}\n")
+	}
+	if !errors.Is(err, sinks.ErrRefused) {
+		t.Errorf("alone: %v", err)
+	}
+}
+
+func TestAWrongAccusationMakesTheLaneSplit(t *testing.T) {
+	var a accuser
+	three := &ringbuf.Batch{Runs: []ringbuf.Run{{Lines: []byte("{}\n{}\n{}\n"), Count: 3}}}
+	if _, partial := errors.AsType[sinks.Partial](a.blame(three, 0, os.ErrClosed, true)); !partial {
+		t.Error("the first record is not accused")
+	}
+	a.confirmed(three)
+	if err := a.blame(three, 0, os.ErrClosed, true); !errors.Is(err, sinks.ErrRefused) {
+		t.Error(err)
+	}
 }

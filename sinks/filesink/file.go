@@ -16,7 +16,8 @@ var errNoReader = errors.New("nothing reads the named pipe: start its reader")
 // output is where lines go, with the state of the last one.
 type output struct {
 	linewriter.Writer
-	file *os.File // nil if the writer is the caller's
+	file    *os.File // nil if the writer is the caller's
+	regular bool
 }
 
 func openOutput(path string) (*output, error) {
@@ -35,7 +36,7 @@ func openOutput(path string) (*output, error) {
 	case isPipe:
 		waitOnWrites(file)
 	}
-	out := &output{Writer: linewriter.Writer{Out: file}, file: file}
+	out := &output{Writer: linewriter.Writer{Out: file}, file: file, regular: info == nil || info.Mode().IsRegular()}
 	if endsMidLine(path) {
 		out.Unfinished = []byte{'\n'}
 	}

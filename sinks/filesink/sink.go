@@ -1,7 +1,7 @@
 // Package filesink writes records as NDJSON to a file or a stream.
 //
-// A batch is confirmed once the operating system has it; nothing is held back
-// and nothing is synced. Each write ends at the end of a line. If one fails
+// A batch is confirmed once the operating system has it; nothing is held back,
+// and nothing is synced unless [Sink.Syncs] is set. Each write ends at the end of a line. If one fails
 // part-way, as on a full disk, the next batch first finishes the line that was
 // cut, so a retry may repeat records but never joins two.
 package filesink
@@ -22,6 +22,9 @@ import (
 // Sink is a processor that writes records out. It takes one Process call at a
 // time, which Reopen and Close may overlap.
 type Sink struct {
+	// Syncs confirms a batch only when the disk has it, if the output is a regular file. Set it before the first call.
+	Syncs bool
+
 	path     string // empty if the writer is the caller's
 	gathered []byte
 
@@ -74,6 +77,9 @@ func (s *Sink) Process(_ context.Context, batch *ringbuf.Batch) error {
 		return err
 	}
 	err = linewriter.Gather(batch, s.gathered, out.WriteLines)
+	if err == nil && s.Syncs && out.regular {
+		err = out.file.Sync()
+	}
 	if isDiskFull(err) {
 		err = fmt.Errorf("%w: free some space on that disk, and writing resumes by itself", err)
 	}

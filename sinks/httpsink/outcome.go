@@ -33,13 +33,15 @@ func statusError(reply *http.Response) error {
 			return fmt.Errorf("%w: %w", sinks.ErrTooLarge, err)
 		}
 		err = fmt.Errorf("%w: %w", sinks.ErrBusy, err)
-	case http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusProxyAuthRequired:
-		err = fmt.Errorf("%w: %w: check the URL and the credentials", sinks.ErrUnavailable, err)
+	case http.StatusNotFound, http.StatusMethodNotAllowed:
+		err = fmt.Errorf("%w: %w: check the URL", sinks.ErrUnavailable, err)
 	case http.StatusBadGateway, http.StatusGatewayTimeout:
 		err = fmt.Errorf("%w: %w", sinks.ErrNoAnswer, err)
 	case http.StatusRequestTimeout:
 	default:
-		if code/100 == 4 {
+		if isDenial(code) {
+			err = fmt.Errorf("%w: %w: check the credentials", sinks.ErrDenied, err)
+		} else if code/100 == 4 {
 			return fmt.Errorf("%w: %w", sinks.ErrRefused, err)
 		}
 		if code < http.StatusBadRequest {
@@ -50,6 +52,10 @@ func statusError(reply *http.Response) error {
 		return &sinks.RetryAfter{Wait: wait, Err: err}
 	}
 	return err
+}
+
+func isDenial(code int) bool {
+	return code == http.StatusUnauthorized || code == http.StatusForbidden || code == http.StatusProxyAuthRequired
 }
 
 // statusText uses the standard phrase, since the job's own may echo the request.
@@ -83,6 +89,9 @@ func checkTunnel(_ context.Context, _ *url.URL, _ *http.Request, reply *http.Res
 
 // connectionError says whether the job can have seen the batch.
 func connectionError(ctx context.Context, err error, connected bool) error {
+	if alert, ok := errors.AsType[*net.OpError](err); ok && alert.Op == "remote error" { // under TLS 1.3, it follows the handshake
+		return fmt.Errorf("%w: %w: check --client-cert", sinks.ErrDenied, alert)
+	}
 	if connected {
 		return fmt.Errorf("%w: %w", sinks.ErrNoAnswer, safeCause(ctx, err))
 	}

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/tidegate/tidegate/ringbuf"
+	"github.com/tidegate/tidegate/sinks"
 )
 
 const (
@@ -51,8 +52,11 @@ func (s *Sink) post(ctx context.Context, lent *loan, sizeBytes int, key string) 
 	exchange, end := context.WithCancel(context.WithoutCancel(ctx))
 	defer context.AfterFunc(ctx, end)()
 	var connected atomic.Bool
-	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }}
 	link := s.currentLink()
+	trace := &httptrace.ClientTrace{GotConn: func(got httptrace.GotConnInfo) {
+		connected.Store(true)
+		link.patience.watch(exchange, got.Conn)
+	}}
 	request := link.template.WithContext(httptrace.WithClientTrace(exchange, trace))
 	request.ContentLength, request.Body, request.GetBody = int64(sizeBytes), lent.open(), lent.replay
 	if request.Header.Get(keyHeader) == "" {
@@ -66,6 +70,7 @@ func (s *Sink) post(ctx context.Context, lent *loan, sizeBytes int, key string) 
 		end()
 		return connectionError(ctx, err, connected.Load())
 	}
+	answer := quote(reply, link.template, end)
 	if reply.Body == http.NoBody {
 		end()
 	} else {
@@ -73,6 +78,9 @@ func (s *Sink) post(ctx context.Context, lent *loan, sizeBytes int, key string) 
 	}
 	if reply.StatusCode/100 == 2 {
 		return nil
+	}
+	if answer != "" {
+		return &sinks.Quoted{Answer: answer, Err: statusError(reply)}
 	}
 	return statusError(reply)
 }

@@ -2,7 +2,9 @@ package httpsink_test
 
 import (
 	"errors"
+	"fmt"
 	"net/http"
+	"strings"
 	"testing"
 	"time"
 
@@ -65,5 +67,22 @@ func TestNewHeadersAreTakenOnlyForTheSameURL(t *testing.T) {
 	}
 	if got := <-tokens; got != "new" {
 		t.Errorf("the job got %q", got)
+	}
+}
+
+func TestTheJobsAnswerIsQuotedWithoutSecrets(t *testing.T) {
+	server := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		_, password, _ := r.BasicAuth()
+		http.Error(w, fmt.Sprint("no column\n\x1bx ", r.URL, r.Header, password, strings.Repeat(" é", 5000)), http.StatusBadRequest)
+	})
+	err := sinkFor(t, server.URL, http.Header{"X-Key": {"Token h3ader-value"}}).Process(t.Context(), batchOf("{}\n"))
+	quoted, _ := errors.AsType[*sinks.Quoted](err)
+	if quoted == nil || !strings.HasPrefix(quoted.Answer, "no column x") || len(quoted.Answer) > 1024 || strings.Contains(err.Error(), "column") {
+		t.Fatalf("got %+v", quoted)
+	}
+	for _, part := range []string{secret, "h3ader", "dXNlcj"} {
+		if strings.Contains(quoted.Answer, part) {
+			t.Errorf("%s is in %s", part, quoted.Answer)
+		}
 	}
 }

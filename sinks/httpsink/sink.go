@@ -5,6 +5,7 @@
 //	429, 503, 413 with Retry-After       also [sinks.ErrBusy]
 //	502, 504, no answer                  also [sinks.ErrNoAnswer]
 //	401, 403, 404, 405, 407, redirects   also [sinks.ErrUnavailable], as is no connection
+//	401, 403, 407, a TLS alert           also [sinks.ErrDenied]
 //	413                                  [sinks.ErrTooLarge]
 //	other 4xx                            [sinks.ErrRefused]
 //
@@ -12,7 +13,7 @@
 // answers 2xx. Nothing reads a batch after Process has returned.
 //
 // Errors are safe to log. They may name the job's host and port, but hold no
-// other part of the URL, no header value and no text of the job's answer.
+// other part of the URL, no header value and no text of the job's answer. [sinks.Quoted] has that.
 package httpsink
 
 import (
@@ -59,17 +60,17 @@ func New(url string, opts Options) (*Sink, error) {
 		return nil, err
 	}
 	s := &Sink{format: format, gzip: opts.Gzip, keyPrefix: rand.Text()}
-	s.link.Store(newLink(template, opts.TLS))
+	s.link.Store(newLink(template, opts.TLS, usualPatience))
 	return s, nil
 }
 
 // TakeCredentials makes later calls use the headers and certificates of another sink, if that is to the same URL.
-func (s *Sink) TakeCredentials(from sinks.Processor) {
+func (s *Sink) TakeCredentials(from sinks.Credentialed) {
 	fresh, ok := from.(*Sink)
 	if !ok || fresh.format != s.format || fresh.gzip != s.gzip {
 		return
 	}
-	if next := fresh.link.Load(); next.template.URL.String() == s.link.Load().template.URL.String() {
+	if next := fresh.link.Load(); next.destination() == s.link.Load().destination() {
 		s.link.Swap(next).transport.CloseIdleConnections()
 	}
 }

@@ -19,10 +19,11 @@ import (
 var topicName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`) })
 
 type address struct {
-	brokers []string
-	topic   string
-	tls     bool
-	login   sasl.Mechanism // nil for none
+	brokers     []string
+	topic       string
+	tls         bool
+	login       sasl.Mechanism // nil for none
+	credentials string
 }
 
 // parseAddress never quotes the URL: in a malformed one, any part may be a piece of the password.
@@ -42,7 +43,7 @@ func parseAddress(raw string) (address, error) {
 	if at := strings.LastIndexByte(hosts, '@'); at >= 0 {
 		credentials, hosts = hosts[:at], hosts[at+1:]
 	}
-	parsed := address{brokers: strings.Split(hosts, ","), topic: topic, tls: scheme == "kafka+tls"}
+	parsed := address{brokers: strings.Split(hosts, ","), topic: topic, credentials: credentials, tls: scheme == "kafka+tls"}
 	for _, broker := range parsed.brokers {
 		host, port, _ := net.SplitHostPort(broker)
 		if number, err := strconv.ParseUint(port, 10, 16); host == "" || err != nil || number == 0 {

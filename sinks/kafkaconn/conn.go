@@ -8,7 +8,6 @@
 package kafkaconn
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -47,6 +46,7 @@ type Options struct {
 type Conn struct {
 	address address
 	options Options
+	login   atomic.Pointer[login]
 	period  atomic.Pointer[period]
 
 	mu       sync.Mutex // orders Open and Close
@@ -71,6 +71,7 @@ func New(url string, options Options) (*Conn, error) {
 	}
 	c := &Conn{address: parsed, options: options}
 	c.life, c.endLife = context.WithCancel(context.Background())
+	c.login.Store(newLogin(parsed, options.TLS))
 	c.enter(errConnecting)
 	return c, nil
 }
@@ -90,15 +91,12 @@ func (c *Conn) Open(settings ...kgo.Opt) (*kgo.Client, error) {
 		kgo.ClientID("tidegate"),
 		kgo.SeedBrokers(c.address.brokers...),
 		kgo.DisableClientMetrics(),
-		kgo.DialTimeout(dialTimeout),
+		kgo.Dialer(c.dial),
 		kgo.MetadataMinAge(probeInterval),
 		kgo.RetryBackoffFn(func(failures int) time.Duration { return min(time.Duration(failures+1)*backoffStep, maxBackoff) }),
 	}
-	if c.address.tls {
-		common = append(common, kgo.DialTLSConfig(cmp.Or(c.options.TLS, &tls.Config{MinVersion: tls.VersionTLS12})))
-	}
 	if c.address.login != nil {
-		common = append(common, kgo.SASL(c.address.login))
+		common = append(common, kgo.SASL(currentSASL{c}))
 	}
 	client, err := kgo.NewClient(append(common, settings...)...)
 	if err != nil {

@@ -80,3 +80,32 @@ func TestLoginOverTLS(t *testing.T) {
 		})
 	}
 }
+
+func TestANewLoginReplacesTheConnections(t *testing.T) {
+	t.Parallel()
+	cluster, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(1, "t"), kfake.EnableSASL(), kfake.Superuser("PLAIN", "u", "right"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer cluster.Close()
+	with := func(password, topic string) *Conn {
+		conn, _ := New("kafka://u:"+password+"@"+cluster.ListenAddrs()[0]+"/"+topic, Options{})
+		return conn
+	}
+	conn := with("right", "t")
+	defer conn.Close()
+	if _, err := conn.Open(); err != nil {
+		t.Fatal(err)
+	}
+	session, err := conn.Session(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	conn.TakeCredentials(with("wrong", "t"))
+	<-session.Done()
+	conn.TakeCredentials(with("right", "t"))
+	conn.TakeCredentials(with("wrong", "other"))
+	for session, err = conn.Session(t.Context()); err != nil; session, err = conn.Session(t.Context()) {
+		<-session.Done()
+	}
+}

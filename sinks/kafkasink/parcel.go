@@ -25,8 +25,9 @@ type parcel struct {
 	records []kgo.Record
 }
 
-// fill fails on a record over the limit before anything is sent, so that splitting the batch repeats nothing.
-func (p *parcel) fill(batch *ringbuf.Batch, limitBytes int) error {
+// fill returns the records that are over the limit.
+func (p *parcel) fill(batch *ringbuf.Batch, limitBytes int) sinks.Partial {
+	oversized := sinks.Partial{}
 	p.data = slices.Grow(p.data[:0], batch.Bytes())
 	p.records = slices.Grow(p.records[:0], batch.Len())
 	now := time.Now()
@@ -36,11 +37,11 @@ func (p *parcel) fill(batch *ringbuf.Batch, limitBytes int) error {
 		value := p.data[start:]
 		key := p.keyOf(value)
 		if size := len(key) + len(value) + framingBytes; size > limitBytes {
-			return fmt.Errorf("%w: a message of %d bytes is over the topic's max.message.bytes (%d)", sinks.ErrTooLarge, size, limitBytes)
+			oversized[len(p.records)] = fmt.Errorf("%w: a message of %d bytes is over the topic's max.message.bytes (%d)", sinks.ErrTooLarge, size, limitBytes)
 		}
 		p.records = append(p.records, kgo.Record{Key: key, Value: value, Timestamp: now})
 	}
-	return nil
+	return oversized
 }
 
 func (p *parcel) keyOf(record []byte) []byte {

@@ -2,8 +2,8 @@
 //
 // Invariants:
 //
-//   - A batch is confirmed only when the broker has acknowledged all of it, for all in-sync replicas.
-//     A batch that failed may have been stored in part, so its retry may repeat records.
+//   - A record is confirmed only when the broker has acknowledged it, for all in-sync replicas.
+//     A call that ended without an answer may have been stored in part, so its retry may repeat records.
 //   - The client works on a copy: nothing reads a batch after Process returns.
 //   - The copies, those of abandoned calls included, stay within Options.MaxBytes.
 package kafkasink
@@ -14,12 +14,10 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"golang.org/x/sync/semaphore"
 
@@ -34,14 +32,6 @@ const (
 	clientRetries   = 3               // enough to follow a leader that has moved
 	deliveryTimeout = 5 * time.Second // for a partition without a leader, while other brokers answer
 )
-
-// permanent are the broker's answers that a retry does not change.
-var permanent = []error{
-	kerr.InvalidRecord, kerr.InvalidTimestamp, kerr.PolicyViolation,
-}
-
-// denials are those that no record is to blame for.
-var denials = []error{kerr.InvalidTopicException, kerr.TopicAuthorizationFailed, kerr.ClusterAuthorizationFailed, kerr.UnsupportedForMessageFormat}
 
 // Options set up a sink. All are optional.
 type Options struct {
@@ -113,6 +103,13 @@ func (*Sink) Concurrent() bool { return true }
 // Ready fails while no broker answers or the topic is missing.
 func (s *Sink) Ready() error { return s.conn.Ready() }
 
+// TakeCredentials is for [sinks.Credentialed].
+func (s *Sink) TakeCredentials(from sinks.Credentialed) {
+	if fresh, ok := from.(*Sink); ok {
+		s.conn.TakeCredentials(fresh.conn)
+	}
+}
+
 // Close fails the calls under way. It does not wait for a broker.
 func (s *Sink) Close() error {
 	s.conn.Close()
@@ -127,28 +124,28 @@ func (s *Sink) Process(ctx context.Context, batch *ringbuf.Batch) error {
 	}
 	session, err := s.conn.Session(ctx)
 	if err != nil {
-		return fmt.Errorf("%w: %w", sinks.ErrUnavailable, err)
+		return classify(err, sinks.ErrUnavailable)
 	}
 	if batch.Len() == 0 {
 		return nil
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	defer context.AfterFunc(session, func() { cancel(context.Cause(session)) })()
+	defer context.AfterFunc(session, func() { cancel(classify(context.Cause(session), sinks.ErrUnavailable)) })()
 
 	if err := s.limit.learn(ctx, client, s.conn.Topic()); err != nil {
-		return err
+		return classify(err, sinks.ErrUnavailable)
 	}
 	costBytes := int64(batch.Bytes() + batch.Len()*recordOverheadBytes)
 	if costBytes > s.maxBytes {
 		return fmt.Errorf("%w: %d bytes do not fit the Kafka client's buffer of %d; raise --max-memory", sinks.ErrTooLarge, costBytes, s.maxBytes)
 	}
 	err = s.send(ctx, client, batch, costBytes)
-	if batch.Len() == 1 && isTooLarge(err) {
+	if batch.Len() == 1 && errors.Is(err, sinks.ErrTooLarge) {
 		// The client joins calls, and they fail together. Only a record that had the whole buffer to itself is to blame.
 		err = s.send(ctx, client, batch, s.maxBytes)
 	}
-	return classify(err)
+	return err
 }
 
 func (s *Sink) send(ctx context.Context, client *kgo.Client, batch *ringbuf.Batch, costBytes int64) error {
@@ -156,16 +153,17 @@ func (s *Sink) send(ctx context.Context, client *kgo.Client, batch *ringbuf.Batc
 		return context.Cause(ctx)
 	}
 	p, _ := s.parcels.Get().(*parcel)
-	if err := p.fill(batch, int(s.limit.bytes())); err != nil {
+	oversized := p.fill(batch, int(s.limit.bytes()))
+	if len(oversized) == len(p.records) {
 		s.room.Release(costBytes)
-		return err
+		return oversized
 	}
 	// The client calls promises one at a time.
-	var failure error
-	unanswered, answered := len(p.records), make(chan struct{})
-	promise := func(_ *kgo.Record, err error) {
-		if failure == nil {
-			failure = err
+	failures := map[*kgo.Record]error{}
+	unanswered, answered := len(p.records)-len(oversized), make(chan struct{})
+	promise := func(record *kgo.Record, err error) {
+		if err != nil {
+			failures[record] = err
 		}
 		if unanswered--; unanswered == 0 {
 			s.room.Release(costBytes)
@@ -173,32 +171,24 @@ func (s *Sink) send(ctx context.Context, client *kgo.Client, batch *ringbuf.Batc
 		}
 	}
 	for i := range p.records {
-		client.Produce(ctx, &p.records[i], promise)
+		if oversized[i] == nil {
+			client.Produce(ctx, &p.records[i], promise)
+		}
 	}
 	select {
 	case <-answered:
-		if failure == nil {
-			s.parcels.Put(p)
-		}
-		return failure
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
-}
-
-func isTooLarge(err error) bool {
-	return errors.Is(err, kerr.MessageTooLarge) || errors.Is(err, kerr.RecordListTooLarge)
-}
-
-func classify(err error) error {
-	matches := func(answer error) bool { return errors.Is(err, answer) }
-	switch {
-	case isTooLarge(err):
-		return fmt.Errorf("%w: %w", sinks.ErrTooLarge, err)
-	case slices.ContainsFunc(denials, matches):
-		return fmt.Errorf("%w: %w", sinks.ErrUnavailable, err)
-	case slices.ContainsFunc(permanent, matches):
-		return fmt.Errorf("%w: %w", sinks.ErrRefused, err)
+	failed := sinks.Partial{}
+	if len(failures) == 0 {
+		s.parcels.Put(p)
+		return outcome(oversized, failed, batch.Len())
 	}
-	return err
+	for i := range p.records {
+		if err := failures[&p.records[i]]; err != nil {
+			failed[i] = err
+		}
+	}
+	return outcome(oversized, failed, batch.Len())
 }

@@ -111,9 +111,12 @@ func TestTopicLimitCostsOnlyTheLargeRecord(t *testing.T) {
 		t.Fatal(err)
 	}
 	sink := startSink(t, cluster.ListenAddrs()[0]+"/small", Options{})
-	wantOutcome(t, sink, sinks.ErrTooLarge, "{}", noise(200), "{}")
+	failed, _ := errors.AsType[sinks.Partial](sink.Process(t.Context(), batchOf("{}", noise(200), "{}")))
+	if len(failed) != 1 || !errors.Is(failed[1], sinks.ErrTooLarge) {
+		t.Errorf("got %v", failed)
+	}
 	wantOutcome(t, sink, nil, noise(70), noise(70), noise(70))
-	if got := storedCount(cluster, "small"); got != 3 {
+	if got := storedCount(cluster, "small"); got != 5 {
 		t.Errorf("%d messages are stored", got)
 	}
 }
@@ -145,7 +148,16 @@ func TestRefusalsAndTheBuffer(t *testing.T) {
 	wantOutcome(t, sink, sinks.ErrTooLarge, noise(20), noise(20))
 	cluster.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Err: kerr.InvalidRecord})
 	wantOutcome(t, sink, sinks.ErrRefused, noise(20))
+	cluster.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Err: kerr.TopicAuthorizationFailed})
+	wantOutcome(t, sink, sinks.ErrDenied, noise(20))
 	wantOutcome(t, sink, nil, noise(20))
+}
+
+func TestOnePartitionsRefusalBlamesNoRecordYet(t *testing.T) {
+	failed, _ := errors.AsType[sinks.Partial](outcome(sinks.Partial{}, sinks.Partial{1: kerr.InvalidRecord, 2: kerr.InvalidRecord}, 4))
+	if len(failed) != 2 || errors.Is(failed[1], sinks.ErrRefused) || errors.Is(failed[1], sinks.ErrUnavailable) {
+		t.Errorf("got %v", failed)
+	}
 }
 
 func TestUnansweredCallEnds(t *testing.T) {

@@ -3,7 +3,6 @@ package natsconn
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -49,7 +48,7 @@ type Conn struct {
 func (t *Target) Connect() (*Conn, error) {
 	c := &Conn{
 		target:  t,
-		log:     t.opts.Log.With().Stringer("broker", t).Logger(),
+		log:     t.log.With().Stringer("broker", t).Logger(),
 		problem: errNotYet,
 		lost:    make(chan struct{}),
 		found:   make(chan struct{}),
@@ -61,11 +60,12 @@ func (t *Target) Connect() (*Conn, error) {
 		c.cut()
 		return nil, fmt.Errorf("%s: %w", t, err)
 	}
+	t.conn.Store(c)
 	return c, nil
 }
 
 func (c *Conn) open() error {
-	t := c.target
+	t, login := c.target, c.target.login.Load()
 	stored := make(chan struct{})
 	defer close(stored)
 	up := func(client *nats.Conn) {
@@ -84,7 +84,13 @@ func (c *Conn) open() error {
 		nats.Timeout(ioTimeout), nats.FlusherTimeout(ioTimeout), nats.PingInterval(pingInterval),
 		nats.ConnectHandler(up), nats.ReconnectHandler(up),
 		nats.DisconnectErrHandler(down), nats.ReconnectErrHandler(down),
-		nats.ClosedHandler(func(client *nats.Conn) { go c.reopen(client.LastError()) }),
+		nats.ClosedHandler(func(client *nats.Conn) {
+			pause := maxRetryPause
+			if t.login.Load() != login {
+				pause = time.Millisecond
+			}
+			go c.reopen(client.LastError(), pause)
+		}),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
 			errorLog.Warn().Err(err).Msg("the broker reports an error")
 		}),
@@ -103,34 +109,19 @@ func (c *Conn) open() error {
 	return nil
 }
 
-// reopen replaces a client that has given up, as it does on a server error that it does not know.
-func (c *Conn) reopen(cause error) {
-	for {
+// reopen replaces a client that was closed for its login, or has given up, as it does on a server error that it does not know.
+func (c *Conn) reopen(cause error, pause time.Duration) {
+	for ; ; pause = maxRetryPause {
 		c.markDown(cause)
 		select {
 		case <-c.ctx.Done():
 			return
-		case <-time.After(maxRetryPause):
+		case <-time.After(pause):
 		}
 		if cause = c.open(); cause == nil {
 			return
 		}
 	}
-}
-
-func (t *Target) access() (options []nats.Option) {
-	if t.tls {
-		options = append(options, nats.Secure(cmp.Or(t.opts.TLS, &tls.Config{MinVersion: tls.VersionTLS12})))
-	}
-	if t.opts.CredentialsFile != "" {
-		options = append(options, nats.UserCredentials(t.opts.CredentialsFile))
-	}
-	if password, ok := t.user.Password(); ok {
-		options = append(options, nats.UserInfo(t.user.Username(), password))
-	} else if t.user != nil {
-		options = append(options, nats.Token(t.user.Username()))
-	}
-	return options
 }
 
 func retryPause(round int) time.Duration {

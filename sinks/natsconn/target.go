@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"unicode"
 
 	"github.com/nats-io/nats.go"
@@ -37,15 +38,16 @@ type Target struct {
 	Subject string // may hold wildcards
 
 	hosts []string
-	user  *url.Userinfo
 	tls   bool
-	opts  Options
+	log   zerolog.Logger
+	login atomic.Pointer[login]
+	conn  atomic.Pointer[Conn]
 }
 
 // Parse reads nats://[USER:PASSWORD@|TOKEN@]HOST[:PORT][,HOST[:PORT]…]/SUBJECT, without touching the network.
 // The schemes nats+tls and tls ask for TLS.
 func Parse(rawURL string, opts Options) (*Target, error) {
-	t := &Target{opts: opts}
+	t, l := &Target{log: opts.Log}, &login{tls: opts.TLS, file: opts.CredentialsFile}
 	scheme, rest, _ := strings.Cut(rawURL, "://")
 	switch strings.ToLower(scheme) {
 	case "nats":
@@ -59,7 +61,7 @@ func Parse(rawURL string, opts Options) (*Target, error) {
 		if err != nil || parsed.User == nil || parsed.Host != "host" {
 			return nil, errors.New("the credentials in the NATS URL cannot be read; percent-encode their special characters")
 		}
-		t.user, rest = parsed.User, rest[at+1:]
+		l.user, rest = parsed.User, rest[at+1:]
 	}
 	hosts, subject, _ := strings.Cut(rest, "/")
 	for host := range strings.SplitSeq(hosts, ",") {
@@ -76,10 +78,13 @@ func Parse(rawURL string, opts Options) (*Target, error) {
 	}
 	t.Subject = subject
 	if opts.CredentialsFile != "" {
-		if _, err := os.ReadFile(opts.CredentialsFile); err != nil {
+		creds, err := os.ReadFile(opts.CredentialsFile)
+		if err != nil {
 			return nil, fmt.Errorf("--nats-creds: %w", err)
 		}
+		l.creds = string(creds)
 	}
+	t.login.Store(l)
 	return t, nil
 }
 

@@ -1,6 +1,6 @@
 // Package natssink publishes records to NATS JetStream, one message each.
 //
-// A batch is confirmed once JetStream has acknowledged all of it. Each message has an id made from its
+// A record is confirmed once JetStream has acknowledged it. Each message has an id made from its
 // record's sequence number, so the broker drops what a retry repeats; a sink therefore serves one lane.
 // Nothing of a batch is kept, or sent, by the sink after its call has returned.
 package natssink
@@ -14,6 +14,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
+
+	"github.com/nats-io/nats.go"
 
 	"github.com/tidegate/tidegate/ringbuf"
 	"github.com/tidegate/tidegate/sinks"
@@ -119,17 +121,34 @@ func (s *Sink) keepStream(ctx context.Context) {
 // Process publishes the batch and waits for its acknowledgements.
 func (s *Sink) Process(ctx context.Context, batch *ringbuf.Batch) error {
 	if err := s.Ready(); err != nil {
-		return fmt.Errorf("%w: %w", sinks.ErrUnavailable, err)
+		return unavailable(err)
 	}
-	err := s.publish(ctx, batch)
-	if err == nil {
-		return nil
+	r := newReceipts(batch.Len(), s.conn.Lost())
+	err := s.publish(ctx, batch, r)
+	if denial := s.conn.JetStream().Conn().LastError(); errors.Is(err, errSilent) && errors.Is(denial, nats.ErrPermissionViolation) {
+		err = denial // the broker answers such a message with nothing else
 	}
-	err = fmt.Errorf("%s: %w", s.target, err)
+	if err != nil && !errors.Is(err, ctx.Err()) {
+		err = unavailable(fmt.Errorf("%s: %w", s.target, err))
+	}
 	if errors.Is(err, errNoStream) {
 		s.doubtStream(err)
 	}
-	return err
+	return r.outcome(err)
+}
+
+func unavailable(cause error) error {
+	if errors.Is(cause, nats.ErrPermissionViolation) || errors.Is(cause, nats.ErrAuthorization) {
+		return fmt.Errorf("%w: %w", sinks.ErrDenied, cause)
+	}
+	return fmt.Errorf("%w: %w", sinks.ErrUnavailable, cause)
+}
+
+// TakeCredentials is for [sinks.Credentialed].
+func (s *Sink) TakeCredentials(from sinks.Credentialed) {
+	if fresh, ok := from.(*Sink); ok {
+		s.target.TakeCredentials(fresh.target)
+	}
 }
 
 // Concurrent is true: calls overlap, to hide the broker's latency.

@@ -82,14 +82,25 @@ func TestALargeRecordCostsOnlyItself(t *testing.T) {
 		small := batchOf(2*i, 1, `{}`)
 		large := batchOf(2*i+1, 1, `{"a":"`+strings.Repeat("x", size)+`"}`)
 		both := &ringbuf.Batch{Runs: []ringbuf.Run{small.Runs[0], large.Runs[0]}}
-		for _, batch := range []*ringbuf.Batch{both, large} {
-			if err := sink.Process(t.Context(), batch); !errors.Is(err, sinks.ErrTooLarge) {
-				t.Fatal(size, err)
-			}
+		if failed, _ := errors.AsType[sinks.Partial](sink.Process(t.Context(), both)); len(failed) != 1 || !errors.Is(failed[1], sinks.ErrTooLarge) {
+			t.Fatal(size, failed)
 		}
-		natstest.Must(t, sink.Process(t.Context(), small))
 	}
 	streamOf(t, js, "s", 3)
+}
+
+func TestADeniedUserIsAnOutageUntilTheLoginChanges(t *testing.T) {
+	t.Parallel()
+	broker := natstest.New(t, `authorization { users = [{user: old, password: a, permissions: {publish: {deny: s}}}, {user: new, password: b}] }`).Start()
+	sink := start(t, "nats://old:a@"+broker.Addr+"/s", "")
+	natstest.Eventually(t, sink.Ready)
+	if err := sink.Process(t.Context(), batchOf(0, 2, `{}`)); !errors.Is(err, sinks.ErrDenied) {
+		t.Fatal(err)
+	}
+	fresh, err := natssink.New("nats://new:b@"+broker.Addr+"/s", natssink.Options{})
+	natstest.Must(t, err)
+	sink.TakeCredentials(fresh)
+	natstest.Eventually(t, func() error { return sink.Process(t.Context(), batchOf(0, 2, `{}`)) })
 }
 
 func TestBrokerComesAndGoes(t *testing.T) {

@@ -43,6 +43,7 @@ func streamMetrics(s stats.Stream) []metric {
 		{"stream_invalid_total", "Pieces of the stream's input that were no record.", float64(s.Invalid)},
 		{"stream_rejected_total", "Records of the stream's requests answered 429.", float64(s.Rejected)},
 		{"stream_journal_bytes", "The size of the stream's journal.", float64(s.JournalBytes)},
+		{"stream_stuck", "1 while a full journal or a failing job makes the stream refuse all records.", prom.OneIf(s.Stuck != "")},
 	}
 }
 

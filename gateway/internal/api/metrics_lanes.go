@@ -119,12 +119,14 @@ func writeRuleMetrics(page prom.Page, lanes []stats.Lane) {
 
 // ruleMetrics are 0 while their rule is off.
 func ruleMetrics(s stats.Rules) []metric {
-	sampling, dryRun, shedTo := orZero(s.Sampling), orZero(s.DryRun), orZero(s.ShedTo)
+	sampling, dryRun, shedTo, refusedTo := orZero(s.Sampling), orZero(s.DryRun), orZero(s.ShedTo), orZero(s.RefusedTo)
 	return []metric{
 		{"lane_lost_weight_total", "Under sampling, records that no survivor's weight stands for.", sampling.LostWeight},
 		{"lane_would_shed_total", "Records that a dry run would have shed.", float64(dryRun.WouldShed)},
 		{"lane_shed_written_total", "Shed records that --shed-to has kept.", float64(shedTo.Written)},
 		{"lane_shed_dropped_total", "Shed records that --shed-to had no room for.", float64(shedTo.Dropped)},
+		{"lane_refused_written_total", "Lines that the lane's --refused-to has kept.", float64(refusedTo.Written)},
+		{"lane_refused_dropped_total", "Lines that it had no room for.", float64(refusedTo.Dropped)},
 	}
 }
 

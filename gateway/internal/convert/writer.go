@@ -58,8 +58,8 @@ func (w *Writer) Fail(cause error) {
 // Failed reports whether the record has been given up.
 func (w *Writer) Failed() bool { return w.problem != nil }
 
-// Finish delivers the record, or reports it as invalid at line. An error ends the request.
-func (w *Writer) Finish(line int) error {
+// Finish delivers the record, or reports it as invalid at line, with its source or else what there is of it. An error ends the request.
+func (w *Writer) Finish(line int, source []byte) error {
 	if len(w.record) > w.options.MaxRecordBytes {
 		w.Fail(w.TooLarge)
 	}
@@ -70,7 +70,10 @@ func (w *Writer) Finish(line int) error {
 		return decode.ErrMemory
 	case problem != nil:
 		w.WastedBytes += len(record)
-		w.out.Invalid(line, problem)
+		if source == nil {
+			source = record
+		}
+		w.out.Invalid(line, decode.Quote(problem, source))
 		return nil
 	}
 	return w.out.Records(append(record, '\n'), 1)

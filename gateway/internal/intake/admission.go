@@ -30,7 +30,7 @@ func (in *Intake) Admit(to *Target, body Body, read Reader) (stats.Receipt, erro
 	a := in.admissions.Get().(*admission)
 	defer in.admissions.Put(a)
 	defer a.reset()
-	a.envelope = body.Envelope
+	a.to, a.envelope = to, body.Envelope
 	if err := a.stage(body, read); err != nil {
 		return stats.Receipt{}, err
 	}
@@ -40,14 +40,16 @@ func (in *Intake) Admit(to *Target, body Body, read Reader) (stats.Receipt, erro
 		}
 		return stats.Receipt{}, err
 	}
-	to.CountInvalid(a.receipt.Invalid)
+	a.invalid.commit(in, to)
 	return a.receipt, nil
 }
 
 // admission is the first phase of one request: its records, valid and held in reserved memory.
 type admission struct {
 	in       *Intake
+	to       *Target
 	decoder  *decode.JSON
+	invalid  invalidInput
 	staged   []ringbuf.Run
 	receipt  stats.Receipt
 	envelope Envelope
@@ -207,6 +209,7 @@ func (a *admission) keep(lines []byte, count int) error {
 // Invalid notes input that is no record.
 func (a *admission) Invalid(line int, err error) {
 	a.receipt.Invalid++
+	a.invalid.add(a.in, a.to, line, err)
 	if len(a.receipt.Errors) < maxReportedErrors {
 		a.receipt.Errors = append(a.receipt.Errors, stats.LineError{Line: line, Error: err.Error()})
 	}
@@ -224,6 +227,7 @@ func (a *admission) reset() {
 		a.unstage(&a.staged[i])
 	}
 	a.decoder.Reset()
+	a.invalid.reset(a.in)
 	if a.claimedBytes > 0 {
 		a.in.quota.Release(a.claimedBytes)
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/tidegate/tidegate/gateway/decode"
+	"github.com/tidegate/tidegate/gateway/internal/lane"
 	"github.com/tidegate/tidegate/gateway/internal/memory"
 	"github.com/tidegate/tidegate/gateway/internal/stream"
 	"github.com/tidegate/tidegate/gateway/internal/web"
@@ -17,6 +18,7 @@ type Config struct {
 	MaxRecordBytes, MaxRequestBytes, MaxDepth int
 	RequestTimeout                            time.Duration
 	Fields                                    []Field
+	KeepsInvalid                              bool // some target has an outlet for it
 	Budget                                    *memory.Budget
 	Log                                       zerolog.Logger
 }
@@ -36,6 +38,8 @@ type Target struct {
 	*stream.Stream
 	Format   decode.Format // where the input names none
 	NoHeader bool
+
+	invalidTo []*lane.Outlet
 }
 
 // New returns an intake with no listener.
@@ -56,5 +60,5 @@ func (in *Intake) QuotaBytes() int { return in.quotaBytes }
 func (in *Intake) UsedBytes() int { return in.quota.UsedBytes() }
 
 func (in *Intake) decodeOptions(memory decode.Memory) decode.Options {
-	return decode.Options{MaxRecordBytes: in.config.MaxRecordBytes, MaxDepth: in.config.MaxDepth, Memory: memory}
+	return decode.Options{MaxRecordBytes: in.config.MaxRecordBytes, MaxDepth: in.config.MaxDepth, Quote: in.config.KeepsInvalid, Memory: memory}
 }

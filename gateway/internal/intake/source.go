@@ -37,7 +37,7 @@ type chunk struct {
 	decoder  *decode.JSON
 	envelope Envelope
 	run      ringbuf.Run
-	invalid  int
+	invalid  invalidInput
 	span     time.Duration
 }
 
@@ -45,6 +45,7 @@ type chunk struct {
 func (s sourceIntake) Take(ctx context.Context, messages []source.Message, settled func(from, to int)) error {
 	c := &chunk{sourceIntake: s, span: s.to.ShortestDeadline() / chunksPerDeadline}
 	c.decoder = decode.NewJSON(s.in.decodeOptions(nil), c)
+	defer c.invalid.reset(s.in)
 	for next := 0; next < len(messages); {
 		from, to := next, next+c.fill(messages[next:])
 		if c.run.Count == 0 {
@@ -54,7 +55,7 @@ func (s sourceIntake) Take(ctx context.Context, messages []source.Message, settl
 		}); err != nil {
 			return err
 		}
-		s.to.CountInvalid(c.invalid)
+		c.invalid.commit(s.in, s.to)
 		next = to
 	}
 	return nil
@@ -62,14 +63,14 @@ func (s sourceIntake) Take(ctx context.Context, messages []source.Message, settl
 
 // fill decodes the first messages, and returns how many.
 func (c *chunk) fill(messages []source.Message) (taken int) {
-	c.run, c.invalid = ringbuf.Run{Lines: c.run.Lines[:0], Origin: c.origin | uint64(uint32(messages[0].Partition))}, 0
+	c.run = ringbuf.Run{Lines: c.run.Lines[:0], Origin: c.origin | uint64(uint32(messages[0].Partition))}
 	first := messages[0].Time
 	for ; taken < len(messages) && len(c.run.Lines) < chunkBytes; taken++ {
 		if age := messages[taken].Time.Sub(first); age < 0 || age > c.span || messages[taken].Partition != messages[0].Partition {
 			break
 		}
 		c.envelope.Topic = messages[taken].Topic
-		before := c.run.Count + c.invalid
+		before := c.run.Count + c.invalid.pieces
 		var err error
 		if data := messages[taken].Data; isJSON(c.to.Format) {
 			_, _ = c.decoder.Write(data) // Close returns its error too
@@ -80,11 +81,11 @@ func (c *chunk) fill(messages []source.Message) (taken int) {
 			options.Format, options.NoHeader = c.to.Format, c.to.NoHeader
 			err = decode.Read(bytes.NewReader(data), options, c)
 		}
-		if err == nil && before == c.run.Count+c.invalid {
+		if err == nil && before == c.run.Count+c.invalid.pieces {
 			err = errors.New("the message holds no record")
 		}
 		if err != nil {
-			c.Invalid(1, err)
+			c.Invalid(1, decode.Quote(err, messages[taken].Data))
 		}
 	}
 	return taken
@@ -101,7 +102,7 @@ func (c *chunk) keep(lines []byte, count int) error {
 }
 
 // Invalid counts input that is no record.
-func (c *chunk) Invalid(_ int, err error) {
-	c.invalid++
+func (c *chunk) Invalid(line int, err error) {
+	c.invalid.add(c.in, c.to, line, err)
 	c.in.invalidLog.Warn().Err(err).Str("source", c.name).Msg("invalid input from a source; /v1/stats counts all of it")
 }

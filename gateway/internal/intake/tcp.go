@@ -238,7 +238,9 @@ func (t *tcpSender) commit(lines []byte, count int) error {
 
 // Invalid counts input that is no record. TCP has no reply, so the log tells.
 func (t *tcpSender) Invalid(line int, err error) {
-	t.server.to.CountInvalid(1)
+	var invalid invalidInput
+	invalid.add(t.in, t.server.to, line, err)
+	invalid.commit(t.in, t.server.to)
 	t.in.invalidLog.Warn().Err(err).Int("line", line).Stringer("sender", t.conn.RemoteAddr()).
 		Msg("invalid input over TCP; /v1/stats counts all of it")
 }

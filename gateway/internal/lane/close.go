@@ -29,7 +29,11 @@ func (l *Lane) Close() error {
 	}
 	l.mu.Unlock()
 
-	return errors.Join(l.closeProcessor(), l.closeArchive(), l.shedTo.close())
+	err := l.closeProcessor()
+	if l.history != nil {
+		err = errors.Join(err, l.history.archive.Close())
+	}
+	return errors.Join(err, l.shedTo.Close())
 }
 
 // Drain waits up to the deadline for what is pending.

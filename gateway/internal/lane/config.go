@@ -17,6 +17,8 @@ import (
 type Config struct {
 	Name                       string
 	Processor, ShedTo, Archive sinks.Processor // the last two may be nil
+	RefusedTo                  *Outlet         // may be nil, or shared; the caller closes it
+	Denied                     func()          // may be nil
 	Tuning
 	Where, Select string // SQL
 	TimeUnit      string // of numbers that Select uses as dates
@@ -63,8 +65,8 @@ func (l *Lane) dispatcherConfig() ratecontrol.Config {
 		Window: ringbuf.WindowLimit{Records: c.RingWindow, Bytes: c.ShareBytes / windowPart}, History: c.KeepsHistory(),
 		// State depends on the order of records, so such a lane falls behind instead of letting fresh ones overtake.
 		Spool: c.Spools, SpoolFirst: stateful || calls == 1 && !c.Spools, KeepLate: c.Rejects || c.Spools && stateful, DryRun: c.DryRun,
-		NoSplit: c.NoSplit || stateful, // it may have taken in a part of the batch
-		Refused: l.refused, Settled: l.settled, Reweighted: l.reweighted, Outlives: l.outlives,
+		NoSplit:   c.NoSplit || stateful, // it may have taken in a part of the batch
+		SetsAside: c.setsAside(), Refused: l.refused, Settled: l.settled, Reweighted: l.reweighted, Outlives: l.outlives,
 	}
 }
 

@@ -9,5 +9,5 @@
 //   - A lane that rejects or spools never sheds a record for its deadline.
 //
 // Locks, in order: the turn of a serial lane; the commit lock of a stream, which guards that stream's
-// Input; the lane's lock; the lock of one of its outlets. The memory budget is never asked for room under the lane's lock.
+// Input; the lane's lock; the locks of an outlet. The memory budget is never asked for room under the lane's lock.
 package lane

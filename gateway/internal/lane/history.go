@@ -22,7 +22,7 @@ const (
 // history is the part of a lane that decides when records leave its window zone.
 type history struct {
 	span    time.Duration
-	archive *outlet // nil without one
+	archive *Outlet // nil without one
 	recheck chan struct{}
 
 	// Under the lane's lock:
@@ -36,7 +36,7 @@ func (l *Lane) openHistory() {
 	l.history = &history{span: c.History, widest: c.History, recheck: make(chan struct{}, 1)}
 	if c.Archive != nil {
 		queueBytes := max(min(c.Budget.Pool.LimitBytes()/archivePart, mostArchiveQueueBytes), 2*c.MaxRecordBytes)
-		l.history.archive = l.openOutlet("--archive", c.Archive, queueBytes)
+		l.history.archive = OpenOutlet(c.Name+" --archive", c.Archive, queueBytes, *c)
 	}
 }
 
@@ -121,7 +121,7 @@ func (l *Lane) handOver(cutoff time.Duration, wantedBytes int, count *uint64) (f
 	l.dispatcher.TrimHistory(cutoff, wantedBytes, func(run ringbuf.Run) int {
 		records := run.Count
 		if archive := l.history.archive; archive != nil {
-			records = archive.offer(run)
+			records = archive.offer(run, nil)
 		}
 		finished = records == run.Count
 		if count != nil {
@@ -167,30 +167,18 @@ func (l *Lane) noteHistoryGrowth() {
 // flushHistory moves the history of a closed lane to the archive's queue, for as long as the archive takes any.
 func (l *Lane) flushHistory() {
 	for archive := l.history.archive; archive != nil; {
-		written := archive.counts().Written
+		written := archive.Counts().Written
 		l.mu.Lock()
 		finished := l.handOver(ratecontrol.Never, math.MaxInt, nil)
 		l.mu.Unlock()
 		if finished {
 			return
 		}
-		if !clock.WaitFor(archive.progress, archivePatience) && archive.counts().Written == written {
+		if !clock.WaitFor(archive.progress, archivePatience) && archive.Counts().Written == written {
 			l.mu.Lock()
 			l.evict(ratecontrol.Never, math.MaxInt)
 			l.mu.Unlock()
 			return
 		}
 	}
-}
-
-func (l *Lane) closeArchive() error {
-	if l.history == nil || l.history.archive == nil {
-		return nil
-	}
-	err := l.history.archive.close()
-	if counts := l.history.archive.counts(); counts.Dropped+counts.Pending > 0 {
-		l.log.log.Warn().Uint64("written", counts.Written).Uint64("dropped", counts.Dropped).Uint64("pending", counts.Pending).
-			Msg("--archive did not take every record")
-	}
-	return err
 }

@@ -2,7 +2,7 @@ package lane
 
 import (
 	"context"
-	"strings"
+	"errors"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -13,6 +13,7 @@ import (
 	"github.com/tidegate/tidegate/gateway/stats"
 	"github.com/tidegate/tidegate/ratecontrol"
 	"github.com/tidegate/tidegate/ringbuf"
+	"github.com/tidegate/tidegate/sinks"
 )
 
 // Lane gives a dispatcher what it lacks: a lock, a clock, a timer and goroutines for its calls.
@@ -21,7 +22,7 @@ type Lane struct {
 	traits    traits
 	clock     clock.Clock
 	deadline  atomic.Int64
-	shedTo    *outlet // nil without one
+	shedTo    *Outlet // nil without one
 	rewriters sync.Pool
 	history   *history      // nil without history or archive
 	turn      chan struct{} // of a serial lane: full from a call's start to its confirmation
@@ -42,6 +43,7 @@ type Lane struct {
 	oldest     oldestAge
 	keys       screen.Keys
 	log        laneLog
+	refusals   []refusal
 	lastError  *stats.Error
 	drained    chan struct{} // set while Drain waits
 	closed     bool
@@ -63,7 +65,7 @@ func New(config Config) *Lane {
 	l.dispatcher = ratecontrol.NewDispatcher(control, config.Budget.Pool, l.clock.Now())
 	l.Retune(config.Tuning)
 	if config.ShedTo != nil {
-		l.shedTo = l.openOutlet("--shed-to", config.ShedTo, config.ShareBytes/shedToPart)
+		l.shedTo = OpenOutlet(config.Name+" --shed-to", config.ShedTo, config.ShareBytes/shedToPart, config)
 	}
 	if config.KeepsHistory() {
 		l.openHistory()
@@ -116,17 +118,13 @@ func (l *Lane) settled(run ringbuf.Run, outcome ratecontrol.Outcome, now time.Du
 	case ratecontrol.ShedDamaged: // there are no bytes to pass on
 	default:
 		l.log.lastReason = outcome
-		if l.shedTo != nil {
+		if l.shedTo != nil && run.Lines != nil && (outcome != ratecontrol.ShedRefused || l.config.RefusedTo == nil) {
 			l.shedTo.keep(ringbuf.Run{Lines: run.Lines, Count: run.Count, Arrival: now})
 		}
 		if l.traits.lossListener != nil {
 			l.traits.lossListener.Missed(run)
 		}
 	}
-}
-
-func (l *Lane) refused(run ringbuf.Run, reason error) {
-	l.log.refusals.Error().Err(reason).Int("records", run.Count).Msg("the job refused records; they are shed")
 }
 
 func (l *Lane) outlives(run ringbuf.Run) bool { return l.inputOf(run.Seq).feed.Redelivers(run) }
@@ -187,9 +185,11 @@ func (l *Lane) complete(call *ratecontrol.Call, result ratecontrol.Result) (next
 	}
 	now := l.clock.Now()
 	if result.Reason != nil {
-		text, _, _ := strings.Cut(result.Reason.Error(), "\n") // a panic's stack is for the log
-		l.lastError = &stats.Error{At: time.Now().UTC(), Kind: kindOf(result), Text: text}
+		l.lastError = &stats.Error{At: time.Now().UTC(), Kind: kindOf(result), Text: describe(result.Reason)}
 		l.log.noteFailure(result)
+		if errors.Is(result.Reason, sinks.ErrDenied) && l.config.Denied != nil {
+			l.config.Denied()
+		}
 	}
 	l.dispatcher.Complete(now, call, result)
 	if l.history != nil {

@@ -1,8 +1,12 @@
 package lane
 
 import (
+	"bytes"
+	"context"
+	"sync"
 	"time"
 
+	"github.com/tidegate/tidegate/gateway/internal/clock"
 	"github.com/tidegate/tidegate/gateway/internal/memory"
 	"github.com/tidegate/tidegate/gateway/stats"
 	"github.com/tidegate/tidegate/ratecontrol"
@@ -11,52 +15,97 @@ import (
 )
 
 const (
-	// An outlet's processor writes to a local file. This is the T by which its calls are sized, and how long shutdown waits for it to make progress.
+	// outletDeadline is the T by which an outlet's calls are sized, and how long shutdown waits for it to make progress.
 	outletDeadline   = 2 * time.Second
 	outletBatchBytes = 1 << 20
+	// outletPause is the wait for room if another writer has taken the signal of progress.
+	outletPause = 50 * time.Millisecond
 )
 
-// outlet passes records that are shed, or leave the history, to a lane of their own, without ever holding
-// theirs up. It queues them in memory of its own, and drops those that do not fit.
-type outlet struct {
+// Outlet passes records that are shed, refused or leave the history to a lane of their own. It queues them in memory of its own.
+type Outlet struct {
 	input      *Input
 	queueBytes int
 	progress   chan struct{} // ready when records have been written, so that an offer is worth repeating
-	seq        uint64        // under the lock of the lane that owns the outlet
+	watched    Watchlist
+
+	mu  sync.Mutex
+	seq uint64
 }
 
-func (l *Lane) openOutlet(flag string, processor sinks.Processor, queueBytes int) *outlet {
-	if !l.config.Budget.Reserve(queueBytes) {
-		l.log.log.Warn().Msgf("the queue of %s does not fit in --max-memory, and comes on top of it", flag)
+// OpenOutlet takes its surroundings from the config of a lane that will write to it.
+func OpenOutlet(name string, processor sinks.Processor, queueBytes int, beside Config) *Outlet {
+	if !beside.Budget.Reserve(queueBytes) {
+		beside.Log.Warn().Str("lane", name).Msg("its queue does not fit in --max-memory, and comes on top of it")
 	}
-	o := &outlet{queueBytes: queueBytes, progress: make(chan struct{}, 1)}
-	o.input = New(Config{
-		Name: l.Name() + " " + flag, Processor: processor, Tuning: Tuning{Deadline: outletDeadline}, Rejects: true,
-		MaxInFlight: 1, MaxBatchBytes: outletBatchBytes, Gather: ratecontrol.NoGather, SinkTimeout: l.config.SinkTimeout,
-		ShareBytes: flightPart * queueBytes, Budget: &memory.Budget{Pool: ringbuf.NewPool(queueBytes)}, Clock: l.clock, Log: l.config.Log,
-	}).Connect(Upstream{Feed: o})
+	config := Config{
+		Name: name, Processor: processor, Tuning: Tuning{Deadline: outletDeadline}, Rejects: true, MaxBatchBytes: outletBatchBytes, SinkTimeout: beside.SinkTimeout,
+		ShareBytes: flightPart * queueBytes, Budget: &memory.Budget{Pool: ringbuf.NewPool(queueBytes)}, Denied: beside.Denied, Clock: beside.Clock, Log: beside.Log,
+	}
+	traits := traitsOf(processor)
+	if !traits.remote {
+		config.Gather = ratecontrol.NoGather
+	}
+	if traits.windowReader != nil {
+		config.RingWindow, config.RingStep = beside.RingWindow, beside.RingStep
+	}
+	o := &Outlet{queueBytes: queueBytes, progress: make(chan struct{}, 1)}
+	o.input = New(config).Connect(Upstream{Feed: o})
 	return o
 }
 
-// keep queues a copy of a run, as far as it fits.
-func (o *outlet) keep(run ringbuf.Run) {
+// keep queues a copy of a run, and drops what does not fit.
+func (o *Outlet) keep(run ringbuf.Run) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
 	run.Seq, run.Class, o.seq = o.seq, ringbuf.Class{}, o.seq+uint64(run.Count)
 	o.input.Deliver(run)
 }
 
-// offer is keep for records that can wait. It says how many it took, and leaves half the queue to those that cannot.
-func (o *outlet) offer(run ringbuf.Run) (records int) {
+// offer says how many records it took. It leaves half the queue to those that cannot wait.
+// written, if set, is for a single record, and is called with a lock held once that is settled.
+func (o *Outlet) offer(run ringbuf.Run, written func()) (records int) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
 	if !o.input.HasRoom(len(run.Lines), o.queueBytes/2) {
 		return 0
 	}
 	run.Seq, run.Class = o.seq, ringbuf.Class{}
-	records = o.input.Offer(run)
+	if written != nil {
+		o.watched.Add(run.Seq, 1, 1, written)
+	}
+	if records = o.input.Offer(run); records == 0 && written != nil {
+		o.watched.dropLast()
+	}
 	o.seq += uint64(records)
 	return records
 }
 
+// await is offer for one line, until there is room or ctx ends.
+func (o *Outlet) await(ctx context.Context, line []byte, written func()) {
+	for o.offer(ringbuf.Run{Lines: line, Count: 1, Arrival: o.input.clock.Now()}, written) == 0 && ctx.Err() == nil {
+		clock.WaitFor(o.progress, outletPause)
+	}
+}
+
+// Spill queues as many of the lines as offer would. The rest of count, which may be more than there are lines, is dropped.
+func (o *Outlet) Spill(lines []byte, count int) {
+	now := o.input.clock.Now()
+	for rest := (ringbuf.Run{Lines: lines, Count: bytes.Count(lines, []byte("\n")), Arrival: now}); rest.Count > 0; {
+		piece, after := rest.CutBytes(max(ringbuf.SegmentBytes, bytes.IndexByte(rest.Lines, '\n')+1))
+		count, rest = count-o.offer(piece, nil), after
+	}
+	if count > 0 {
+		o.mu.Lock()
+		defer o.mu.Unlock()
+		o.input.Drop(ringbuf.Run{Seq: o.seq, Count: count, Arrival: now}, ratecontrol.ShedMemory)
+		o.seq += uint64(count)
+	}
+}
+
 // Settled is for [Feed].
-func (o *outlet) Settled(ringbuf.Run, ratecontrol.Outcome) {
+func (o *Outlet) Settled(run ringbuf.Run, outcome ratecontrol.Outcome) {
+	o.watched.Settled(run, outcome)
 	select {
 	case o.progress <- struct{}{}:
 	default:
@@ -64,20 +113,28 @@ func (o *outlet) Settled(ringbuf.Run, ratecontrol.Outcome) {
 }
 
 // Redelivers keeps what is left at shutdown counted as pending.
-func (o *outlet) Redelivers(ringbuf.Run) bool { return true }
+func (o *Outlet) Redelivers(ringbuf.Run) bool { return true }
 
-func (o *outlet) counts() stats.Queue {
+// Counts is nil for a nil outlet.
+func (o *Outlet) Counts() *stats.Queue {
+	if o == nil {
+		return nil
+	}
 	o.input.mu.Lock()
 	defer o.input.mu.Unlock()
 	ledger := o.input.dispatcher.Ledger()
-	return stats.Queue{Written: ledger.Count(ratecontrol.Processed), Dropped: ledger.Shed(), Pending: ledger.Pending}
+	return &stats.Queue{Written: ledger.Count(ratecontrol.Processed), Dropped: ledger.Shed(), Pending: ledger.Pending, LastError: o.input.lastError}
 }
 
-// close does nothing for a nil outlet.
-func (o *outlet) close() error {
+// Close does nothing for a nil outlet.
+func (o *Outlet) Close() error {
 	if o == nil {
 		return nil
 	}
 	o.input.Drain()
-	return o.input.Close()
+	err := o.input.Close()
+	if counts := o.Counts(); counts.Dropped+counts.Pending > 0 {
+		o.input.log.log.Warn().Uint64("written", counts.Written).Uint64("dropped", counts.Dropped).Uint64("pending", counts.Pending).Msg("it did not take every record")
+	}
+	return err
 }

@@ -6,7 +6,6 @@ import (
 	"testing"
 	"testing/synctest"
 
-	"github.com/tidegate/tidegate/gateway/stats"
 	"github.com/tidegate/tidegate/ringbuf"
 	"github.com/tidegate/tidegate/sinks"
 )
@@ -27,10 +26,10 @@ func TestWhatAProcessorWillNeverTakeHoldsNothingUp(t *testing.T) {
 		}
 	})
 	synctest.Test(t, func(t *testing.T) {
-		o := newLane(Config{Processor: picky}).openOutlet("--shed-to", picky, 1<<20)
+		o := OpenOutlet("--shed-to", picky, 1<<20, newLane(Config{Processor: picky}).config)
 		o.keep(ringbuf.Run{Lines: []byte("a\nlarge\nb\nrefused\npanic\nc\n"), Count: 6})
-		if err := o.close(); err != nil || o.counts() != (stats.Queue{Written: 3, Dropped: 3}) || got.String() != "a\nb\nc\n" {
-			t.Errorf("counts %+v, wrote %q, error %v", o.counts(), &got, err)
+		if err := o.Close(); err != nil || o.Counts().Written != 3 || o.Counts().Dropped != 3 || got.String() != "a\nb\nc\n" {
+			t.Errorf("counts %+v, wrote %q, error %v", o.Counts(), &got, err)
 		}
 	})
 }

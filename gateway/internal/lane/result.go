@@ -3,6 +3,7 @@ package lane
 import (
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/tidegate/tidegate/ratecontrol"
 	"github.com/tidegate/tidegate/sinks"
@@ -20,12 +21,25 @@ func resultOf(ctx context.Context, err error, records int) ratecontrol.Result {
 		if each[i] = wholeResult(ctx, partial[i]); each[i].Verdict == ratecontrol.TooLarge {
 			each[i].Verdict = ratecontrol.Refused
 		}
-		if rest.Verdict == ratecontrol.Confirmed || rest.Verdict == ratecontrol.Refused && each[i].Verdict != ratecontrol.Confirmed {
+		if urgency(each[i]) > urgency(rest) {
 			rest = each[i]
 		}
 	}
 	rest.Records = each
 	return rest
+}
+
+// urgency says which of the records' results stands for their call.
+func urgency(result ratecontrol.Result) int {
+	switch {
+	case result.Verdict == ratecontrol.Confirmed:
+		return 0
+	case result.Verdict == ratecontrol.Refused:
+		return 1
+	case result.Blameless:
+		return 2
+	}
+	return 3
 }
 
 func wholeResult(ctx context.Context, err error) ratecontrol.Result {
@@ -37,7 +51,7 @@ func wholeResult(ctx context.Context, err error) ratecontrol.Result {
 		result.Verdict = ratecontrol.Refused
 	case errors.Is(err, sinks.ErrTooLarge):
 		result.Verdict = ratecontrol.TooLarge
-	case ctx.Err() != nil:
+	case ctx.Err() != nil && !errors.Is(err, sinks.ErrUnavailable):
 		result.Verdict = ratecontrol.Unanswered
 	default:
 		result.Busy, result.Blameless, result.Unknown = errors.Is(err, sinks.ErrBusy), errors.Is(err, sinks.ErrUnavailable), errors.Is(err, sinks.ErrNoAnswer)
@@ -46,6 +60,15 @@ func wholeResult(ctx context.Context, err error) ratecontrol.Result {
 		}
 	}
 	return result
+}
+
+// describe has the job's own answer, but not the stack of a panic.
+func describe(reason error) string {
+	text, _, _ := strings.Cut(reason.Error(), "\n")
+	if quoted, ok := errors.AsType[*sinks.Quoted](reason); ok {
+		text += ": " + quoted.Answer
+	}
+	return text
 }
 
 // kindOf is for last_error.

@@ -58,9 +58,7 @@ func (l *Lane) ruleStats() (s stats.Rules) {
 	if would, ranks := l.dispatcher.Rehearsed(); l.config.DryRun {
 		s.DryRun = &stats.DryRun{WouldShed: would.Shed(), Priorities: l.priorityStats(ranks)}
 	}
-	if l.shedTo != nil {
-		s.ShedTo = new(l.shedTo.counts())
-	}
+	s.ShedTo, s.RefusedTo = l.shedTo.Counts(), l.config.RefusedTo.Counts()
 	return s
 }
 
@@ -84,9 +82,5 @@ func (l *Lane) historyStats(records int) *stats.History {
 	if h == nil {
 		return nil
 	}
-	reading := &stats.History{Records: records, Bytes: l.dispatcher.HistoryBytes(), Evicted: h.evicted}
-	if h.archive != nil {
-		reading.Archive = new(h.archive.counts())
-	}
-	return reading
+	return &stats.History{Records: records, Bytes: l.dispatcher.HistoryBytes(), Evicted: h.evicted, Archive: h.archive.Counts()}
 }

@@ -112,7 +112,7 @@ func (r *reader) readRecord(raw []byte) error {
 		} else {
 			r.writeRecord()
 		}
-		return r.w.Finish(r.count)
+		return r.w.Finish(r.count, nil)
 	})
 }
 

@@ -91,7 +91,7 @@ func (s *Stream) deliver(arrival time.Duration, c Commitment) {
 		s.refusals.last = nil
 	}
 	if c.Settled != nil {
-		s.watched.add(s.nextSeq, c.Runs[0].Count, len(s.inputs), c.Settled)
+		s.watched.Add(s.nextSeq, c.Runs[0].Count, len(s.inputs), c.Settled)
 	}
 	for i := range c.Runs {
 		run := &c.Runs[i]

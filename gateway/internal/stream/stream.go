@@ -35,7 +35,7 @@ type Config struct {
 // Stream is the way from intake to the lanes.
 type Stream struct {
 	config            Config
-	watched           watchList
+	watched           lane.Watchlist
 	invalid, rejected atomic.Uint64
 
 	appendMu sync.Mutex // gives the journal requests in the order of their arrival times

@@ -49,7 +49,7 @@ func readLines(body io.Reader, precision time.Duration, now time.Time, options d
 			if len(entry) < size {
 				singleUntil = at + bytes.LastIndexByte(rest[:size], '\n')
 			}
-			if err := w.Finish(line); err != nil {
+			if err := w.Finish(line, entry); err != nil {
 				return err
 			}
 		}

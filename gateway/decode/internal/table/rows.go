@@ -21,7 +21,7 @@ var (
 	errQuote    = errors.New(`quoted cell is not closed where it should end; end it with " and write a quote inside it as ""`)
 )
 
-// Row is the text of one row, or the reason why there is none.
+// Row is the text of one row. With a problem, it is the start of the row's first line.
 type Row struct {
 	Text    []byte
 	Line    int
@@ -129,20 +129,27 @@ func (r *Reader) Next() (Row, error) {
 	}
 	if row.Problem != nil {
 		r.rereadLine = max(r.rereadLine, row.Line+breaks)
+		row.Text = r.skipLine()
+	} else {
+		r.skipLine()
 	}
-	r.skipLine()
 	return row, nil
 }
 
-func (r *Reader) skipLine() {
+// skipLine returns a copy of the start of what it skips.
+func (r *Reader) skipLine() (skipped []byte) {
 	r.linesDone++
 	for r.has(0) {
 		c := r.buffer[r.start]
 		r.start++
 		if r.afterCR = c == '\r'; r.afterCR || c == '\n' {
-			return
+			break
+		}
+		if len(skipped) < readBytes {
+			skipped = append(skipped, c)
 		}
 	}
+	return skipped
 }
 
 // has reads until the byte at offset from start is there, or cannot be.

@@ -1,4 +1,4 @@
-package stream
+package lane
 
 import (
 	"cmp"
@@ -17,22 +17,29 @@ type watchedRange struct {
 	settled   func()
 }
 
-// watchList follows such ranges. All lanes number records alike.
-type watchList struct {
+// Watchlist is a [Feed] that follows such ranges. All lanes number records alike.
+type Watchlist struct {
 	inUse  atomic.Bool // spares other gateways the lock
 	mu     sync.Mutex
 	ranges []watchedRange // in order
 }
 
-func (w *watchList) add(seq uint64, records, lanes int, settled func()) {
+// Add asks for settled to be called, with a lane's lock held, when so many lanes have settled the records.
+func (w *Watchlist) Add(seq uint64, records, lanes int, settled func()) {
 	w.inUse.Store(true)
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.ranges = append(w.ranges, watchedRange{seq, seq + uint64(records), uint64(records * lanes), settled})
 }
 
+func (w *Watchlist) dropLast() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.ranges = w.ranges[:len(w.ranges)-1]
+}
+
 // overlapping is called with the lock held.
-func (w *watchList) overlapping(run ringbuf.Run) []watchedRange {
+func (w *Watchlist) overlapping(run ringbuf.Run) []watchedRange {
 	find := func(seq uint64, bound func(watchedRange) uint64) int {
 		i, _ := slices.BinarySearchFunc(w.ranges, seq, func(r watchedRange, seq uint64) int { return cmp.Compare(bound(r), seq) })
 		return i
@@ -42,14 +49,14 @@ func (w *watchList) overlapping(run ringbuf.Run) []watchedRange {
 }
 
 // Redelivers reports whether a run has watched records, which their broker will send again.
-func (w *watchList) Redelivers(run ringbuf.Run) bool {
+func (w *Watchlist) Redelivers(run ringbuf.Run) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return len(w.overlapping(run)) > 0
 }
 
 // Settled books one lane's outcome.
-func (w *watchList) Settled(run ringbuf.Run, _ ratecontrol.Outcome) {
+func (w *Watchlist) Settled(run ringbuf.Run, _ ratecontrol.Outcome) {
 	if !w.inUse.Load() {
 		return
 	}
