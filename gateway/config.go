@@ -80,6 +80,8 @@ type Config struct {
 type Lane struct {
 	Name      string
 	Processor sinks.Processor
+	// Destination, if set, is what the lane's records and state in a data folder belong to, in place of its name. Only a hash is stored.
+	Destination string
 
 	From   []string // streams; events if empty
 	Where  string   // an SQL condition on records

@@ -1,6 +1,8 @@
 package gateway
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"slices"
 
 	"github.com/tidegate/tidegate/gateway/internal/intake"
@@ -18,7 +20,7 @@ func (g *Gateway) openLanes() error {
 	readers := len(c.startingLanes())
 	room := stream.Room{
 		Bytes: func() int {
-			return c.MaxMemoryBytes - g.intake.QuotaBytes() - g.limit.Bytes() - g.state.Quota.UsedBytes()
+			return c.MaxMemoryBytes - g.intake.QuotaBytes() - g.limit.Bytes() - g.state.Quota.UsedBytes() - g.copyBytes()
 		},
 		SpareBytes: g.intake.QuotaBytes() / 2, Lanes: readers,
 	}
@@ -91,6 +93,7 @@ func (g *Gateway) surroundings() lane.Config {
 func (g *Gateway) laneConfig(spec Lane, shareBytes int) lane.Config {
 	c, config := &g.config, g.surroundings()
 	config.Name, config.Processor, config.Where, config.Select = spec.Name, spec.Processor, spec.Where, spec.Select
+	config.ID, config.Number = spec.id(), 1+slices.IndexFunc(c.Lanes, func(l Lane) bool { return l.Name == spec.Name })
 	config.ShedTo, config.RefusedTo = spec.ShedTo, g.openRefusedTo(spec.Name+" --refused-to", spec.RefusedTo)
 	config.History, config.Archive = spec.History, spec.Archive
 	config.Tuning, config.Policy, config.ShareBytes = c.tuning(spec), spec.Policy, shareBytes
@@ -101,6 +104,14 @@ func (g *Gateway) laneConfig(spec Lane, shareBytes int) lane.Config {
 		config.TimeUnit = c.Streams[i].TimeUnit
 	}
 	return config
+}
+
+func (l Lane) id() string {
+	if l.Destination == "" {
+		return l.Name
+	}
+	sum := sha256.Sum256([]byte(l.Destination))
+	return fmt.Sprintf("#%x", sum[:8])
 }
 
 // target is for a name that Validate has passed.

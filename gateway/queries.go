@@ -51,7 +51,7 @@ func (c Config) queriesWithDefaults() Queries {
 		for _, sink := range query.Sinks {
 			sink = c.inherit(sink)
 			q.Initial[i].Sinks = append(q.Initial[i].Sinks, Lane{
-				Name: sink.Name, Processor: sink.Processor, Deadline: sink.Deadline, Policy: ratecontrol.Adaptive, Shed: ShedOldest,
+				Name: sink.Name, Destination: sink.Destination, Processor: sink.Processor, Deadline: sink.Deadline, Policy: ratecontrol.Adaptive, Shed: ShedOldest,
 				MaxInFlight: sink.MaxInFlight, MaxBatchBytes: sink.MaxBatchBytes, Gather: sink.Gather, Overflow: sink.Overflow, NoSplit: sink.NoSplit, RefusedTo: sink.RefusedTo,
 			})
 		}

@@ -10,7 +10,7 @@ import (
 func (g *Gateway) openStore() (err error) {
 	if c := &g.config; c.DataDir != "" {
 		g.store, err = durable.Open(durable.Config{
-			Dir: c.DataDir, FS: c.disk, Streams: c.streamNames(), MaxBytes: c.MaxDiskBytes, RecoveryTime: c.RecoveryTime, Load: g.checkpointLoad, Log: c.Log,
+			Dir: c.DataDir, FS: c.disk, Streams: c.streamNames(), MaxBytes: c.MaxDiskBytes, RecoveryTime: c.RecoveryTime, Load: g.checkpointLoad, Copies: g.budget, Log: c.Log,
 		})
 	}
 	return err
@@ -19,8 +19,16 @@ func (g *Gateway) openStore() (err error) {
 func (g *Gateway) checkpointLoad() checkpoint.Features {
 	return checkpoint.Features{
 		CPUShare: g.monitor.Reading().CPUShare, NetworkBufferBytes: float64(g.intake.UsedBytes() + g.limit.Bytes()),
-		StateBytes: float64(g.state.Quota.UsedBytes()),
+		StateBytes: float64(g.copyBytes()),
 	}
+}
+
+// copyBytes is the state that a checkpoint would copy.
+func (g *Gateway) copyBytes() int {
+	if g.config.DataDir == "" {
+		return 0
+	}
+	return g.state.Quota.UsedBytes() - g.config.BrokerBytes
 }
 
 func (g *Gateway) recover() error {
@@ -39,13 +47,11 @@ func (g *Gateway) Checkpoint() (checkpoint.Sample, error) {
 }
 
 // keepQueries makes a change of the registered queries survive a crash.
-func (g *Gateway) keepQueries() {
-	if g.store == nil {
-		return
+func (g *Gateway) keepQueries() (err error) {
+	if g.store != nil {
+		_, err = g.store.Checkpoint()
 	}
-	if _, err := g.store.Checkpoint(); err != nil {
-		g.config.Log.Error().Err(err).Msg("the change of queries is not on disk yet")
-	}
+	return err
 }
 
 func (g *Gateway) closeStore() error {

@@ -77,10 +77,10 @@ func (c Config) validateLanes() error {
 		names[l.Name] = true
 	}
 	for _, l := range slices.Concat(c.Lanes, c.Queries.sinks()) {
-		if l.Name == "" || l.Processor == nil || names[l.Name] {
-			return fmt.Errorf("lane %q needs a processor and a name of its own", l.Name)
+		if l.Name == "" || l.Processor == nil || names[l.Name] || names[l.id()] {
+			return fmt.Errorf("lane %q needs a processor, and a name and a destination of its own", l.Name)
 		}
-		names[l.Name] = true
+		names[l.Name], names[l.id()] = true, true
 	}
 	for _, l := range slices.Concat(c.Lanes, c.Queries.sinks(), feeding) {
 		if err := cmp.Or(c.validateOverflow(l), validateLane(l), c.validateInput(l)); err != nil {

@@ -121,12 +121,16 @@ func (d *Dispatcher) Drop(now time.Duration, run ringbuf.Run, reason Outcome) {
 	d.settle(run, reason)
 }
 
-func (d *Dispatcher) receive(run ringbuf.Run) {
+func (d *Dispatcher) rankOf(run ringbuf.Run) *RankLedger {
 	for int(run.Class.Rank) >= len(d.ranks) {
 		d.ranks = append(d.ranks, RankLedger{})
 	}
+	return &d.ranks[run.Class.Rank]
+}
+
+func (d *Dispatcher) receive(run ringbuf.Run) {
 	d.ledger.Received, d.nextSeq = d.ledger.Received+uint64(run.Count), d.nextSeq+uint64(run.Count)
-	d.ranks[run.Class.Rank].Received += uint64(run.Count)
+	d.rankOf(run).Received += uint64(run.Count)
 }
 
 // Wake is when to call Next again if nothing else happens first.
@@ -180,5 +184,5 @@ func (d *Dispatcher) shedsForDeadline() bool { return d.config.Policy != Paper &
 func (d *Dispatcher) pending() int {
 	usage := d.ring.Usage()
 	loaded := d.spool.loaded.Usage()
-	return usage.Waiting + usage.Discard + usage.InFlight + d.spool.unloaded + loaded.Waiting + loaded.InFlight + d.aside.records
+	return usage.Waiting + usage.Discard + usage.InFlight + d.spool.unloaded.Len() + loaded.Waiting + loaded.InFlight + d.aside.records
 }

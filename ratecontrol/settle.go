@@ -13,11 +13,11 @@ func (d *Dispatcher) settle(run ringbuf.Run, outcome Outcome) {
 		d.fallBehind(run.Count)
 	}
 	if d.config.Spool && (outcome == ShedDeadline || outcome == ShedMemory) {
-		d.spool.push(spanOf(run))
+		d.spool.add(run)
 		return
 	}
 	d.ledger.Settle(outcome, run.Count, run.Weight, d.now-run.Arrival > d.config.Deadline)
-	if rank := &d.ranks[run.Class.Rank]; outcome == Processed {
+	if rank := d.rankOf(run); outcome == Processed {
 		rank.Processed += uint64(run.Count)
 	} else {
 		rank.Shed, d.sheddingUntil = rank.Shed+uint64(run.Count), d.now+max(d.planner.period(), time.Second)
@@ -89,10 +89,10 @@ func (d *Dispatcher) Relieve(now time.Duration) bool {
 func (d *Dispatcher) Close(now time.Duration) {
 	d.now = now
 	d.ring.ShedDiscard(d.shedAs(ShedDeadline))
-	var outliving []Span
+	var outliving Backlog
 	giveUp := func(run ringbuf.Run, reason Outcome) {
 		if d.config.Outlives != nil && d.config.Outlives(run) {
-			outliving = AppendSpan(outliving, spanOf(run))
+			outliving.putRuns(run)
 		} else {
 			d.settle(run, reason)
 		}

@@ -103,7 +103,7 @@ func (d *Dispatcher) thin(records, budget int, reason Outcome) {
 	judge := func(run ringbuf.Run) (int, float64) {
 		records, weight := t.judge(run)
 		if weight != 0 && weight != run.Weight && d.config.Reweighted != nil {
-			d.config.Reweighted(Span{run.Seq, records, weight, run.Class})
+			d.config.Reweighted(Span{run.Seq, records, weight})
 		}
 		return records, weight
 	}

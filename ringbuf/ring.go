@@ -58,6 +58,9 @@ func (r *Ring) Waiting() (records, bytes int) { return r.waiting.records, r.wait
 // HeldBytes is everything that the ring has charged to the pool.
 func (r *Ring) HeldBytes() int { return r.store.heldBytes }
 
+// Charge counts memory that the caller keeps about the ring's records, or gives it back. It may pass the pool's limit.
+func (r *Ring) Charge(bytes int) { r.store.chargeBookkeeping(bytes) }
+
 // Oldest is the arrival time of the first waiting record.
 func (r *Ring) Oldest() (arrival time.Duration, ok bool) {
 	if r.waiting.length == 0 {

@@ -3,7 +3,7 @@
 //
 // A processor is one method. It may also implement [Concurrent],
 // [BatchLimiter], [WindowReader], [Ticker], [LossListener], [MemoryUser],
-// [Stateful], [Credentialed], [Connected] and [io.Closer].
+// [Stateful], [Freezer], [Credentialed], [Connected] and [io.Closer].
 //
 // Invariants:
 //
@@ -13,6 +13,7 @@ package sinks
 
 import (
 	"context"
+	"io"
 	"time"
 
 	"github.com/tidegate/tidegate/ringbuf"
@@ -81,6 +82,12 @@ type Stateful interface {
 	Snapshot() ([]byte, error)
 	// Restore is called before the first Process. It refuses a snapshot made under other settings, and names the difference.
 	Restore(snapshot []byte) error
+}
+
+// Freezer is a [Stateful] whose snapshot may be too large to hold. Its lane calls Freeze in place of Snapshot.
+type Freezer interface {
+	// Freeze copies the state, in no more memory than that takes. write is called once, and may overlap Process. It is nil for no state.
+	Freeze() (write func(snapshot io.Writer) error)
 }
 
 // Connected is a processor, or a source, that depends on a broker. /readyz fails while Ready does. Ready must not block.

@@ -141,7 +141,7 @@ func TestResultsCountEachRecordOnceAcrossKills(t *testing.T) {
 	serve(t, args("id max, cost min")...).stop(t) // a clean stop must not close the windows either
 
 	_, message, code := run(t, "", append([]string{"serve", "--http", "127.0.0.1:0", "--tcp", "off"}, args("id min, cost min")...)...)
-	if code != 1 || !strings.Contains(message, "id min") || !strings.Contains(message, "id max") {
+	if code != exitUsage || !strings.Contains(message, "id min") || !strings.Contains(message, "id max") {
 		t.Errorf("other settings give exit code %d: %s", code, message)
 	}
 

@@ -30,7 +30,7 @@ func main() {
 }
 
 func allCommands() []*cli.Command {
-	return []*cli.Command{serveCommand(), demoCommand(), loadgenCommand(), skylineCommand(), coordinatorCommand(), queryCommand(), checkCommand()}
+	return []*cli.Command{serveCommand(), demoCommand(), loadgenCommand(), skylineCommand(), coordinatorCommand(), queryCommand(), checkCommand(), inspectCommand()}
 }
 
 func newApp(commands ...*cli.Command) *cli.App {

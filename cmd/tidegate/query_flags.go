@@ -35,7 +35,7 @@ func (q *querySettings) initial(delivery sinkSettings, config *gateway.Config) (
 		}
 		initial = append(initial, gateway.Query{Name: name, SQL: sql})
 	}
-	names := map[string]int{}
+	names, destinations := map[string]int{}, map[string]int{}
 	for _, text := range q.addresses {
 		name, address, found := cutName(text)
 		i := slices.IndexFunc(initial, func(query gateway.Query) bool { return query.Name == name })
@@ -44,6 +44,7 @@ func (q *querySettings) initial(delivery sinkSettings, config *gateway.Config) (
 		}
 		sink := delivery
 		sink.address, sink.Name = address, unique(names, name+"="+laneName(address))
+		sink.Destination = unique(destinations, name+"="+destinationOf(address))
 		if sink.Processor, err = sink.processor(config); err != nil {
 			return nil, fmt.Errorf("--query-sink %s: %w", name, err)
 		}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"os"
 	"os/signal"
 	"runtime/debug"
@@ -60,7 +61,9 @@ func (s *serveSettings) serve(c *cli.Context) error {
 	r := &reloader{running: c, link: s.skyline.link, log: log, denials: make(chan struct{}, 1)}
 	config.Denied = r.denied
 	g, err := gateway.Start(config)
-	if err != nil {
+	if _, refused := errors.AsType[gateway.DataDirError](err); refused {
+		return usageError{err}
+	} else if err != nil {
 		return err
 	}
 	if s.skyline.link != nil {

@@ -100,9 +100,11 @@ func (s *serveSettings) read(c *cli.Context) (given description, err error) {
 		if err != nil {
 			return nil, err
 		}
+		own.named = slices.Contains(keys, "name")
 		s.sinks = append(s.sinks, own)
 		given.add("sink "+own.Name, &f, slices.DeleteFunc(keys, func(key string) bool { return key == "to" })) // that is in --sink
 	}
+	setDestinations(s.sinks)
 	return given, nil
 }
 

@@ -15,6 +15,7 @@ import (
 type sinkSettings struct {
 	gateway.Lane
 	address           string
+	named             bool // by the user
 	keyField          string
 	shedTo, refusedTo string
 	headers           []string

@@ -69,7 +69,7 @@ func TestALosslessSinkHoldsRowsAndThenTheQuery(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r, memory := registryWith(t, Options{KeptRows: 3}, []string{"SELECT n FROM events"}), &cappedMemory{maxBytes: 1 << 20}
 		r.UseMemory(memory)
-		sink := r.Results("q1").Subscribe(true)
+		sink := r.Results("q1").Subscribe("sink", true)
 		process := func(first int) error {
 			return r.Process(t.Context(), &ringbuf.Batch{Runs: []ringbuf.Run{{Lines: numbered(first, 5), Count: 5, Weight: 1}}})
 		}

@@ -1,27 +1,27 @@
 package queries
 
 import (
-	"bytes"
 	"encoding/binary"
-	"encoding/gob"
-	"errors"
 	"fmt"
-	"hash/crc32"
+	"io"
 	"maps"
 	"slices"
 
 	"github.com/tidegate/tidegate/sinks/query"
+	"github.com/tidegate/tidegate/sinks/snapshot"
 )
 
-// A snapshot is this byte, a gob of savedRegistry, and the CRC-32 of both.
-const snapshotVersion = 1
-
-var errDamaged = errors.New("the snapshot is damaged")
-
+// savedRegistry is the first part of a snapshot. The engine's follows, and then the size of that in 8 bytes.
 type savedRegistry struct {
-	Engine  []byte
+	Engine  []byte // in version 1, which has no other part
 	Unnamed int
 	Queries []savedQuery
+}
+
+func (s *savedRegistry) Lists(l *snapshot.Lists) {
+	for i := range s.Queries {
+		snapshot.List(l, &s.Queries[i].Rows)
+	}
 }
 
 type savedQuery struct {
@@ -30,29 +30,38 @@ type savedQuery struct {
 	Gone              uint64
 	Rows              [][]byte
 	Sinks             []SinkStatus
+	SinkIDs           []string // version 1 has none
 }
 
 // Snapshot saves the stream's queries, their kept results, and how far their sinks have come. It may follow Suspend.
 // A stream other than events has no snapshot while it has no query, so that it can be taken out of the settings.
-func (s *Stream) Snapshot() (_ []byte, err error) {
+func (s *Stream) Snapshot() ([]byte, error) { return snapshot.Bytes(s.Freeze()) }
+
+// Freeze is for [sinks.Freezer].
+func (s *Stream) Freeze() func(io.Writer) error {
 	r := s.registry
 	var saved savedRegistry
 	r.changeMu.Lock()
-	saved.Engine, err = s.engine.Snapshot(func() {
-		defer r.changeMu.Unlock() // the encoding needs no lock
+	defer r.changeMu.Unlock()
+	writeEngine := s.engine.Freeze(func() {
 		saved.Unnamed = r.unnamed
 		for _, e := range s.entries() {
 			saved.Queries = append(saved.Queries, e.save())
 		}
 	})
-	if err != nil || len(saved.Queries) == 0 && s != r.Stream {
-		return nil, err
+	if len(saved.Queries) == 0 && s != r.Stream {
+		return nil
 	}
-	out := bytes.NewBuffer([]byte{snapshotVersion})
-	if err := gob.NewEncoder(out).Encode(saved); err != nil {
-		return nil, err
+	return func(w io.Writer) error {
+		engine := &snapshot.Counter{Writer: w}
+		if err := snapshot.Write(w, &saved); err != nil {
+			return err
+		}
+		if err := writeEngine(engine); err != nil {
+			return err
+		}
+		return binary.Write(w, binary.BigEndian, engine.Bytes)
 	}
-	return binary.BigEndian.AppendUint32(out.Bytes(), crc32.ChecksumIEEE(out.Bytes())), nil
 }
 
 func (e *entry) save() savedQuery {
@@ -61,30 +70,29 @@ func (e *entry) save() savedQuery {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, sink := range r.subscriptions {
-		saved.Sinks = append(saved.Sinks, sink.settled())
+		saved.Sinks, saved.SinkIDs = append(saved.Sinks, sink.settled()), append(saved.SinkIDs, sink.id)
 	}
 	saved.State, saved.Reason, saved.Gone, saved.Rows = r.state, r.reason, r.gone, slices.Clone(r.rows)
 	return saved
 }
 
 func decodeSnapshot(data []byte) (saved savedRegistry, err error) {
-	end := len(data) - crc32.Size
-	if end < 1 || crc32.ChecksumIEEE(data[:end]) != binary.BigEndian.Uint32(data[end:]) {
-		return saved, errDamaged
+	if len(data) > 0 && data[0] == 1 {
+		err = snapshot.Read(data, &saved)
+		return saved, err
 	}
-	if data[0] != snapshotVersion {
-		return saved, fmt.Errorf("the snapshot has version %d, and this Tidegate reads version %d; run the release that wrote it", data[0], snapshotVersion)
+	own, engine, err := snapshot.CutLast(data)
+	if err == nil {
+		err = snapshot.Read(own, &saved)
 	}
-	if err := gob.NewDecoder(bytes.NewReader(data[1:end])).Decode(&saved); err != nil {
-		return saved, fmt.Errorf("%w: %w", errDamaged, err)
-	}
-	return saved, nil
+	saved.Engine = engine
+	return saved, err
 }
 
 // Restore takes over the queries of a snapshot, before the first record. After an error, nothing has changed.
 //
 // A query that has been added takes over the state saved under its name, which must be of the same SQL. It keeps
-// its sinks, and each resumes where the one in its place had stopped. Other saved queries are registered with no sinks.
+// its sinks, and each resumes where it had stopped. Other saved queries are registered with no sinks.
 func (s *Stream) Restore(data []byte) error {
 	if err := s.restore(data); err != nil {
 		return fmt.Errorf("queries: %w", err)
@@ -137,15 +145,24 @@ func (s *Stream) restore(data []byte) error {
 func (r *Results) load(saved savedQuery) {
 	r.mu.Lock()
 	r.gone, r.rows, r.heldBytes = saved.Gone, nil, 0
-	for i, sink := range r.subscriptions[:min(len(r.subscriptions), len(saved.Sinks))] {
-		sink.resume(saved.Sinks[i])
+	for i, sink := range r.subscriptions {
+		if saved.SinkIDs != nil {
+			i = slices.Index(saved.SinkIDs, sink.id)
+		}
+		if i >= 0 && i < len(saved.Sinks) {
+			sink.resume(saved.Sinks[i])
+		}
 	}
 	if saved.State != Running {
 		r.state, r.reason = saved.State, saved.Reason
 		r.announce()
 	}
 	r.mu.Unlock()
-	r.add(bytes.Join(saved.Rows, nil))
+	for i, row := range saved.Rows {
+		r.add(row)
+		saved.Rows[i] = nil
+	}
+	r.add(nil)
 }
 
 // Suspend is Close for a gateway that will resume: it emits no open window and ends no query. A later Close does nothing.

@@ -131,14 +131,18 @@ func roundedRows(r *Registry) string {
 	})
 }
 
-func TestSnapshotVersion1(t *testing.T) {
-	const path = "testdata/snapshot-v1.bin"
+func TestSnapshotsOfEachVersion(t *testing.T) {
+	testStoredSnapshot(t, "testdata/snapshot-v1.bin", false)
+	testStoredSnapshot(t, "testdata/snapshot-v2.bin", *updateSnapshot)
+}
+
+func testStoredSnapshot(t *testing.T, path string, update bool) {
 	options, random := Options{KeptRows: 10, Engine: query.Options{TimeField: "t", Lateness: time.Second}}, rand.New(rand.NewPCG(1, 0))
 	steady := registryWith(t, options, everyKind)
 	for n := range 50 {
 		play(t, random, n, steady)
 	}
-	if *updateSnapshot {
+	if update {
 		must(t, os.WriteFile(path, snapshotOf(t, steady), 0o600))
 	}
 	data, err := os.ReadFile(path)

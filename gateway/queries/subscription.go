@@ -14,6 +14,7 @@ const sinkPatience = 100 * time.Millisecond
 // Subscription is a sink's place in a query's rows. It is saved with the query.
 type Subscription struct {
 	results  *Results
+	id       string
 	lossless bool
 	reading  atomic.Bool
 	cursor   atomic.Uint64 // the rows up to here are settled
@@ -24,10 +25,10 @@ type Subscription struct {
 	early  map[uint64]SinkStatus // rows that were settled ahead of their turn, by the cursor before them
 }
 
-// Subscribe adds a sink to a query, before the first record and before Restore. Rows are kept for
+// Subscribe adds a sink to a query, before the first record and before Restore, which knows it by id. Rows are kept for
 // a lossless one beyond every limit, and the registry takes no more records until it has caught up.
-func (r *Results) Subscribe(lossless bool) *Subscription {
-	s := &Subscription{results: r, lossless: lossless, progress: make(chan struct{}, 1), early: map[uint64]SinkStatus{}}
+func (r *Results) Subscribe(id string, lossless bool) *Subscription {
+	s := &Subscription{results: r, id: id, lossless: lossless, progress: make(chan struct{}, 1), early: map[uint64]SinkStatus{}}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.subscriptions = append(r.subscriptions, s)

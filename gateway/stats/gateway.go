@@ -73,3 +73,13 @@ type Checkpoints struct {
 	Importances      map[string]float64 `json:"importances"`
 	RecoverySeconds  float64            `json:"recovery_seconds"` // of this start
 }
+
+// StoredLane is what a data folder holds for a lane.
+type StoredLane struct {
+	Name       string   `json:"name"`
+	From       []string `json:"from"`
+	Processed  uint64   `json:"processed"`
+	Shed       uint64   `json:"shed"`
+	Pending    uint64   `json:"pending"`
+	StateBytes uint64   `json:"state_bytes"` // of its processor's snapshot
+}

@@ -3,14 +3,13 @@ package query
 import (
 	"cmp"
 	"fmt"
+	"io"
 	"slices"
 
 	"github.com/tidegate/tidegate/sinks/field"
-	"github.com/tidegate/tidegate/sinks/internal/snapshot"
 	"github.com/tidegate/tidegate/sinks/internal/steps"
+	"github.com/tidegate/tidegate/sinks/snapshot"
 )
-
-const snapshotVersion = 1
 
 type savedEngine struct {
 	Time      snapshot.TimeSettings
@@ -37,10 +36,24 @@ func (o *Options) timeSettings() snapshot.TimeSettings {
 	return snapshot.TimeSettings{Field: o.TimeField, Unit: o.TimeUnit}
 }
 
-// Snapshot saves the running queries and the stream's time. It calls meanwhile, if that is not nil,
+// Freeze copies the running queries and the stream's time, for a snapshot. It calls meanwhile, if that is not nil,
 // while no output can get a row, so that outputs can be saved as of the same moment. meanwhile must not call the engine.
-func (e *Engine) Snapshot(meanwhile func()) ([]byte, error) {
-	return snapshot.Encode(snapshotVersion, e.save(meanwhile))
+func (e *Engine) Freeze(meanwhile func()) (write func(io.Writer) error) {
+	saved := e.save(meanwhile)
+	return func(w io.Writer) error { return snapshot.Write(w, saved) }
+}
+
+func (s *savedEngine) Lists(l *snapshot.Lists) {
+	snapshot.List(l, &s.Held)
+	for _, q := range s.Queries {
+		for i := range q.Scopes {
+			scope := &q.Scopes[i]
+			snapshot.List(l, &scope.Groups)
+			snapshot.List(l, &scope.Records)
+			snapshot.List(l, &scope.Previous)
+			scope.Skyline.Lists(l)
+		}
+	}
 }
 
 func (e *Engine) save(meanwhile func()) *savedEngine {
@@ -71,7 +84,7 @@ func (e *Engine) save(meanwhile func()) *savedEngine {
 // A query that is now over a limit is stopped, as at any other time. After an error, nothing has changed.
 func (e *Engine) Restore(data []byte, outputs map[string]Output) error {
 	var saved savedEngine
-	if err := snapshot.Decode(snapshotVersion, data, &saved); err != nil {
+	if err := snapshot.Read(data, &saved); err != nil {
 		return err
 	}
 	if err := saved.Time.Same(e.options.timeSettings()); err != nil {

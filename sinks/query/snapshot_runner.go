@@ -4,7 +4,7 @@ import (
 	"errors"
 
 	"github.com/tidegate/tidegate/sinks/internal/dominance"
-	"github.com/tidegate/tidegate/sinks/internal/snapshot"
+	"github.com/tidegate/tidegate/sinks/snapshot"
 )
 
 type savedRunner struct {

@@ -3,6 +3,7 @@ package skyline
 import (
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"time"
 
@@ -10,11 +11,9 @@ import (
 	"github.com/tidegate/tidegate/sinks/field"
 	"github.com/tidegate/tidegate/sinks/internal/allowance"
 	"github.com/tidegate/tidegate/sinks/internal/dominance"
-	"github.com/tidegate/tidegate/sinks/internal/snapshot"
 	"github.com/tidegate/tidegate/sinks/internal/steps"
+	"github.com/tidegate/tidegate/sinks/snapshot"
 )
-
-const snapshotVersion = 1
 
 var _ sinks.Stateful = (*Processor)(nil)
 
@@ -66,7 +65,20 @@ func (s savedSettings) same(now savedSettings) error {
 }
 
 // Snapshot saves the state. To resume later, call it before Close, which ends the open steps.
-func (p *Processor) Snapshot() ([]byte, error) { return snapshot.Encode(snapshotVersion, p.save()) }
+func (p *Processor) Snapshot() ([]byte, error) { return snapshot.Bytes(p.Freeze()) }
+
+// Freeze is for [sinks.Freezer].
+func (p *Processor) Freeze() func(io.Writer) error {
+	saved := p.save()
+	return func(w io.Writer) error { return snapshot.Write(w, saved) }
+}
+
+func (saved *savedProcessor) Lists(l *snapshot.Lists) {
+	saved.Maintainer.Lists(l)
+	for i := range saved.Ahead {
+		snapshot.List(l, &saved.Ahead[i].Points)
+	}
+}
 
 func (p *Processor) save() *savedProcessor {
 	p.mu.Lock()
@@ -96,7 +108,7 @@ func (p *Processor) Restore(data []byte) error {
 
 func (p *Processor) restore(data []byte) error {
 	var saved savedProcessor
-	if err := snapshot.Decode(snapshotVersion, data, &saved); err != nil {
+	if err := snapshot.Read(data, &saved); err != nil {
 		return err
 	}
 	if err := saved.Settings.same(p.options.settings()); err != nil {

@@ -112,14 +112,18 @@ func TestARestoredSiteKeepsTheMergedSkylineExact(t *testing.T) {
 	}
 }
 
-func TestSnapshotVersion1(t *testing.T) {
-	const path = "testdata/snapshot-v1.bin"
+func TestSnapshotsOfEachVersion(t *testing.T) {
+	testStoredSnapshot(t, "testdata/snapshot-v1.bin", false)
+	testStoredSnapshot(t, "testdata/snapshot-v2.bin", *updateSnapshot)
+}
+
+func testStoredSnapshot(t *testing.T, path string, update bool) {
 	options := Options{Spec: specOf(t, "x min, y max", 5*time.Second), TimeField: "t", Lateness: time.Second}
 	steady := processorOf(t, options)
 	for id := range 5 {
 		feed(t, steady, 0, fmt.Sprintf(`{"id":%d,"t":"13/02/2024 00:00:0%[1]d","x":%[1]d,"y":%d}`, id, id%3))
 	}
-	if *updateSnapshot {
+	if update {
 		if err := os.WriteFile(path, snapshotOf(t, steady), 0o600); err != nil {
 			t.Fatal(err)
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/valyala/fasthttp"
 
+	"github.com/tidegate/tidegate/gateway/internal/queryhost"
 	"github.com/tidegate/tidegate/gateway/internal/web"
 	"github.com/tidegate/tidegate/gateway/queries"
 	"github.com/tidegate/tidegate/sinks/query"
@@ -40,7 +41,8 @@ func (h *handlers) handleNewQuery(ctx *fasthttp.RequestCtx) {
 		web.Problem(ctx, fasthttp.StatusConflict, err.Error())
 	case errors.Is(err, query.ErrTooLong):
 		web.Problem(ctx, fasthttp.StatusRequestEntityTooLarge, err.Error())
-	case errors.Is(err, queries.ErrClosed):
+	case errors.Is(err, queries.ErrClosed), errors.Is(err, queryhost.ErrUnstored):
+		ctx.Response.Header.Set("Retry-After", "1")
 		web.Problem(ctx, fasthttp.StatusServiceUnavailable, err.Error())
 	default:
 		web.Problem(ctx, fasthttp.StatusBadRequest, err.Error())
@@ -93,7 +95,11 @@ func (h *handlers) handleQuery(ctx *fasthttp.RequestCtx) {
 }
 
 func (h *handlers) handleDeleteQuery(ctx *fasthttp.RequestCtx) {
-	if !h.Queries.Remove(queryName(ctx)) {
+	if found, err := h.Queries.Remove(queryName(ctx)); err != nil {
+		ctx.Response.Header.Set("Retry-After", "1")
+		web.Refuse(ctx, fasthttp.StatusServiceUnavailable, err.Error())
+		return
+	} else if !found {
 		refuseUnknownQuery(ctx)
 		return
 	}

@@ -2,12 +2,13 @@ package durable
 
 import (
 	"context"
-	"fmt"
+	"io"
 	"time"
 
 	"github.com/tidegate/tidegate/gateway/internal/journal"
 	"github.com/tidegate/tidegate/gateway/internal/saved"
 	"github.com/tidegate/tidegate/ratecontrol/checkpoint"
+	"github.com/tidegate/tidegate/sinks/snapshot"
 )
 
 // Checkpoint takes a checkpoint now, and frees the parts of the journals that neither it nor the one before needs.
@@ -41,19 +42,33 @@ func (s *Store) save(ctx context.Context) (*saved.Checkpoint, error) {
 		log.stream.AwaitAppends() // then the lanes have every record that lies before position
 		at := log.stream.Standing()
 		next.Streams = append(next.Streams, saved.Stream{
-			Name: log.name, Position: uint64(position), NextSeq: at.NextSeq, Received: at.Received, Invalid: at.Invalid, Rejected: at.Rejected,
+			Name: log.name, TimeUnit: log.stream.TimeUnit(), Position: uint64(position), NextSeq: at.NextSeq, Received: at.Received, Invalid: at.Invalid, Rejected: at.Rejected,
 		})
 	}
+	if stateBytes := int(s.config.Load().StateBytes); stateBytes > 0 && s.config.Copies.Reserve(stateBytes) { // without room, it is taken anyway
+		defer s.config.Copies.Release(stateBytes)
+	}
+	var lanes []saved.Source
 	for _, l := range s.lanes() {
-		lane, err := l.Save(ctx)
-		if err != nil {
-			return nil, fmt.Errorf("lane %s: %w", l.Name(), err)
+		lanes = append(lanes, func() (saved.Lane, func(io.Writer) error, error) { return l.Save(ctx) })
+	}
+	return next, s.write(ctx, next, lanes)
+}
+
+func (s *Store) write(ctx context.Context, next *saved.Checkpoint, lanes []saved.Source) error {
+	return s.logs[0].SaveCheckpoint(ctx, func(w io.Writer) error {
+		contents := &snapshot.Counter{Writer: w}
+		err := next.Write(contents, lanes)
+		if err == nil {
+			s.lastBytes.Store(int64(contents.Bytes))
 		}
-		next.Lanes = append(next.Lanes, lane)
-	}
-	data, err := next.Encode()
-	if err != nil {
-		return nil, err
-	}
-	return next, s.logs[0].SaveCheckpoint(ctx, data)
+		return err
+	})
+}
+
+// keepReserve holds room for notes, and for the two checkpoints that it takes to free a segment.
+func (s *Store) keepReserve() {
+	const notesPart, mostNoteBytes = 16, 2 << 20
+	noteBytes := int64(min(s.config.MaxBytes/notesPart, mostNoteBytes))
+	s.reserve.Keep(noteBytes + 2*max(s.lastBytes.Load(), int64(s.config.Load().StateBytes)/2))
 }

@@ -58,7 +58,7 @@ func (s *Store) openLogs() error {
 
 func (s *Store) openLog(name, dir string) error {
 	c := &s.config
-	j, err := journal.Open(journal.Options{Dir: dir, FS: c.FS, MaxBytes: int64(c.MaxBytes / len(c.Streams)), Log: c.Log.With().Str("stream", name).Logger()})
+	j, err := journal.Open(journal.Options{Dir: dir, FS: c.FS, Reserve: s.reserve, MaxBytes: int64(c.MaxBytes / len(c.Streams)), Log: c.Log.With().Str("stream", name).Logger()})
 	if err == nil {
 		s.logs = append(s.logs, &streamLog{Journal: j, name: name})
 	}
@@ -94,10 +94,23 @@ func (s *Store) numberLogs() error {
 			return fmt.Errorf("stream %s cannot have number %d (%s); use another folder. Nothing was deleted", log.name, number, cmp.Or(owner, "too high"))
 		}
 		owners[number] = "that of " + log.name
+		if log.from.Name == "" { // no checkpoint knows it
+			log.from.NextSeq = log.FirstSeq()
+		}
 		log.from.NextSeq = max(log.from.NextSeq, ringbuf.FirstSeq(number))
 		log.SkipTo(log.from.NextSeq)
 	}
 	return nil
+}
+
+// Append is for [stream.Journal].
+func (l *streamLog) Append(runs []ringbuf.Run, done func(firstSeq uint64, err error)) {
+	l.Journal.Append(runs, func(seq uint64, err error) {
+		if errors.Is(err, journal.ErrTooLarge) {
+			err = fmt.Errorf("%w: %w", stream.ErrTooLarge, err)
+		}
+		done(seq, err)
+	})
 }
 
 // NewReader is for [lane.Disk].

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -16,6 +17,7 @@ import (
 	"github.com/tidegate/tidegate/gateway/internal/stream"
 	"github.com/tidegate/tidegate/gateway/stats"
 	"github.com/tidegate/tidegate/ratecontrol/checkpoint"
+	"github.com/tidegate/tidegate/sinks"
 )
 
 // Config sets up a store.
@@ -27,15 +29,19 @@ type Config struct {
 	RecoveryTime time.Duration
 	// Load gives the features of a checkpoint's duration that only the caller knows: CPU, network buffers and state.
 	Load func() checkpoint.Features
-	Log  zerolog.Logger
+	// Copies is where a checkpoint finds room for its copy of that state.
+	Copies sinks.Memory
+	Log    zerolog.Logger
 }
 
 // Store is an open data folder.
 type Store struct {
-	config Config
-	logs   []*streamLog      // those of config.Streams, and then any that only the folder knows
-	last   *saved.Checkpoint // from Open to Recover; nil if the folder has none
+	config  Config
+	reserve *journal.Reserve
+	logs    []*streamLog      // those of config.Streams, and then any that only the folder knows
+	last    *saved.Checkpoint // from Open to Recover; nil if the folder has none
 
+	lastBytes    atomic.Int64 // of the last checkpoint
 	checkpointMu sync.Mutex
 	stop         context.CancelFunc
 	running      sync.WaitGroup
@@ -46,11 +52,17 @@ type Store struct {
 	gc     gcAccount
 }
 
+// Refusal is the error of a start that will not succeed until the settings or the folder change.
+type Refusal struct{ error }
+
+// Unwrap gives the cause.
+func (r Refusal) Unwrap() error { return r.error }
+
 // Open opens or creates the folder. Recover comes next.
 func Open(config Config) (_ *Store, err error) {
-	s := &Store{config: config, timer: checkpoint.NewTimer(config.RecoveryTime), stop: func() {}}
+	s := &Store{config: config, reserve: journal.NewReserve(config.FS, config.Dir), timer: checkpoint.NewTimer(config.RecoveryTime), stop: func() {}}
 	if err := s.openLogs(); err != nil {
-		return nil, errors.Join(fmt.Errorf("--data-dir: %w", err), s.Close())
+		return nil, errors.Join(Refusal{fmt.Errorf("--data-dir: %w", err)}, s.Close())
 	}
 	return s, nil
 }
@@ -65,6 +77,7 @@ func (s *Store) JournalBytes(i int) int64 { return s.logs[i].Stats().Bytes }
 
 // Start begins to take checkpoints.
 func (s *Store) Start() {
+	s.keepReserve()
 	var ctx context.Context
 	ctx, s.stop = context.WithCancel(context.Background())
 	s.running.Go(func() { s.takeCheckpoints(ctx) })

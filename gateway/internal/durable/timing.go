@@ -102,6 +102,7 @@ func (s *Store) takeCheckpoints(ctx context.Context) {
 		warnedConflict bool
 	)
 	for !clock.WaitFor(ctx.Done(), checkpointPoll) {
+		s.keepReserve()
 		if s.position() != position {
 			unchanged = 0
 		}

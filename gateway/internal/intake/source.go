@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"slices"
+	"sync"
 	"time"
 
 	"github.com/tidegate/tidegate/gateway/decode"
@@ -12,47 +14,81 @@ import (
 	"github.com/tidegate/tidegate/ringbuf"
 )
 
-// chunkBytes is how much of a source's messages is committed, and later acknowledged, together.
-const chunkBytes = 128 << 10
+// This much of a source's messages is committed, and later acknowledged, together.
+const chunkBytes, chunkRuns = 128 << 10, 1024
 
-// Messages are committed together if their times differ by no more than this part of the deadline.
-const chunksPerDeadline = 64
+// Messages share an arrival time if their times differ by no more than this part of the deadline.
+const runsPerDeadline = 64
 
-// sourceIntake is one source's way in.
-type sourceIntake struct {
+// SourceIntake is one source's way in.
+type SourceIntake struct {
 	in     *Intake
 	to     *Target
 	name   string
 	origin uint64 // of partition 0
+
+	mu     sync.Mutex
+	oldest map[*time.Time]bool // of each chunk that is not settled, and whether that is a time
 }
 
 // ForSource returns the way in for a source, which the log knows by name. rank tells it from the gateway's other sources.
-func (in *Intake) ForSource(name string, rank int, to *Target) source.Intake {
-	return sourceIntake{in, to, name, uint64(rank+1) << 32}
+func (in *Intake) ForSource(name string, rank int, to *Target) *SourceIntake {
+	return &SourceIntake{in: in, to: to, name: name, origin: uint64(rank+1) << 32, oldest: map[*time.Time]bool{}}
 }
 
-// chunk is the records of some messages that are about equally old.
+// Lag is the age of the oldest message that has been offered and is not settled, or 0.
+func (s *SourceIntake) Lag() (lag time.Duration) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for at, dated := range s.oldest {
+		if dated {
+			lag = max(lag, time.Since(*at))
+		}
+	}
+	return lag
+}
+
+func (s *SourceIntake) follow(oldest time.Time) (forget func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.oldest[&oldest] = oldest.Unix() > 0
+	return func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		delete(s.oldest, &oldest)
+	}
+}
+
+// chunk is the records of some messages. Those that are about equally old share a run.
 type chunk struct {
-	sourceIntake
+	*SourceIntake
 	decoder  *decode.JSON
 	envelope Envelope
-	run      ringbuf.Run
-	invalid  invalidInput
 	span     time.Duration
+
+	lines   []byte
+	runs    []ringbuf.Run
+	since   []time.Time // of each run
+	records int
+	invalid invalidInput
 }
 
 // Take is for [source.Intake].
-func (s sourceIntake) Take(ctx context.Context, messages []source.Message, settled func(from, to int)) error {
-	c := &chunk{sourceIntake: s, span: s.to.ShortestDeadline() / chunksPerDeadline}
+func (s *SourceIntake) Take(ctx context.Context, messages []source.Message, settled func(from, to int)) error {
+	c := &chunk{SourceIntake: s, span: s.to.ShortestDeadline() / runsPerDeadline}
 	c.decoder = decode.NewJSON(s.in.decodeOptions(nil), c)
 	defer c.invalid.reset(s.in)
 	for next := 0; next < len(messages); {
 		from, to := next, next+c.fill(messages[next:])
-		if c.run.Count == 0 {
+		forget := s.follow(slices.MinFunc(c.since, time.Time.Compare))
+		done := func() {
+			forget()
 			settled(from, to)
-		} else if err := s.to.CommitPatiently(ctx, stream.Commitment{
-			Runs: []ringbuf.Run{c.run}, Since: messages[from].Time, Settled: func() { settled(from, to) },
-		}); err != nil {
+		}
+		if c.records == 0 {
+			done()
+		} else if err := s.to.commitWhatFits(ctx, stream.Commitment{Runs: c.runs, Since: c.since, Settled: done}, c); err != nil {
+			forget()
 			return err
 		}
 		c.invalid.commit(s.in, s.to)
@@ -63,14 +99,18 @@ func (s sourceIntake) Take(ctx context.Context, messages []source.Message, settl
 
 // fill decodes the first messages, and returns how many.
 func (c *chunk) fill(messages []source.Message) (taken int) {
-	c.run = ringbuf.Run{Lines: c.run.Lines[:0], Origin: c.origin | uint64(uint32(messages[0].Partition))}
-	first := messages[0].Time
-	for ; taken < len(messages) && len(c.run.Lines) < chunkBytes; taken++ {
-		if age := messages[taken].Time.Sub(first); age < 0 || age > c.span || messages[taken].Partition != messages[0].Partition {
-			break
+	c.lines, c.runs, c.since, c.records = c.lines[:0], c.runs[:0], c.since[:0], 0
+	for ; taken < len(messages) && len(c.lines) < chunkBytes && len(c.runs) < chunkRuns; taken++ {
+		message := &messages[taken]
+		origin, last := c.origin|uint64(uint32(message.Partition)), len(c.runs)-1
+		if last < 0 || c.runs[last].Origin != origin || message.Time.Before(c.since[last]) || message.Time.Sub(c.since[last]) > c.span {
+			if last >= 0 && c.runs[last].Count == 0 {
+				c.runs, c.since = c.runs[:last], c.since[:last]
+			}
+			c.runs, c.since = append(c.runs, ringbuf.Run{Origin: origin}), append(c.since, message.Time)
 		}
 		c.envelope.Topic = messages[taken].Topic
-		before := c.run.Count + c.invalid.pieces
+		before := c.records + c.invalid.pieces
 		var err error
 		if data := messages[taken].Data; isJSON(c.to.Format) {
 			_, _ = c.decoder.Write(data) // Close returns its error too
@@ -81,12 +121,15 @@ func (c *chunk) fill(messages []source.Message) (taken int) {
 			options.Format, options.NoHeader = c.to.Format, c.to.NoHeader
 			err = decode.Read(bytes.NewReader(data), options, c)
 		}
-		if err == nil && before == c.run.Count+c.invalid.pieces {
+		if err == nil && before == c.records+c.invalid.pieces {
 			err = errors.New("the message holds no record")
 		}
 		if err != nil {
 			c.Invalid(1, decode.Quote(err, messages[taken].Data))
 		}
+	}
+	if last := len(c.runs) - 1; c.runs[last].Count == 0 {
+		c.runs = c.runs[:last]
 	}
 	return taken
 }
@@ -97,7 +140,9 @@ func (c *chunk) Records(lines []byte, count int) error {
 }
 
 func (c *chunk) keep(lines []byte, count int) error {
-	c.run.Lines, c.run.Count = append(c.run.Lines, lines...), c.run.Count+count
+	run := &c.runs[len(c.runs)-1]
+	c.lines, c.records = append(c.lines, lines...), c.records+count
+	run.Lines, run.Count = c.lines[len(c.lines)-len(lines)-len(run.Lines):], run.Count+count
 	return nil
 }
 

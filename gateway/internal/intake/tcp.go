@@ -228,7 +228,7 @@ func (t *tcpSender) Records(lines []byte, count int) error {
 
 func (t *tcpSender) commit(lines []byte, count int) error {
 	c := stream.Commitment{Runs: []ringbuf.Run{{Lines: lines, Count: count, Origin: t.origin}}}
-	err := t.server.to.CommitPatiently(t.server.stopping, c)
+	err := t.server.to.commitWhatFits(t.server.stopping, c, t)
 	if errors.Is(err, context.Canceled) { // at shutdown, what has been read is taken anyway
 		c.NeverReject = true
 		return t.server.to.Commit(c)

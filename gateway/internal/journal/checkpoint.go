@@ -1,11 +1,12 @@
 package journal
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
+	"math"
 	"path/filepath"
 	"slices"
 )
@@ -29,8 +30,8 @@ func (j *Journal) checkpoints() ([]string, error) {
 	return slices.DeleteFunc(names, func(name string) bool { return !isCheckpoint(name) }), err
 }
 
-// SaveCheckpoint stores data atomically and keeps the checkpoint before it. MaxBytes does not apply.
-func (j *Journal) SaveCheckpoint(ctx context.Context, data []byte) error {
+// SaveCheckpoint stores what write gives atomically, and keeps the checkpoint before it. It may call write again. MaxBytes does not apply.
+func (j *Journal) SaveCheckpoint(ctx context.Context, write func(io.Writer) error) error {
 	j.checkpointMu.Lock()
 	defer j.checkpointMu.Unlock()
 	names, err := j.checkpoints()
@@ -42,8 +43,15 @@ func (j *Journal) SaveCheckpoint(ctx context.Context, data []byte) error {
 		newest, _ = checkpointNumber(names[0])
 	}
 	path := filepath.Join(j.dir, fmt.Sprintf(checkpointNameFormat, newest+1))
-	header := fileHeader(checkpointMagic, uint64(len(data)), uint64(checksum(data)))
-	if err := writeAtomically(ctx, j.disk, path, io.MultiReader(bytes.NewReader(header), bytes.NewReader(data))); err != nil {
+	fill := func(file File) error {
+		contents := &checkpointWriter{ctx: ctx, file: file}
+		if err := write(contents); err != nil {
+			return err
+		}
+		_, err := file.WriteAt(fileHeader(checkpointMagic, uint64(contents.bytes), uint64(contents.sum)), 0)
+		return err
+	}
+	if err := j.reserve.spend(math.MaxInt64, func() error { return writeAtomically(j.disk, path, fill) }); err != nil {
 		return fmt.Errorf("cannot save a checkpoint: %w", err)
 	}
 	for _, name := range names[min(1, len(names)):] {
@@ -52,6 +60,23 @@ func (j *Journal) SaveCheckpoint(ctx context.Context, data []byte) error {
 		}
 	}
 	return nil
+}
+
+// checkpointWriter writes what follows the header, until its context ends.
+type checkpointWriter struct {
+	ctx   context.Context
+	file  File
+	bytes int64
+	sum   uint32
+}
+
+func (w *checkpointWriter) Write(data []byte) (int, error) {
+	if err := w.ctx.Err(); err != nil {
+		return 0, err
+	}
+	n, err := w.file.WriteAt(data, fileHeaderBytes+w.bytes)
+	w.bytes, w.sum = w.bytes+int64(n), crc32.Update(w.sum, castagnoli, data[:n])
+	return n, err
 }
 
 // LoadCheckpoint returns the newest whole checkpoint, or nil. It moves damaged ones to damaged/.

@@ -43,7 +43,7 @@ func (p *promises) work(t *testing.T, j *journal.Journal, random *rand.Rand) {
 		}
 		synctest.Wait()
 		if step%4 == 3 {
-			if j.SaveCheckpoint(t.Context(), []byte(strconv.Itoa(p.requests))) == nil {
+			if j.SaveCheckpoint(t.Context(), holding(strconv.Itoa(p.requests))) == nil {
 				p.checkpoint = p.requests
 			}
 			p.trimmedBelow = max(p.trimmedBelow, p.nextSeq-min(p.nextSeq, uint64(random.IntN(3)*12)))

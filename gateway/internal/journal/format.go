@@ -6,14 +6,13 @@ import (
 	"fmt"
 	"hash/crc32"
 	"time"
-
-	"github.com/tidegate/tidegate/ringbuf"
 )
 
 // docs/formats.md describes these bytes.
 const (
 	segmentMagic     = "TGJOURNL"
 	checkpointMagic  = "TGCHECKP"
+	endMagic         = "TGLOGEND"
 	fileHeaderBytes  = 32
 	frameHeaderBytes = 36
 	maxPayloadBytes  = 1 << 30
@@ -29,13 +28,13 @@ var (
 	le         = binary.LittleEndian
 	castagnoli = crc32.MakeTable(crc32.Castagnoli)
 	// Each version of a segment can hold all that the one before could.
-	versions   = map[string]uint32{segmentMagic: 2, checkpointMagic: 1}
+	versions   = map[string]uint32{segmentMagic: 2, checkpointMagic: 1, endMagic: 1}
 	errDamaged = errors.New("damaged")
 )
 
 func checksum(data []byte) uint32 { return crc32.Checksum(data, castagnoli) }
 
-// fileHeader opens a segment or a checkpoint; the two fields' meaning depends on which.
+// fileHeader opens each kind of file; the two fields' meaning depends on which.
 func fileHeader(magic string, first, second uint64) []byte {
 	header := le.AppendUint32([]byte(magic), versions[magic])
 	header = le.AppendUint64(le.AppendUint64(header, first), second)
@@ -53,34 +52,22 @@ func parseFileHeader(magic string, data []byte) (first, second uint64, err error
 	return le.Uint64(data[12:]), le.Uint64(data[20:]), nil
 }
 
-// frame is one request's records or one note.
+// frame is records of one arrival and origin, or one note.
 type frame struct {
-	kind    byte
-	count   int
-	seq     uint64 // of the first record; in a note, of the next record
-	arrival time.Duration
-	payload []byte
+	kind         byte
+	count        int
+	seq          uint64 // of the first record; in a note, of the next record
+	arrival      time.Duration
+	payloadBytes int64
+	payloadSum   uint32
 }
 
 func (f frame) endSeq() uint64 { return f.seq + uint64(f.count) }
 
-func (f frame) records() ringbuf.Run {
-	run := ringbuf.Run{Lines: f.payload, Count: f.count, Seq: f.seq, Arrival: f.arrival}
-	if f.kind == kindOrigin {
-		run.Origin, run.Lines = le.Uint64(f.payload), f.payload[originBytes:]
-	}
-	return run
-}
-
-func (f frame) putHeader(header []byte, at Position) {
-	copy(header, frameMarker)
-	header[3] = f.kind
-	le.PutUint32(header[4:], uint32(len(f.payload)))
-	le.PutUint32(header[8:], uint32(f.count))
-	le.PutUint64(header[12:], f.seq)
-	le.PutUint64(header[20:], uint64(f.arrival))
-	le.PutUint32(header[28:], checksum(f.payload))
-	le.PutUint32(header[32:], headerChecksum(header, at))
+func (f frame) appendHeader(header []byte, at Position) []byte {
+	header = le.AppendUint32(le.AppendUint32(append(append(header, frameMarker...), f.kind), uint32(f.payloadBytes)), uint32(f.count))
+	header = le.AppendUint32(le.AppendUint64(le.AppendUint64(header, f.seq), uint64(f.arrival)), f.payloadSum)
+	return le.AppendUint32(header, headerChecksum(header, at))
 }
 
 // headerChecksum ties a header to its place, so that a frame quoted inside a payload is not taken for one.
@@ -88,14 +75,12 @@ func headerChecksum(header []byte, at Position) uint32 {
 	return checksum(header[:32]) ^ uint32(at)
 }
 
-func parseFrameHeader(header []byte, at Position) (f frame, payloadBytes int64, payloadSum uint32, ok bool) {
+func parseFrameHeader(header []byte, at Position) (f frame, ok bool) {
 	f = frame{
-		kind: header[3], count: int(le.Uint32(header[8:])),
-		seq: le.Uint64(header[12:]), arrival: time.Duration(le.Uint64(header[20:])),
+		kind: header[3], payloadBytes: int64(le.Uint32(header[4:])), count: int(le.Uint32(header[8:])),
+		seq: le.Uint64(header[12:]), arrival: time.Duration(le.Uint64(header[20:])), payloadSum: le.Uint32(header[28:]),
 	}
-	payloadBytes = int64(le.Uint32(header[4:]))
-	ok = string(header[:3]) == frameMarker && le.Uint32(header[32:]) == headerChecksum(header, at) &&
-		payloadBytes <= maxPayloadBytes && int64(f.count) <= payloadBytes &&
-		(f.kind == kindRecords && f.count > 0 || f.kind == kindOrigin && f.count > 0 && payloadBytes > originBytes || f.kind == kindNote && f.count == 0)
-	return f, payloadBytes, le.Uint32(header[28:]), ok
+	return f, string(header[:3]) == frameMarker && le.Uint32(header[32:]) == headerChecksum(header, at) &&
+		f.payloadBytes <= maxPayloadBytes && int64(f.count) <= f.payloadBytes &&
+		(f.kind == kindRecords && f.count > 0 || f.kind == kindOrigin && f.count > 0 && f.payloadBytes > originBytes || f.kind == kindNote && f.count == 0)
 }

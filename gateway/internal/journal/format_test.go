@@ -19,7 +19,7 @@ import (
 
 var update = flag.Bool("update", false, "write the golden files anew")
 
-var goldens = map[string]string{firstSegment: "v2.seg", "0000000000000001.ckpt": "v1.ckpt"}
+var goldens = map[string]string{firstSegment: "v2.seg", "0000000000000001.ckpt": "v1.ckpt", "end": "v1.end"}
 
 func golden(t testing.TB, name string) []byte {
 	content, err := os.ReadFile(filepath.Join("testdata", name))
@@ -30,12 +30,12 @@ func golden(t testing.TB, name string) []byte {
 func TestGoldenFiles(t *testing.T) {
 	written, stored := fakedisk.New(1), fakedisk.New(1)
 	j := open(t, options(written))
-	runs := runsOf(`{"a":1}`, `{"a":2}`)
-	runs[0].Origin = 9
-	j.Append(7, runs, func(uint64, error) {})
+	runs := runsOf(7, `{"a":1}`, `{"a":2}`)
+	runs[0].Origin, runs[1].Origin = 9, 9
+	j.Append(runs, func(uint64, error) {})
 	j.Note([]byte("note"))
 	fill(t, j, 1)
-	must(t, j.SaveCheckpoint(t.Context(), []byte("state")))
+	must(t, j.SaveCheckpoint(t.Context(), holding("state")))
 	for name, file := range goldens {
 		got := written.Get(filepath.Join(dir, name))
 		if *update {
@@ -48,7 +48,7 @@ func TestGoldenFiles(t *testing.T) {
 	}
 	j = open(t, options(stored))
 	data, err := j.LoadCheckpoint()
-	if got := replay(t, j, 0); got != "0+2 note 2+1" || string(data) != "state" || err != nil {
+	if got := replay(t, j, 0); got != "note" || len(readAll(t, j)) != 3 || string(data) != "state" || err != nil {
 		t.Fatalf("read %q and %q, %v", got, data, err)
 	}
 	stored = fakedisk.New(1)
@@ -78,10 +78,10 @@ func TestLaterVersionIsRefusedAndKept(t *testing.T) {
 }
 
 func TestAnyFlippedByteCostsAtMostItsFrame(t *testing.T) {
-	const requests, headerBytes, frameBytes = 12, 32, 47
+	const requests, headerBytes = 12, 32
 	original := fakedisk.New(1)
 	fill(t, open(t, options(original)), requests)
-	paths := filesIn(original, dir, ".seg")
+	paths, end := filesIn(original, dir, ".seg"), original.Get(filepath.Join(dir, "end"))
 	if len(paths) != 2 {
 		t.Fatalf("want a sealed and a last segment, got %v", paths)
 	}
@@ -90,6 +90,7 @@ func TestAnyFlippedByteCostsAtMostItsFrame(t *testing.T) {
 			disk, content := original.Crash(), original.Get(path)
 			content[at] ^= 0x10
 			disk.Put(path, content)
+			disk.Put(filepath.Join(dir, "end"), end)
 			j := open(t, options(disk))
 			want := requests - 1
 			if at < headerBytes {
@@ -97,9 +98,6 @@ func TestAnyFlippedByteCostsAtMostItsFrame(t *testing.T) {
 			}
 			got, s := len(readAll(t, j)), j.Stats()
 			reported := s.Damaged == 1 && s.TornTails == 0 && bytes.Equal(disk.Get(filepath.Join(dir, "damaged", filepath.Base(path))), content)
-			if path == paths[1] && at >= len(content)-frameBytes {
-				reported = s.Damaged == 0 && s.TornTails == 1 && len(disk.Get(path)) == len(content)-frameBytes
-			}
 			if got != want || !reported {
 				t.Fatalf("byte %d of %s: %d records, %+v", at, path, got, s)
 			}
@@ -122,11 +120,11 @@ func TestDamagedCheckpointFallsBack(t *testing.T) {
 		disk := fakedisk.New(1)
 		j := open(t, options(disk))
 		for _, state := range []string{"first", "second", "third"} {
-			must(t, j.SaveCheckpoint(t.Context(), []byte(state)))
+			must(t, j.SaveCheckpoint(t.Context(), holding(state)))
 		}
 		ctx, cancel := context.WithCancel(t.Context())
 		cancel()
-		if err := j.SaveCheckpoint(ctx, []byte("cancelled")); !errors.Is(err, context.Canceled) {
+		if err := j.SaveCheckpoint(ctx, holding("cancelled")); !errors.Is(err, context.Canceled) {
 			t.Fatal(err)
 		}
 		paths := filesIn(disk, dir, "")

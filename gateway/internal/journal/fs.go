@@ -1,7 +1,7 @@
 package journal
 
 import (
-	"context"
+	"cmp"
 	"errors"
 	"io"
 	"io/fs"
@@ -32,6 +32,8 @@ type File interface {
 }
 
 type realFS struct{}
+
+func orReal(disk FS) FS { return cmp.Or[FS](disk, realFS{}) }
 
 type realFile struct{ *os.File }
 
@@ -96,17 +98,17 @@ func openToRead(disk FS, path string) (file File, sizeBytes int64, err error) {
 
 const tempSuffix = ".tmp"
 
-// writeAtomically makes path appear with all of content or not at all.
-func writeAtomically(ctx context.Context, disk FS, path string, content io.Reader) error {
+// writeAtomically makes path appear with all that fill writes, or not at all.
+func writeAtomically(disk FS, path string, fill func(File) error) error {
 	temp := path + tempSuffix
 	file, err := disk.Open(temp, os.O_WRONLY|os.O_CREATE|os.O_TRUNC)
 	if err != nil {
 		return err
 	}
-	if _, err = io.Copy(&patientWriter{ctx: ctx, file: file}, content); err == nil {
+	if err = fill(file); err == nil {
 		err = file.Sync()
 	}
-	if err = errors.Join(err, file.Close(), ctx.Err()); err == nil {
+	if err = errors.Join(err, file.Close()); err == nil {
 		err = disk.Rename(temp, path)
 	}
 	if err != nil {
@@ -116,22 +118,9 @@ func writeAtomically(ctx context.Context, disk FS, path string, content io.Reade
 	return disk.SyncDir(filepath.Dir(path))
 }
 
-// patientWriter writes in pieces, so that a large write ends soon after its context.
-type patientWriter struct {
-	ctx    context.Context
-	file   File
-	offset int64
-}
-
-func (w *patientWriter) Write(data []byte) (written int, err error) {
-	const pieceBytes = 4 << 20
-	for written < len(data) && err == nil {
-		if w.ctx.Err() != nil {
-			return written, w.ctx.Err()
-		}
-		var n int
-		n, err = w.file.WriteAt(data[written:min(len(data), written+pieceBytes)], w.offset)
-		written, w.offset = written+n, w.offset+int64(n)
+func copyOf(content io.Reader) func(File) error {
+	return func(file File) error {
+		_, err := io.Copy(io.NewOffsetWriter(file, 0), content)
+		return err
 	}
-	return written, err
 }

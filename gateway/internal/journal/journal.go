@@ -1,7 +1,7 @@
 // Package journal keeps records, notes and checkpoints in a folder, across crashes.
 //
 // Invariants:
-//   - A request is one frame: it is in the log whole or not at all.
+//   - A request of one arrival time is one frame: it is in the log whole or not at all.
 //   - A request is acknowledged only after its bytes and its file's name are synced.
 //   - Readers see synced bytes only, and synced bytes are never written again.
 //   - A segment ends where the next begins, whatever a failed write left in its file.
@@ -24,8 +24,10 @@ import (
 )
 
 var (
-	// ErrUnavailable is wrapped by every error of Append.
+	// ErrUnavailable is wrapped by an error of Append that may pass.
 	ErrUnavailable = errors.New("the journal cannot take records")
+	// ErrTooLarge is wrapped by the error for a request that could never fit.
+	ErrTooLarge = errors.New("the journal cannot hold it")
 	// ErrMissing says that records were trimmed, skipped or damaged.
 	ErrMissing = errors.New("the records are not in the journal")
 )
@@ -33,9 +35,10 @@ var (
 // Options configures Open.
 type Options struct {
 	Dir          string
-	FS           FS    // nil is the real one, locked against a second process
-	MaxBytes     int64 // for the segments together; 0 is no limit
-	SegmentBytes int64 // 0 is min(64 MiB, MaxBytes/16)
+	FS           FS       // nil is the real one, locked against a second process
+	MaxBytes     int64    // for the segments together; 0 is no limit
+	SegmentBytes int64    // 0 is min(64 MiB, MaxBytes/16)
+	Reserve      *Reserve // may be nil
 	Log          zerolog.Logger
 }
 
@@ -44,14 +47,15 @@ type Position uint64
 
 // Stats describes the log's size, and what has happened since Open.
 type Stats struct {
-	Bytes     int64  `json:"bytes"`
-	MaxBytes  int64  `json:"max_bytes"`
-	Segments  int    `json:"segments"`
-	Syncs     uint64 `json:"syncs"`      // groups committed
-	Failures  uint64 `json:"failures"`   // groups that failed or had a request refused
-	Damaged   uint64 `json:"damaged"`    // files
-	TornTails uint64 `json:"torn_tails"` // cut by Open
-	Failing   bool   `json:"failing"`
+	Bytes     int64         `json:"bytes"`
+	MaxBytes  int64         `json:"max_bytes"`
+	Segments  int           `json:"segments"`
+	Syncs     uint64        `json:"syncs"`      // groups committed
+	Failures  uint64        `json:"failures"`   // groups that failed or had a request refused
+	Damaged   uint64        `json:"damaged"`    // files
+	TornTails uint64        `json:"torn_tails"` // cut by Open
+	Failing   bool          `json:"failing"`
+	SyncTime  time.Duration `json:"-"` // of all syncs together
 }
 
 // Journal is safe for concurrent use.
@@ -59,6 +63,7 @@ type Journal struct {
 	dir                    string
 	disk                   FS
 	log                    zerolog.Logger
+	reserve                *Reserve
 	lock                   *flock.Flock
 	maxBytes, segmentBytes int64
 
@@ -69,7 +74,8 @@ type Journal struct {
 	writeMu sync.Mutex
 	active  File     // the last segment's file; nil if that is sealed
 	end     Position // where the next frame or segment goes
-	buffer  []byte
+	endFile File     // nil until the first records
+	scratch [frameHeaderBytes + originBytes]byte
 
 	mu       sync.Mutex // never held during I/O
 	segments []*segment // elements are never overwritten, so a copy of the slice is a snapshot
@@ -84,7 +90,7 @@ type Journal struct {
 	notesDropped atomic.Uint64
 
 	position, nextSeq                   atomic.Uint64
-	bytes                               atomic.Int64
+	bytes, syncTime                     atomic.Int64
 	syncs, failures, damaged, tornTails atomic.Uint64
 	broken, full                        atomic.Bool
 }
@@ -92,12 +98,9 @@ type Journal struct {
 // Open creates or recovers the journal in options.Dir. It reads only the last segment and the others' headers.
 func Open(options Options) (*Journal, error) {
 	j := &Journal{
-		dir: options.Dir, disk: options.FS, log: options.Log,
+		dir: options.Dir, disk: orReal(options.FS), reserve: options.Reserve, log: options.Log,
 		maxBytes: max(options.MaxBytes, 0), segmentBytes: options.SegmentBytes,
 		wake: make(chan struct{}, 1), stopped: make(chan struct{}),
-	}
-	if j.disk == nil {
-		j.disk = realFS{}
 	}
 	if j.segmentBytes <= 0 {
 		j.segmentBytes = min(64<<20, j.limitBytes()/16)
@@ -142,6 +145,14 @@ func (j *Journal) Position() Position { return Position(j.position.Load()) }
 // NextSeq returns the sequence number after the last durable record. A new journal starts at 0.
 func (j *Journal) NextSeq() uint64 { return j.nextSeq.Load() }
 
+// FirstSeq is a number that no record in the log is below.
+func (j *Journal) FirstSeq() uint64 {
+	if segments := j.snapshot(); len(segments) > 0 {
+		return segments[0].firstSeq
+	}
+	return j.NextSeq()
+}
+
 // SkipTo makes sure that no number below seq is handed out. Call it before the first Append.
 func (j *Journal) SkipTo(seq uint64) {
 	j.writeMu.Lock()
@@ -185,7 +196,7 @@ func (j *Journal) rollIfSpent(before Position, beforeSeq uint64) error {
 	if len(segments) == 0 || j.end > before || j.NextSeq() > beforeSeq || segments[len(segments)-1].size.Load() <= fileHeaderBytes {
 		return nil
 	}
-	return j.roll()
+	return j.reserve.spend(blockSlackBytes, j.roll)
 }
 
 func (j *Journal) deleteSealed(before Position, beforeSeq uint64) error {
@@ -208,6 +219,7 @@ func (j *Journal) deleteSealed(before Position, beforeSeq uint64) error {
 		j.mu.Unlock()
 		j.bytes.Add(-s[0].size.Load())
 		j.full.Store(false)
+		j.broken.Store(false)
 	}
 	return nil
 }
@@ -217,7 +229,7 @@ func (j *Journal) Stats() Stats {
 	return Stats{
 		Bytes: j.bytes.Load(), MaxBytes: j.maxBytes, Segments: len(j.snapshot()),
 		Syncs: j.syncs.Load(), Failures: j.failures.Load(), Damaged: j.damaged.Load(), TornTails: j.tornTails.Load(),
-		Failing: j.broken.Load() || j.full.Load(),
+		Failing: j.broken.Load() || j.full.Load(), SyncTime: time.Duration(j.syncTime.Load()),
 	}
 }
 
@@ -233,5 +245,9 @@ func (j *Journal) Close() error {
 	j.writeMu.Lock()
 	defer j.writeMu.Unlock()
 	j.seal()
+	if j.endFile != nil {
+		_ = j.endFile.Close()
+		j.endFile = nil
+	}
 	return errors.Join(j.closeErr, j.unlock())
 }

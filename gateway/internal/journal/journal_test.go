@@ -3,6 +3,7 @@ package journal_test
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -23,13 +24,13 @@ func TestNotesReplayInOrderAndGoOutByThemselves(t *testing.T) {
 		disk := fakedisk.New(1)
 		j := open(t, options(disk))
 		j.Note([]byte("first"))
-		j.Append(0, runsOf("a", "b"), func(uint64, error) {})
+		j.Append(runsOf(0, "a", "b"), func(uint64, error) {})
 		synctest.Wait()
 		from := j.Position()
-		j.Append(0, runsOf("c"), func(uint64, error) { j.Note([]byte("settled")) })
+		j.Append(runsOf(0, "c"), func(uint64, error) { j.Note([]byte("settled")) })
 		<-time.After(20 * time.Millisecond)
 		j = open(t, options(disk.Crash()))
-		if all, later := replay(t, j, 0), replay(t, j, from); all != "first 0+2 2+1 settled" || later != "2+1 settled" {
+		if all, later := replay(t, j, 0), replay(t, j, from); all != "first settled" || later != "settled" {
 			t.Fatalf("replayed %q and %q", all, later)
 		}
 	})
@@ -43,7 +44,7 @@ func TestReadsBesideWritesAndAtRandom(t *testing.T) {
 	record := func(seq uint64) string { return fmt.Sprint(seq, strings.Repeat("x", 200)) }
 	acknowledged := make(chan uint64, requests)
 	for i := range uint64(requests) {
-		j.Append(time.Duration(i), runsOf(record(2*i), record(2*i+1)), func(seq uint64, _ error) { acknowledged <- seq })
+		j.Append(runsOf(time.Duration(i), record(2*i), record(2*i+1)), func(seq uint64, _ error) { acknowledged <- seq })
 	}
 	inOrder, atRandom, random := j.NewReader(), j.NewReader(), rand.New(rand.NewPCG(1, 1))
 	for i := range uint64(requests) {
@@ -70,7 +71,7 @@ func TestMaxBytesRefusesUntilTrimmed(t *testing.T) {
 	if s := j.Stats(); !errors.Is(err, journal.ErrUnavailable) || !strings.Contains(err.Error(), "--max-disk") || !s.Failing || s.Bytes > 1000 {
 		t.Fatalf("%v, %+v", err, s)
 	}
-	must(t, j.SaveCheckpoint(t.Context(), []byte("state")))
+	must(t, j.SaveCheckpoint(t.Context(), holding("state")))
 	next := j.NextSeq()
 	j.Trim(math.MaxUint64, next-1)
 	j.Trim(1, next)
@@ -116,7 +117,7 @@ func TestGoesOnBeyondALostTail(t *testing.T) {
 	fill(t, j, 1)
 	j.Note([]byte("last"))
 	must(t, j.Close())
-	if got := replay(t, open(t, options(disk.Crash())), 5000); got != "50+1 last" {
+	if got := replay(t, open(t, options(disk.Crash())), 5000); got != "last" {
 		t.Fatalf("replayed %q", got)
 	}
 }
@@ -151,10 +152,39 @@ func BenchmarkAppendAgainstBareFsync(b *testing.B) {
 
 		start = time.Now()
 		done.Add(1)
-		j.Append(0, runs, func(_ uint64, e error) { err = e; done.Done() })
+		j.Append(runs, func(_ uint64, e error) { err = e; done.Done() })
 		done.Wait()
 		must(b, err)
 		journaled += time.Since(start)
 	}
 	b.ReportMetric(bare.Seconds()/journaled.Seconds(), "of-bare-rate")
+}
+
+func TestALargeRequestIsReadInPieces(t *testing.T) {
+	disk, want := fakedisk.New(1), map[uint64]string{}
+	var records []string
+	for i := range uint64(30) {
+		want[i] = fmt.Sprint(i, strings.Repeat("x", []int{30_000, 30_000, 600_000}[i%3]))
+		records = append(records, want[i])
+	}
+	j := open(t, options(disk))
+	_, err := put(j, records...)
+	must(t, err)
+	if got := readAll(t, j); !maps.Equal(got, want) {
+		t.Errorf("%d records came back", len(got))
+	}
+	if run, err := j.NewReader().Read(25, 100); err != nil || !strings.HasPrefix(string(run.Lines), want[25]) || len(run.Lines) > 1<<20 {
+		t.Errorf("from the middle: %d bytes, %v", len(run.Lines), err)
+	}
+}
+
+func TestASegmentThatIsCutWhileInUseIsDamage(t *testing.T) {
+	disk := fakedisk.New(1)
+	j := open(t, options(disk))
+	fill(t, j, 5)
+	path := filepath.Join(dir, firstSegment)
+	disk.Put(path, disk.Get(path)[:150])
+	if got := len(readAll(t, j)); got != 2 || j.Stats().Damaged != 1 {
+		t.Errorf("%d records, %+v", got, j.Stats())
+	}
 }

@@ -29,9 +29,13 @@ func (j *Journal) recoverLog() error {
 			return fmt.Errorf("%s: %w", name, err)
 		}
 	}
+	markedEnd, markedSeq, err := j.markedEnd()
+	if err != nil {
+		return fmt.Errorf("%s: %w", endName, err)
+	}
 	for i, seg := range j.segments {
 		if i == len(j.segments)-1 {
-			if err := j.recoverTail(seg); err != nil {
+			if err := j.recoverTail(seg, markedEnd); err != nil {
 				return err
 			}
 		} else if next := j.segments[i+1]; seg.end() < next.base {
@@ -41,6 +45,12 @@ func (j *Journal) recoverLog() error {
 		}
 		j.bytes.Add(seg.size.Load())
 	}
+	if markedSeq > j.NextSeq() {
+		j.log.Error().Uint64("bytes", uint64(markedEnd-min(j.end, markedEnd))).Msg("the journal has lost its last records; those that were pending count as damaged: check the disk")
+		j.damaged.Store(max(j.damaged.Load(), 1))
+		j.nextSeq.Store(markedSeq)
+	}
+	j.end = max(j.end, markedEnd)
 	j.position.Store(uint64(j.end))
 	return j.disk.SyncDir(j.dir)
 }
@@ -76,7 +86,7 @@ func (j *Journal) checkHeader(seg *segment) error {
 	return err
 }
 
-func (j *Journal) recoverTail(seg *segment) error {
+func (j *Journal) recoverTail(seg *segment, markedEnd Position) error {
 	scan := scanner{journal: j, segment: seg, offset: fileHeaderBytes}
 	size, nextSeq := seg.size.Load(), seg.firstSeq
 	for {
@@ -87,6 +97,10 @@ func (j *Journal) recoverTail(seg *segment) error {
 			return err
 		}
 		nextSeq = max(nextSeq, f.endSeq())
+	}
+	torn := seg.base+Position(scan.offset) >= markedEnd
+	if !torn {
+		j.setAside(seg, scan.offset, "it ends before what had been synced")
 	}
 	file, err := j.disk.Open(seg.path, os.O_WRONLY)
 	if err != nil {
@@ -101,6 +115,8 @@ func (j *Journal) recoverTail(seg *segment) error {
 			}
 		}
 		seg.size.Store(scan.offset)
+	}
+	if scan.offset < size && torn {
 		j.tornTails.Add(1)
 		j.log.Warn().Str("file", seg.path).Int64("bytes", size-scan.offset).Msg("cut a torn tail off the journal")
 	}

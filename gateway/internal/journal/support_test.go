@@ -39,16 +39,23 @@ func open(t testing.TB, options journal.Options) *journal.Journal {
 	return j
 }
 
-func runsOf(records ...string) (runs []ringbuf.Run) {
+func runsOf(arrival time.Duration, records ...string) (runs []ringbuf.Run) {
 	for _, record := range records {
-		runs = append(runs, ringbuf.Run{Lines: []byte(record + "\n"), Count: 1})
+		runs = append(runs, ringbuf.Run{Lines: []byte(record + "\n"), Count: 1, Arrival: arrival})
 	}
 	return runs
 }
 
+func holding(text string) func(io.Writer) error {
+	return func(w io.Writer) error {
+		_, err := io.WriteString(w, text)
+		return err
+	}
+}
+
 func put(j *journal.Journal, records ...string) (seq uint64, err error) {
 	done := make(chan struct{})
-	j.Append(time.Second, runsOf(records...), func(s uint64, e error) { seq, err = s, e; close(done) })
+	j.Append(runsOf(time.Second, records...), func(s uint64, e error) { seq, err = s, e; close(done) })
 	<-done
 	return seq, err
 }
@@ -86,7 +93,6 @@ func replay(t testing.TB, j *journal.Journal, from journal.Position) string {
 	t.Helper()
 	var events []string
 	must(t, j.Replay(from,
-		func(span journal.Span) { events = append(events, fmt.Sprintf("%d+%d", span.Seq, span.Count)) },
 		func(note []byte) error { events = append(events, string(note)); return nil }))
 	return strings.Join(events, " ")
 }

@@ -12,6 +12,9 @@ import (
 // Rejects reports whether the lane would rather refuse records than shed them.
 func (l *Lane) Rejects() bool { return l.config.Rejects }
 
+// runBytes is about what a ring takes to keep track of a run.
+const runBytes = 128
+
 // Demand is what a request would ask of a lane.
 type Demand struct {
 	Records, Bytes int
@@ -39,8 +42,9 @@ func (in *Input) Demand(runs []ringbuf.Run) (d Demand) {
 				d.standing = in.standingOf(rules, pieces)
 			}
 		}
-		d.Records, d.Bytes = d.Records+records, d.Bytes+max(bytes, ringbuf.SegmentBytes)
+		d.Records, d.Bytes = d.Records+records, d.Bytes+bytes+runBytes
 	}
+	d.Bytes = max(d.Bytes, ringbuf.SegmentBytes)
 	return d
 }
 

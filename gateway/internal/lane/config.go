@@ -16,6 +16,8 @@ import (
 // Config sets up a lane. It has no defaults.
 type Config struct {
 	Name                       string
+	Number                     int             // its place among the sinks, from 1; an address may hold secrets, so the log gives this
+	ID                         string          // what its stored state belongs to; its name if empty
 	Processor, ShedTo, Archive sinks.Processor // the last two may be nil
 	RefusedTo                  *Outlet         // may be nil, or shared; the caller closes it
 	Denied                     func()          // may be nil
@@ -51,7 +53,7 @@ type Tuning struct {
 func (c Config) KeepsHistory() bool { return c.History > 0 || c.Archive != nil }
 
 // Parts of a lane's share of the memory.
-const flightPart, windowPart, shedToPart = 8, 4, 8
+const flightPart, windowPart, shedToPart, spoolPart = 8, 4, 8, 16
 
 func (l *Lane) dispatcherConfig() ratecontrol.Config {
 	c, stateful := &l.config, l.traits.stateful != nil

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/tidegate/tidegate/gateway/internal/clock"
+	"github.com/tidegate/tidegate/gateway/internal/screen"
 	"github.com/tidegate/tidegate/ratecontrol"
 	"github.com/tidegate/tidegate/ringbuf"
 )
@@ -39,48 +40,77 @@ func (l *Lane) tendDisk() {
 		return
 	}
 	l.notes.Flush(l.inputs[0].disk.Note)
+	l.spoolFull.Store(l.config.Spools && l.dispatcher.SpoolBytes() > l.config.ShareBytes/spoolPart)
 	if _, wanted := l.dispatcher.WantsLoaded(); wanted && !l.loading && !l.closed {
 		l.loading = true
 		l.calls.Go(l.loadSpool)
 	}
 }
 
+// SpoolIsFull reports whether the spool's index has all the memory that it may have.
+func (l *Lane) SpoolIsFull() bool { return l.spoolFull.Load() }
+
+// loader reads one stream's spooled records back.
+type loader struct {
+	Reader
+	rules    *screen.Screen // which give them their classes again
+	firstSeq uint64         // earlier records came before the counts by class began
+}
+
 // loadSpool reads spooled records back for as long as the dispatcher wants any.
 func (l *Lane) loadSpool() {
-	readers := map[int]Reader{}
+	loaders := map[int]*loader{}
 	for span, wanted := l.nextToLoad(); wanted; span, wanted = l.nextToLoad() {
 		stream := ringbuf.StreamOf(span.Seq)
-		if readers[stream] == nil {
-			readers[stream] = l.newReader(span.Seq)
+		if loaders[stream] == nil {
+			loaders[stream] = l.newLoader(span.Seq)
 		}
-		run, err := readers[stream].Read(span.Seq, span.Count)
+		pieces, err := loaders[stream].read(span)
 		if err != nil {
 			l.log.failures.Warn().Err(err).Msg("spooled records could not be read")
 		}
-		if err != nil || !l.load(run) && !l.config.Budget.Reclaim() {
+		if err != nil || !l.load(pieces, span.Weight) && !l.config.Budget.Reclaim() {
 			l.wake()
 			clock.WaitFor(l.ctx.Done(), reloadPause)
 		}
 	}
 }
 
-func (l *Lane) newReader(seq uint64) Reader {
+func (l *Lane) newLoader(seq uint64) *loader {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.inputOf(seq).disk.NewReader()
+	rules, _ := screen.New(screen.Rules{Priorities: l.tuning.Priorities, FairBy: l.tuning.FairBy}) // they have been validated
+	in := l.inputOf(seq)
+	return &loader{in.disk.NewReader(), rules, in.firstSeq}
 }
 
-// load reports whether there was memory for any of the run.
-func (l *Lane) load(run ringbuf.Run) bool {
+func (r *loader) read(span ratecontrol.Span) ([]screen.Piece, error) {
+	// Pieces take many times the memory of small records.
+	const mostClassed = 1024
+	classed := span.Seq >= r.firstSeq && (r.rules.FairBy != "" || len(r.rules.Priorities) > 0)
+	if classed {
+		span.Count = min(span.Count, mostClassed)
+	}
+	run, err := r.Read(span.Seq, span.Count)
+	if err != nil || run.Lines == nil || !classed {
+		return []screen.Piece{{Run: run}}, err
+	}
+	return r.rules.Split(run), nil
+}
+
+// load reports whether there was memory for all the pieces.
+func (l *Lane) load(pieces []screen.Piece, weight float64) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	switch {
-	case l.closed:
-	case run.Lines == nil:
-		l.log.failures.Warn().Int("records", run.Count).Msg("spooled records could not be read: they are not in the journal")
-		l.dispatcher.Damaged(run.Count)
-	default:
-		return l.dispatcher.Load(run)
+	for _, piece := range pieces {
+		switch piece.Weight = weight; {
+		case l.closed:
+		case piece.Lines == nil:
+			l.log.failures.Warn().Int("records", piece.Count).Msg("spooled records could not be read: they are not in the journal")
+			l.dispatcher.Damaged(piece.Run)
+		case !l.dispatcher.Load(piece.Run):
+			return false
+		}
 	}
 	return true
 }

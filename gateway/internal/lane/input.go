@@ -29,13 +29,14 @@ type Upstream struct {
 // Input is a lane's end of one stream. Its methods must not overlap.
 type Input struct {
 	*Lane
-	route   *screen.Route // nil without a condition
-	feed    Feed
-	disk    Disk
-	name    string       // of the stream
-	fixed   screen.Rules // the part that no tuning changes
-	screen  atomic.Pointer[screen.Screen]
-	nextSeq uint64 // under the lane's lock
+	route    *screen.Route // nil without a condition
+	feed     Feed
+	disk     Disk
+	name     string       // of the stream
+	fixed    screen.Rules // the part that no tuning changes
+	screen   atomic.Pointer[screen.Screen]
+	nextSeq  uint64 // under the lane's lock
+	firstSeq uint64 // of this run of the gateway
 }
 
 // Connect adds an input.

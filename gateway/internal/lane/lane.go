@@ -1,6 +1,7 @@
 package lane
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -22,6 +23,7 @@ type Lane struct {
 	traits    traits
 	clock     clock.Clock
 	deadline  atomic.Int64
+	spoolFull atomic.Bool
 	shedTo    *Outlet // nil without one
 	rewriters sync.Pool
 	history   *history      // nil without history or archive
@@ -53,7 +55,7 @@ type Lane struct {
 func New(config Config) *Lane {
 	l := &Lane{
 		config: config, traits: traitsOf(config.Processor), clock: config.Clock, wakeAt: ratecontrol.Never,
-		notes: saved.Notes{Lane: config.Name}, log: newLaneLog(config.Log, config.Name),
+		notes: saved.Notes{Lane: cmp.Or(config.ID, config.Name)}, log: newLaneLog(config.Log, config.Name),
 	}
 	l.ctx, l.cancel = context.WithCancel(context.Background())
 	l.rewriters.New = func() any { return newRewriter(config.Select, config.TimeUnit) }
@@ -82,8 +84,11 @@ func (l *Lane) Start() {
 	l.wake()
 }
 
-// Name is what statistics and the data folder call the lane.
+// Name is what statistics call the lane.
 func (l *Lane) Name() string { return l.config.Name }
+
+// ID is what the data folder calls it.
+func (l *Lane) ID() string { return l.notes.Lane }
 
 // Deadline is T.
 func (l *Lane) Deadline() time.Duration { return time.Duration(l.deadline.Load()) }

@@ -2,42 +2,57 @@ package lane
 
 import (
 	"context"
+	"io"
 
 	"github.com/tidegate/tidegate/gateway/internal/panics"
 	"github.com/tidegate/tidegate/gateway/internal/saved"
-	"github.com/tidegate/tidegate/gateway/internal/screen"
 	"github.com/tidegate/tidegate/ratecontrol"
 	"github.com/tidegate/tidegate/ringbuf"
 )
 
-// Save catches the lane between two calls of a stateful processor. Records go on arriving meanwhile.
-func (l *Lane) Save(ctx context.Context) (lane saved.Lane, err error) {
-	processor := l.traits.stateful
-	if processor != nil && l.turn != nil {
+// Save catches the lane between two calls of a stateful processor. Records go on arriving meanwhile. writeState may be nil.
+func (l *Lane) Save(ctx context.Context) (lane saved.Lane, writeState func(io.Writer) error, err error) {
+	lane = saved.Lane{ID: l.ID(), Name: l.Name(), Where: l.Where()}
+	if l.Stateful() && l.turn != nil {
 		select {
 		case l.turn <- struct{}{}:
 			defer l.endTurn()
 		case <-ctx.Done():
-			return lane, ctx.Err()
+			return lane, nil, ctx.Err()
 		}
 	}
 	l.mu.Lock()
-	lane = saved.Lane{Name: l.Name(), Pending: l.dispatcher.Pending(), Filtered: l.filtered}
+	lane.SetPending(l.dispatcher.Pending())
 	for _, in := range l.inputs {
 		lane.NextSeqs = append(lane.NextSeqs, in.nextSeq)
 	}
 	l.notes.Flush(l.inputs[0].disk.Note)
-	lane.Notes = l.notes.Written
+	lane.Notes, lane.Filtered = l.notes.Written, l.filtered
 	lane.SetLedger(l.dispatcher.Ledger())
 	l.mu.Unlock()
-	if processor != nil {
-		err = panics.Guard(func() (err error) {
-			lane.State, err = processor.Snapshot()
-			return err
-		})
-	}
-	return lane, err
+	err = panics.Guard(func() (err error) {
+		writeState, err = l.freeze()
+		return err
+	})
+	return lane, writeState, err
 }
+
+func (l *Lane) freeze() (func(io.Writer) error, error) {
+	switch {
+	case !l.Stateful():
+		return nil, nil
+	case l.traits.freezer != nil:
+		return l.traits.freezer.Freeze(), nil
+	}
+	state, err := l.traits.stateful.Snapshot()
+	return func(w io.Writer) error {
+		_, err := w.Write(state)
+		return err
+	}, err
+}
+
+// Where is the lane's condition, or empty.
+func (l *Lane) Where() string { return l.config.Where }
 
 // Stateful reports whether the processor has state to restore.
 func (l *Lane) Stateful() bool { return l.traits.stateful != nil }
@@ -65,46 +80,18 @@ func (l *Lane) Reads(seq uint64) bool {
 	return l.inputOf(seq) != nil
 }
 
-// Refilter applies the lane's condition again to records that it reads, since no note tells of the ones that it left out.
-// It appends those that pass to kept, and counts the others.
-func (l *Lane) Refilter(kept []ratecontrol.Span, span ratecontrol.Span, reader Reader) (_ []ratecontrol.Span, filtered uint64, _ error) {
-	if l.config.Where == "" {
-		return ratecontrol.AppendSpan(kept, span), 0, nil
-	}
-	l.mu.Lock()
-	route := l.inputOf(span.Seq).route
-	l.mu.Unlock()
-	for span.Count > 0 {
-		run, err := reader.Read(span.Seq, span.Count)
-		if err != nil {
-			return nil, 0, err
-		}
-		pieces := []screen.Piece{{Run: run}} // what is gone stays pending, to be counted as damaged
-		if run.Lines != nil {
-			route.Judge(&run)
-			pieces = route.Pieces()
-		}
-		for _, piece := range pieces {
-			if piece.Filtered {
-				filtered += uint64(piece.Count)
-			} else {
-				kept = ratecontrol.AppendSpan(kept, ratecontrol.Span{Seq: piece.Seq, Count: piece.Count, Weight: span.Weight, Class: span.Class})
-			}
-		}
-		span.Seq, span.Count = span.Seq+uint64(run.Count), span.Count-run.Count
-	}
-	return kept, filtered, nil
-}
-
 // Resume carries on from an earlier run, before any record is delivered. from has the counts beside the ledger.
-func (l *Lane) Resume(ledger ratecontrol.Ledger, pending []ratecontrol.Span, from saved.Lane) {
+func (l *Lane) Resume(ledger ratecontrol.Ledger, pending ratecontrol.Backlog, from saved.Lane) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.notes.Written, l.filtered = from.Notes, from.Filtered
 	l.dispatcher.Resume(ledger, pending)
 	ledger = l.dispatcher.Ledger()
 	l.log.shedBefore = ledger.Shed()
-	if ledger.Received > 0 {
+	if from.Key() != l.ID() && ledger.Received > 0 {
+		l.log.log.Info().Str("stored_as", from.Name).Int("sink_number", l.config.Number).Str("id", l.ID()).Uint64("pending", ledger.Pending).
+			Msg("the stored lane of that name, with its spool, belongs to this sink from now on")
+	} else if ledger.Received > 0 {
 		l.log.log.Info().Uint64("received", ledger.Received).Uint64("pending", ledger.Pending).Msg("the lane carries on")
 	}
 }
@@ -113,5 +100,5 @@ func (l *Lane) Resume(ledger ratecontrol.Ledger, pending []ratecontrol.Span, fro
 func (in *Input) SkipTo(seq uint64) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	in.nextSeq = seq
+	in.nextSeq, in.firstSeq = seq, seq
 }

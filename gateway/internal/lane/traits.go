@@ -16,6 +16,7 @@ type traits struct {
 	lossListener    sinks.LossListener
 	ticker          sinks.Ticker
 	stateful        sinks.Stateful
+	freezer         sinks.Freezer
 	connected       sinks.Connected
 	closer          io.Closer
 	// suspender has state that goes on after a restart, and that Close would flush.
@@ -36,6 +37,7 @@ func traitsOf(processor sinks.Processor) (t traits) {
 	ask(processor, &t.lossListener)
 	ask(processor, &t.ticker)
 	ask(processor, &t.stateful)
+	ask(processor, &t.freezer)
 	ask(processor, &t.connected)
 	ask(processor, &t.closer)
 	ask(processor, &t.suspender)

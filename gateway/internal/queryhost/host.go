@@ -1,8 +1,11 @@
 package queryhost
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"github.com/tidegate/tidegate/gateway/internal/lane"
 	"github.com/tidegate/tidegate/gateway/internal/stream"
@@ -10,12 +13,15 @@ import (
 	"github.com/tidegate/tidegate/ringbuf"
 )
 
+// ErrUnstored is wrapped by the error for a change that would not survive a crash.
+var ErrUnstored = errors.New("the change of queries could not be stored")
+
 // Config sets up a host.
 type Config struct {
 	Registry *queries.Registry
 	Feeds    []Feed // one for each stream of the registry
-	// Changed follows each query that is added or removed while the gateway runs.
-	Changed func()
+	// Changed stores the queries, after one is added or removed while the gateway runs.
+	Changed func() error
 }
 
 // Feed is a stream, and the lane that takes it to the registry.
@@ -27,8 +33,9 @@ type Feed struct {
 
 // Host runs the queries of a gateway.
 type Host struct {
-	config  Config
-	outlets []*outlet // fixed once the host has started
+	config   Config
+	outlets  []*outlet   // fixed once the host has started
+	unstored atomic.Bool // the last change is
 
 	mu      sync.Mutex // for the feeds' lanes and tunings
 	started bool
@@ -57,7 +64,7 @@ func (h *Host) Preload(definition queries.Definition, sinks []lane.Config, durab
 		return err
 	}
 	for _, sink := range sinks {
-		rows := h.Registry().Results(status.Name).Subscribe(sink.Rejects || sink.Spools)
+		rows := h.Registry().Results(status.Name).Subscribe(cmp.Or(sink.ID, sink.Name), sink.Rejects || sink.Spools)
 		h.outlets = append(h.outlets, newOutlet(rows, sink, durable))
 	}
 	return nil
@@ -88,10 +95,21 @@ func (h *Host) Start() {
 // Add starts a query, from the history if there is one.
 func (h *Host) Add(definition queries.Definition) (queries.Status, error) {
 	status, err := h.add(definition)
-	if err == nil {
-		h.config.Changed()
+	if err != nil {
+		return status, err
+	}
+	if err = h.store(); err != nil {
+		h.Registry().Remove(status.Name)
 	}
 	return status, err
+}
+
+func (h *Host) store() error {
+	err := h.config.Changed()
+	if h.unstored.Store(err != nil); err != nil {
+		return fmt.Errorf("%w: %w; free space on the disk of --data-dir or check it, and send again", ErrUnstored, err)
+	}
+	return nil
 }
 
 func (h *Host) add(definition queries.Definition) (status queries.Status, err error) {
@@ -123,13 +141,12 @@ func (h *Host) feedOf(stream string) *Feed {
 	return nil
 }
 
-// Remove ends a query, and reports whether there was one.
-func (h *Host) Remove(name string) bool {
-	found := h.Registry().Remove(name)
-	if found {
-		h.config.Changed()
+// Remove ends a query, and reports whether there was one. After an error it has ended, but a restart may bring it back.
+func (h *Host) Remove(name string) (found bool, err error) {
+	if found = h.Registry().Remove(name); found || h.unstored.Load() {
+		err = h.store()
 	}
-	return found
+	return found, err
 }
 
 func (h *Host) startLane(f *Feed) error {

@@ -51,7 +51,7 @@ func (o *outlet) start() {
 	ledger.Settle(ratecontrol.Processed, int(counts.Sent), 1, false)
 	ledger.Settle(ratecontrol.ShedRefused, int(counts.Refused), 1, false)
 	ledger.Settle(ratecontrol.ShedMemory, int(counts.Missed), 1, false)
-	o.input.Resume(ledger, nil, saved.Lane{})
+	o.input.Resume(ledger, ratecontrol.Backlog{}, saved.Lane{})
 	o.next = counts.Cursor()
 
 	var ctx context.Context

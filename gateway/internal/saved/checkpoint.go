@@ -3,16 +3,15 @@
 package saved
 
 import (
-	"bytes"
-	"encoding/gob"
-	"fmt"
+	"cmp"
 
 	"github.com/tidegate/tidegate/ratecontrol"
+	"github.com/tidegate/tidegate/ratecontrol/seqset"
 	"github.com/tidegate/tidegate/ringbuf"
 )
 
 // The first byte of each is its version.
-const checkpointVersion, noteVersion = 2, 1
+const checkpointVersion, noteVersion = 3, 1
 
 // Checkpoint is a gateway at one time. Each lane is caught at a moment of its own, after the streams' positions.
 type Checkpoint struct {
@@ -22,7 +21,7 @@ type Checkpoint struct {
 
 // Stream is one stream of a checkpoint.
 type Stream struct {
-	Name              string
+	Name, TimeUnit    string
 	Position          uint64 // in its journal
 	NextSeq, Received uint64
 	Invalid, Rejected uint64
@@ -30,16 +29,34 @@ type Stream struct {
 
 // Lane is one lane of a checkpoint.
 type Lane struct {
-	Name       string
-	NextSeqs   []uint64 // one for each stream that it reads
-	Notes      uint64   // how many of its notes this includes
-	Settled    []uint64 // by outcome
-	Late       uint64
-	Filtered   uint64
-	LostWeight float64
-	Pending    []ratecontrol.Span
-	State      []byte // its processor's snapshot, if it has one
+	ID          string // by which its notes go; empty before version 3, where they go by Name
+	Name, Where string
+	NextSeqs    []uint64 // one for each stream that it reads
+	Notes       uint64   // how many of its notes this includes
+	Settled     []uint64 // by outcome
+	Late        uint64
+	Filtered    uint64
+	LostWeight  float64
+	Pages       []seqset.Page      // of the pending records
+	Weighted    []ratecontrol.Span // among those
+	StateBytes  uint64             // of its processor's snapshot
+	state       []byte
 }
+
+// Key is what the lane's notes call it.
+func (l *Lane) Key() string { return cmp.Or(l.ID, l.Name) }
+
+// State is the snapshot in a checkpoint that was read, or nil.
+func (l *Lane) State() []byte { return l.state }
+
+// Pending shares the lane's memory.
+func (l *Lane) Pending() ratecontrol.Backlog {
+	set, _ := seqset.Of(l.Pages) // Decode has checked them
+	return ratecontrol.Backlog{Set: set, Weighted: l.Weighted}
+}
+
+// SetPending takes the backlog over.
+func (l *Lane) SetPending(b ratecontrol.Backlog) { l.Pages, l.Weighted = b.Pages(), b.Weighted }
 
 // NextSeqIn is the lane's place in the stream of a record, or nil if it does not read that stream.
 func (l *Lane) NextSeqIn(seq uint64) *uint64 {
@@ -74,38 +91,10 @@ func (c *Checkpoint) OldestSeq(s Stream) uint64 {
 		if next := lane.NextSeqIn(oldest); next != nil {
 			oldest = min(oldest, *next)
 		}
-		for _, span := range lane.Pending {
-			if ringbuf.StreamOf(span.Seq) == ringbuf.StreamOf(oldest) {
-				oldest = min(oldest, span.Seq)
-				break
-			}
+		pending := lane.Pending()
+		if seq, count := pending.From(ringbuf.FirstSeq(ringbuf.StreamOf(oldest))); count > 0 {
+			oldest = min(oldest, seq)
 		}
 	}
 	return oldest
-}
-
-// Encode returns the checkpoint's bytes.
-func (c *Checkpoint) Encode() ([]byte, error) {
-	data := bytes.NewBuffer([]byte{checkpointVersion})
-	err := gob.NewEncoder(data).Encode(c)
-	return data.Bytes(), err
-}
-
-// Decode undoes Encode.
-func Decode(data []byte) (*Checkpoint, error) {
-	if err := checkVersion(data, checkpointVersion); err != nil {
-		return nil, err
-	}
-	if data[0] == 1 {
-		return decodeVersion1(data[1:])
-	}
-	c := new(Checkpoint)
-	return c, gob.NewDecoder(bytes.NewReader(data[1:])).Decode(c)
-}
-
-func checkVersion(data []byte, newest byte) error {
-	if len(data) == 0 || data[0] < 1 || data[0] > newest {
-		return fmt.Errorf("it was written by a later Tidegate, in a version after %d; upgrade", newest)
-	}
-	return nil
 }

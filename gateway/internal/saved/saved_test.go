@@ -2,21 +2,31 @@ package saved
 
 import (
 	"bytes"
+	"io"
 	"math/rand/v2"
 	"os"
 	"reflect"
+	"slices"
 	"testing"
 
 	"github.com/tidegate/tidegate/ratecontrol"
 	"github.com/tidegate/tidegate/ringbuf"
+	"github.com/tidegate/tidegate/sinks/snapshot"
 )
+
+func pendingIn(lane Lane, span ratecontrol.Span) Lane {
+	var pending ratecontrol.Backlog
+	pending.Put(span)
+	lane.SetPending(pending)
+	return lane
+}
 
 func TestStandingMatchesAPlainList(t *testing.T) {
 	for seed := range uint64(30) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		weights := make([]float64, 8000) // 0 once settled
-		standing := NewStanding(Lane{NextSeqs: []uint64{3000}, Pending: []ratecontrol.Span{{Seq: 100, Count: 2900, Weight: 2}}})
-		standing.Receive(2500, 5500)
+		standing := NewStanding(pendingIn(Lane{NextSeqs: []uint64{3000}}, ratecontrol.Span{Seq: 100, Count: 2900, Weight: 2}))
+		standing.ReceiveUpTo(8000)
 		for seq := 100; seq < len(weights); seq++ {
 			if weights[seq] = 1; seq < 3000 {
 				weights[seq] = 2
@@ -32,14 +42,12 @@ func TestStandingMatchesAPlainList(t *testing.T) {
 				}
 			}
 		}
-		var want []ratecontrol.Span
-		for seq, weight := range weights {
-			if weight > 0 {
-				want = ratecontrol.AppendSpan(want, ratecontrol.Span{Seq: uint64(seq), Count: 1, Weight: weight})
-			}
+		got, pending := make([]float64, len(weights)), standing.StillPending()
+		for span := pending.SpanFrom(0); span.Count > 0; span = pending.SpanFrom(span.Seq + uint64(span.Count)) {
+			copy(got[span.Seq:], slices.Repeat([]float64{span.Weight}, span.Count))
 		}
-		if got := standing.StillPending(); !reflect.DeepEqual(got, want) {
-			t.Fatalf("seed %d:\n got %v\nwant %v", seed, got, want)
+		if !slices.Equal(got, weights) {
+			t.Fatalf("seed %d", seed)
 		}
 	}
 }
@@ -72,15 +80,13 @@ func TestNoteVersion1(t *testing.T) {
 	}
 }
 
-var exampleCheckpoint = &Checkpoint{Streams: []Stream{{Name: "events", Position: 1, NextSeq: 20, Received: 20, Invalid: 2, Rejected: 3}}, Lanes: []Lane{{
-	Name: "job", NextSeqs: []uint64{20}, Notes: 4, Settled: []uint64{10, 5}, Late: 1, LostWeight: 5, State: []byte("state"),
-	Pending: []ratecontrol.Span{{Seq: 15, Count: 5, Weight: 1, Class: ringbuf.Class{Key: 9, Rank: 1}}},
-}}}
-
 func TestCheckpointsOfEachVersion(t *testing.T) {
-	made, _ := exampleCheckpoint.Encode()
-	for _, data := range [][]byte{golden(t, "checkpoint-v1", made), golden(t, "checkpoint-v2", made), made} {
-		if got, err := Decode(data); err != nil || !reflect.DeepEqual(got, exampleCheckpoint) || got.OldestSeq(got.Streams[0]) != 15 {
+	lane := pendingIn(Lane{Name: "job", NextSeqs: []uint64{20}, Notes: 4, Settled: []uint64{10, 5}, Late: 1, LostWeight: 5, state: []byte("state")},
+		ratecontrol.Span{Seq: 15, Count: 5, Weight: 1})
+	want := &Checkpoint{Streams: []Stream{{Name: "events", Position: 1, NextSeq: 20, Received: 20, Invalid: 2, Rejected: 3}}}
+	made, _ := snapshot.Bytes(func(w io.Writer) error { return want.Write(w, []Source{lane.AsRead}) })
+	for _, data := range [][]byte{golden(t, "checkpoint-v1", made), golden(t, "checkpoint-v2", made), golden(t, "checkpoint-v3", made), made} {
+		if got, err := Decode(data); err != nil || !reflect.DeepEqual(got, want) || got.OldestSeq(got.Streams[0]) != 15 {
 			t.Errorf("checkpoint %+v, error %v", got, err)
 		}
 	}

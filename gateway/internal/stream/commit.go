@@ -33,10 +33,10 @@ func (u Unstored) Unwrap() error { return u.error }
 // Commitment is records on their way into the lanes.
 type Commitment struct {
 	Runs        []ringbuf.Run
-	Since       time.Time          // when the deadline began to run, if that was before now
+	Since       []time.Time        // if set, when the deadline of each run began, if that was before now
 	NeverReject bool               // their sender can no longer be told
 	Done        func(*ringbuf.Run) // if set, is told as soon as a run's bytes are no longer needed
-	Settled     func()             // if set, is told when every lane has settled all records; there is then one run
+	Settled     func()             // if set, is told when the journal has the records or, without one, when every lane has settled them
 }
 
 // Commit is the second phase of admission: every lane receives all the runs, or none does.
@@ -46,11 +46,15 @@ func (s *Stream) Commit(c Commitment) error {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	arrival, err := s.accept(c)
-	if err == nil {
-		s.deliver(arrival, c)
+	err := s.accept(c)
+	if err != nil {
+		return err
 	}
-	return err
+	if c.Settled != nil {
+		s.watched.Add(s.nextSeq, (&ringbuf.Batch{Runs: c.Runs}).Len(), len(s.inputs), c.Settled)
+	}
+	s.deliver(c)
+	return nil
 }
 
 // CommitPatiently tries again for as long as a lane rejects the records or the disk fails.
@@ -67,35 +71,38 @@ func (s *Stream) CommitPatiently(ctx context.Context, c Commitment) error {
 	}
 }
 
-func (s *Stream) accept(c Commitment) (arrival time.Duration, err error) {
+// accept dates the runs, unless it refuses them.
+func (s *Stream) accept(c Commitment) error {
 	if s.sealed {
-		return 0, ErrClosed
+		return ErrClosed
 	}
 	if len(s.inputs) == 0 {
-		return 0, fmt.Errorf("%w %s; send to another, or give a sink 'from: %[2]s'", ErrUnread, s.Name())
+		return fmt.Errorf("%w %s; send to another, or give a sink 'from: %[2]s'", ErrUnread, s.Name())
 	}
 	if !c.NeverReject && len(c.Runs) > 0 {
-		if err = s.checkRoom(c.Runs); errors.Is(err, ErrRejected) {
-			s.refusals.note(s.config.Clock.Now(), err)
+		if err := s.checkRoom(c.Runs); err != nil {
+			if !errors.Is(err, ErrTooLarge) {
+				s.refusals.note(s.config.Clock.Now(), err)
+			}
+			return err
 		}
 	}
-	arrival = s.arrivalTime()
-	if c.Since.Unix() > 0 { // a broker's clock may be ahead
-		arrival -= max(time.Since(c.Since), 0)
+	arrival := s.arrivalTime()
+	for i := range c.Runs {
+		if c.Runs[i].Arrival = arrival; c.Since != nil && c.Since[i].Unix() > 0 { // a broker's clock may be ahead
+			c.Runs[i].Arrival -= max(time.Since(c.Since[i]), 0)
+		}
 	}
-	return arrival, err
+	return nil
 }
 
-func (s *Stream) deliver(arrival time.Duration, c Commitment) {
+func (s *Stream) deliver(c Commitment) {
 	if len(c.Runs) > 0 {
 		s.refusals.last = nil
 	}
-	if c.Settled != nil {
-		s.watched.Add(s.nextSeq, c.Runs[0].Count, len(s.inputs), c.Settled)
-	}
 	for i := range c.Runs {
 		run := &c.Runs[i]
-		run.Seq, run.Arrival = s.nextSeq, arrival
+		run.Seq = s.nextSeq
 		s.nextSeq, s.received = s.nextSeq+uint64(run.Count), s.received+uint64(run.Count)
 		s.router.Judge(run)
 		for _, in := range s.inputs {
@@ -111,7 +118,7 @@ func (s *Stream) deliver(arrival time.Duration, c Commitment) {
 func (s *Stream) commitDurably(c Commitment) error {
 	s.appendMu.Lock()
 	s.mu.Lock()
-	arrival, err := s.accept(c)
+	err := s.accept(c)
 	if err == nil {
 		s.appended++
 	}
@@ -121,21 +128,24 @@ func (s *Stream) commitDurably(c Commitment) error {
 		return err
 	}
 	outcome := make(chan error, 1)
-	s.config.Journal.Append(arrival, c.Runs, func(seq uint64, err error) {
+	s.config.Journal.Append(c.Runs, func(seq uint64, err error) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.answered++
-		if err != nil {
-			s.refusals.note(s.config.Clock.Now(), Unstored{err})
-			outcome <- Unstored{err}
-			return
+		if err == nil {
+			s.nextSeq = seq
+			s.deliver(c)
+		} else if !errors.Is(err, ErrTooLarge) {
+			err = Unstored{err}
+			s.refusals.note(s.config.Clock.Now(), err)
 		}
-		s.nextSeq = seq
-		s.deliver(arrival, c)
-		outcome <- nil
+		outcome <- err
 	})
 	s.appendMu.Unlock()
-	return <-outcome
+	if err = <-outcome; err == nil && c.Settled != nil {
+		c.Settled()
+	}
+	return err
 }
 
 // AwaitAppends returns when the lanes have all that has been given to the journal so far.

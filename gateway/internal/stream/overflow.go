@@ -45,6 +45,9 @@ func (r *Rejection) WaitSeconds() int {
 // checkRoom fails unless every lane that rejects can process its part of the runs in time, and hold it meanwhile.
 func (s *Stream) checkRoom(runs []ringbuf.Run) error {
 	for _, in := range s.inputs {
+		if in.SpoolIsFull() {
+			return Unstored{fmt.Errorf("the spool of lane %s is too scattered for --max-memory; send again when its sink has caught up, or raise the limit", in.Name())}
+		}
 		if !in.Rejects() {
 			continue
 		}

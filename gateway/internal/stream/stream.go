@@ -18,8 +18,8 @@ const coarsestGrain, grainsPerDeadline = time.Millisecond, 1024
 // Journal is where a stream keeps its records.
 type Journal interface {
 	lane.Disk
-	// Append queues one request. It calls done, in order, once that is on disk or cannot be.
-	Append(arrival time.Duration, runs []ringbuf.Run, done func(firstSeq uint64, err error))
+	// Append queues one request. It calls done, in order, once that is on disk or cannot be. An error that will not pass wraps [ErrTooLarge].
+	Append(runs []ringbuf.Run, done func(firstSeq uint64, err error))
 }
 
 // Config sets up a stream.
@@ -54,6 +54,9 @@ type Stream struct {
 func New(config Config) *Stream {
 	return &Stream{config: config, nextSeq: config.NextSeq, grain: coarsestGrain, router: screen.NewRouter(config.TimeUnit)}
 }
+
+// TimeUnit is that of numbers which are dates.
+func (s *Stream) TimeUnit() string { return s.config.TimeUnit }
 
 // Name is what users call the stream.
 func (s *Stream) Name() string { return s.config.Name }

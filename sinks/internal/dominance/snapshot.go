@@ -3,7 +3,7 @@ package dominance
 import (
 	"slices"
 
-	"github.com/tidegate/tidegate/sinks/internal/snapshot"
+	"github.com/tidegate/tidegate/sinks/snapshot"
 )
 
 // Saved is a skyline's candidates. It keeps their layout too, since that decides the order of a step's changes.
@@ -14,6 +14,13 @@ type Saved struct {
 	Latest     []int64          // by slot, holes included
 	Quantiles  [][256]uint64
 	FalseHits  int
+}
+
+// Lists is for [snapshot.State]. s may be nil.
+func (s *Saved) Lists(l *snapshot.Lists) {
+	if s != nil {
+		snapshot.List(l, &s.Candidates)
+	}
 }
 
 // savedCandidate is a point with its influence time.

@@ -4,9 +4,11 @@ package fakedisk
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io/fs"
 	"maps"
+	"math"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -19,6 +21,7 @@ import (
 // The errors of the disk itself.
 var (
 	ErrInjected = errors.New("injected disk failure")
+	ErrFull     = errors.New("no space left on the disk")
 	ErrCrashed  = errors.New("the disk has lost power")
 )
 
@@ -55,6 +58,7 @@ type Disk struct {
 	calls         int
 	fail          func(Call) error
 	crashed       bool
+	capacityBytes int // 0 for no limit
 }
 
 // New returns an empty disk.
@@ -80,6 +84,21 @@ func (d *Disk) FailCalls(nth, count int) {
 	})
 }
 
+// SetCapacity makes writes fail that would grow the files beyond so many bytes in all.
+func (d *Disk) SetCapacity(bytes int) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.capacityBytes = bytes
+}
+
+func (d *Disk) freeBytes() int {
+	free := cmp.Or(d.capacityBytes, math.MaxInt/2)
+	for _, node := range d.names {
+		free -= len(node.data)
+	}
+	return max(free, 0)
+}
+
 // Calls counts the calls so far.
 func (d *Disk) Calls() int {
 	d.mu.Lock()
@@ -94,6 +113,7 @@ func (d *Disk) Crash() *Disk {
 	defer d.mu.Unlock()
 	d.crashed = true
 	next := New(d.random.Uint64())
+	next.capacityBytes = d.capacityBytes
 	all := maps.Clone(d.synced)
 	maps.Copy(all, d.names)
 	for _, path := range slices.Sorted(maps.Keys(all)) {

@@ -53,6 +53,11 @@ func (f *file) WriteAt(data []byte, offset int64) (int, error) {
 	if err != nil {
 		data = data[:f.disk.random.IntN(len(data)+1)]
 	}
+	if room := max(len(f.node.data)+f.disk.freeBytes()-int(offset), 0); room < len(data) {
+		if data, err = data[:room], ErrFull; room == 0 {
+			return 0, err
+		}
+	}
 	f.node.resize(max(len(f.node.data), int(offset)+len(data)))
 	f.node.cleanBytes = min(f.node.cleanBytes, int(offset))
 	return copy(f.node.data[offset:], data), err
