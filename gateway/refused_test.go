@@ -189,3 +189,25 @@ func TestUnderSpoolEachGoodRecordIsDeliveredAndEachBadOneRefused(t *testing.T) {
 		})
 	}
 }
+
+func TestARecordThatIsRefusedAtShutdownIsKept(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		kept := new(recorder)
+		g := start(t, Config{Overflow: OverflowReject, RefusedTo: kept, Lanes: lanesOf(choosy(sinks.ErrRefused, new(recorder)))})
+		ingest(t, g, `{"n":"bad"}`)
+		if _ = g.Close(); g.Stats().Lanes[0].Shed["refused"] != 1 || len(lettersIn(t, kept.String())) != 1 {
+			t.Errorf("%+v, %s", g.Stats().Lanes[0], kept)
+		}
+	})
+}
+
+func TestADeadRefusedToIsNamedWhenItStopsIntake(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := start(t, Config{Overflow: OverflowReject, RefusedTo: hung, Lanes: []Lane{{Name: "job", NoSplit: true, Processor: choosy(sinks.ErrRefused, nil)}}})
+		for range 300 {
+			_, _ = g.Ingest(strings.NewReader(strings.Repeat(`{"n":"bad`+strings.Repeat("x", 10_000)+`"}`, 20)))
+			time.Sleep(100 * time.Millisecond)
+		}
+		wantParts(t, fmt.Sprint(g.ready()), "lane job", "--refused-to")
+	})
+}

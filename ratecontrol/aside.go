@@ -39,6 +39,9 @@ func (a *aside) add(run ringbuf.Run) ringbuf.Run {
 	return kept
 }
 
+// WaitsForCaller reports whether so much is set aside that no call leaves.
+func (d *Dispatcher) WaitsForCaller() bool { return d.aside.bytes > mostAsideBytes }
+
 // Dismiss settles a run that was set aside as refused.
 func (d *Dispatcher) Dismiss(now time.Duration, run ringbuf.Run) {
 	d.advance(now)

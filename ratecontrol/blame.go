@@ -22,7 +22,8 @@ func (d *Dispatcher) blame(call *Call, result Result) {
 	if !probable || !whole {
 		r.failuresInRow++
 	}
-	firstFailure, testsJob := fresh && result.Verdict == Failed, r.inDoubt() && !probable && (fresh || call.records == 1)
+	waiting, _ := d.source().Waiting() // such records test the job better than one that is suspect already
+	firstFailure, testsJob := fresh && result.Verdict == Failed, r.inDoubt() && !probable && (fresh || call.records == 1 && waiting == 0)
 	if result.Verdict != Unanswered && (firstFailure || testsJob || call.Probe) {
 		d.fail(call, result)
 	}
@@ -36,7 +37,7 @@ func (d *Dispatcher) blame(call *Call, result Result) {
 		d.refuse(s.source, &s.batch, result.Reason)
 	case whole && result.Verdict == Refused && s.failures >= loneRefusals && !r.inDoubt() && d.expiresAt(s) != Never:
 		d.refuse(s.source, &s.batch, result.Reason)
-	case fresh && call.Probe && !s.unknown && len(r.held) >= d.mostProbesHeld():
+	case fresh && call.Probe && !s.unknown && len(r.held) >= mostProbesHeld:
 		d.requeue(s.source, &s.batch)
 	case !whole && !r.inDoubt() && s.worthSplitting(struck):
 		r.holdHalves(s)
@@ -136,8 +137,12 @@ func (d *Dispatcher) refuseIfLikelyBad(s *suspect) bool {
 	return true
 }
 
+func (d *Dispatcher) mayShed(source *ringbuf.Ring) bool {
+	return !d.config.KeepLate && !d.config.Spool && source == d.ring
+}
+
 func (d *Dispatcher) expiresAt(s *suspect) time.Duration {
-	if d.config.KeepLate || d.config.Spool || s.source != d.ring {
+	if !d.mayShed(s.source) {
 		return Never
 	}
 	oldest := Never

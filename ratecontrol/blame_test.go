@@ -187,3 +187,48 @@ func TestWithNoSplitARefusedBatchIsNeverSentAgain(t *testing.T) {
 		t.Errorf("the bad record was sent %d times; %d records were refused and %d stored", sends, len(p.refused), len(p.stored))
 	}
 }
+
+func TestAStretchOfBadRecordsHoldsNoOtherUp(t *testing.T) {
+	for _, failure := range []Verdict{Refused, Failed} {
+		p := &picky{failure: failure, isBad: func(seq uint64) bool { return seq < 200 }}
+		r := pickyRig(t, Config{Spool: true}, p)
+		r.offer(2000)
+		r.run(5*time.Second, 0)
+		if len(p.stored) != 1800 {
+			t.Errorf("at the head of a spool: %d of the others are stored", len(p.stored))
+		}
+
+		p = &picky{failure: failure, isBad: func(seq uint64) bool { return seq/100 == 4 }}
+		r = pickyRig(t, Config{KeepLate: true}, p)
+		r.rejects = true
+		r.run(20*time.Second, 200)
+		if p.check(t, 1000); r.rejected > 200 {
+			t.Errorf("within a stream: %d others are rejected", r.rejected)
+		}
+	}
+}
+
+func TestASteadyShareOfBadRecordsFindsTheJobsWorkers(t *testing.T) {
+	for seed := range uint64(8) {
+		random, bad := rand.New(rand.NewPCG(seed, 0)), make([]bool, 6000)
+		for i := range bad {
+			bad[i] = random.Float64() < 0.1
+		}
+		p := &picky{failure: Refused, isBad: func(seq uint64) bool { return bad[seq] }}
+		r := pickyRig(t, Config{Spool: seed%2 == 0}, p)
+		r.job.workers, r.job.capacity, r.job.perRequest, r.job.jitter = 100, 1e7, 30*ms, 2*ms
+		if r.run(20*time.Second, 300); len(p.stored) < 4800 {
+			t.Errorf("seed %d: %d of about 5,400 are stored, in %d calls; %+v", seed, len(p.stored), r.calls, r.Status().Job)
+		}
+	}
+}
+
+func TestAJobThatFindsEverythingTooLargeIsFailing(t *testing.T) {
+	p := &picky{isBad: func(uint64) bool { return false }}
+	r := pickyRig(t, Config{Spool: true}, p)
+	p.down = func() (Result, bool) {
+		return Result{Verdict: TooLarge}, r.clock > time.Second && r.clock < 4*time.Second
+	}
+	r.run(7*time.Second, 2000)
+	p.check(t, 12_000)
+}

@@ -27,17 +27,13 @@ func (d *Dispatcher) Complete(now time.Duration, call *Call, result Result) {
 	case call.records == 0: // each was refused
 		d.monitor.answer(now, true)
 	case result.Verdict == TooLarge:
-		d.monitor.answer(now, true)
-		d.pace.model.Bounce((now - call.start).Seconds())
-		if d.pace.limits.tooLarge(call.bytes, d.config.Deadline); call.records == 1 {
-			d.refuse(call.source, &call.Batch, result.Reason)
-		} else {
-			d.retry(call)
-		}
+		d.tooLarge(call, result)
 	case result.Verdict == Refused && d.config.NoSplit:
 		d.monitor.answer(now, true)
 		d.refuse(call.source, &call.Batch, result.Reason)
-	case result.Verdict == Unanswered && !d.config.KeepLate && !d.config.Spool && call.source == d.ring:
+	case result.Verdict == Unanswered && d.mayShed(call.source) && result.Records != nil && call.records == 1: // it hung the processor
+		d.refuse(call.source, &call.Batch, result.Reason)
+	case result.Verdict == Unanswered && d.mayShed(call.source):
 		d.shedBatch(call.source, &call.Batch, ShedUnconfirmed)
 	case result.Blameless || result.Busy || result.RetryAfter > 0:
 		d.fail(call, result)
@@ -47,6 +43,23 @@ func (d *Dispatcher) Complete(now time.Duration, call *Call, result Result) {
 	}
 	d.pace.model.Finish(call.id, now.Seconds(), false)
 	d.pace.resize()
+}
+
+func (d *Dispatcher) tooLarge(call *Call, result Result) {
+	limits := &d.pace.limits
+	d.pace.model.Bounce((d.now - call.start).Seconds())
+	if call.records > 1 || call.bytes > limits.accepted {
+		limits.tooLarge(call.bytes, d.config.Deadline)
+	}
+	if call.records > 1 {
+		d.monitor.answer(d.now, true)
+		d.retry(call)
+		return
+	}
+	result.Verdict = Refused
+	if d.blame(call, result); d.retries.inDoubt() { // a job that refuses everything shows no size
+		limits.refused = limit{}
+	}
 }
 
 // learn feeds an answered call to the model.

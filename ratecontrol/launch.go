@@ -68,7 +68,11 @@ func (d *Dispatcher) nextFresh(t turn) *Call {
 		return nil
 	}
 	call := d.flight.newCall()
-	source.Take(&call.Batch, records, p.batchBytes())
+	if d.Health() == Failing {
+		d.takeProbe(source, &call.Batch)
+	} else {
+		source.Take(&call.Batch, records, p.batchBytes())
+	}
 	return d.launch(call, source, s, kind)
 }
 
@@ -103,7 +107,7 @@ func (d *Dispatcher) dueAt() time.Duration {
 func (d *Dispatcher) hasRoom() bool {
 	p, f := d.pace, &d.flight
 	switch {
-	case d.config.MaxInFlight > 0 && len(f.calls) >= d.config.MaxInFlight, d.aside.bytes > mostAsideBytes:
+	case d.config.MaxInFlight > 0 && len(f.calls) >= d.config.MaxInFlight, d.WaitsForCaller():
 		return false
 	case f.active() == 0:
 		return true

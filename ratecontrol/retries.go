@@ -11,8 +11,8 @@ import (
 const (
 	// After so many failures in a row, the job may be refusing everything. Splitting then waits for a success.
 	doubtfulFailures = 6
-	// Failed probes are held so that the next is another record. In a spool, each may keep a segment of its own in memory.
-	mostProbesHeld, mostSpoolProbesHeld = 1024, 16
+	// Failed probes are held, so that their strikes count, but each may keep a segment in memory. Parts of one batch share theirs.
+	mostProbesHeld, mostPartsHeld = 16, 1024
 	// A lane that keeps the order tries a later record after so many failures of the first, at each doubling, and then at this interval.
 	// It does so at once, so that the job is unlikely to recover between the two.
 	failuresToStepOver, mostFailuresToStepOver = 4, 16
@@ -70,13 +70,6 @@ func (r *retries) size() (records, bytes int) {
 	return records, bytes
 }
 
-func (d *Dispatcher) mostProbesHeld() int {
-	if d.config.Spool {
-		return mostSpoolProbesHeld
-	}
-	return mostProbesHeld
-}
-
 // turn says which records go next.
 type turn struct {
 	held      int           // the index of the batch that is due first, or -1
@@ -105,7 +98,8 @@ func (d *Dispatcher) nextTurn() turn {
 			t.over = s
 			continue
 		}
-		if at < t.at || first && t.at > d.now {
+		larger := doubt && t.held >= 0 && at == t.at && s.batch.Len() > r.held[t.held].batch.Len()
+		if at < t.at || larger || first && t.at > d.now {
 			t.held, t.at = i, at
 		}
 		if first {
@@ -143,10 +137,9 @@ func (d *Dispatcher) nextRetry(t turn) *Call {
 	}
 	r := &d.retries
 	s := r.held[t.held]
-	if d.doubtsJob() && !d.indivisible(s.batch.Len()) && !s.unknown && len(r.held) < mostProbesHeld {
-		s, r.held[t.held] = s.split(1)
-	} else {
-		r.held = slices.Delete(r.held, t.held, t.held+1)
+	r.held = slices.Delete(r.held, t.held, t.held+1)
+	if d.doubtsJob() && !d.indivisible(s.batch.Len()) && !s.unknown && len(r.held) < mostPartsHeld {
+		s = d.drawProbe(s)
 	}
 	call := d.flight.newCall()
 	call.Batch, call.suspect, s.batch = s.batch, s, ringbuf.Batch{}

@@ -11,7 +11,7 @@ import (
 var (
 	// ErrRefused says that the batch will never be accepted as it is. The lane splits it, and sheds the bad records as refused.
 	ErrRefused = errors.New("refused")
-	// ErrTooLarge asks for smaller batches. A single record that is too large is refused.
+	// ErrTooLarge asks for smaller batches. A single record that is too large is a bad one.
 	ErrTooLarge = errors.New("batch too large")
 	// ErrBusy says that the job turned the batch away untouched, as it does beyond a limit. The lane retries it, and works out the limit.
 	ErrBusy = errors.New("busy")
@@ -24,7 +24,7 @@ var (
 )
 
 // Partial is the error of a processor that knows which records failed, by their index in the batch. All others are confirmed.
-// A record whose error wraps [ErrRefused] or [ErrTooLarge] is refused at once, and the rest are retried.
+// A record whose error wraps [ErrRefused] or [ErrTooLarge] is refused at once, unless all are too large, and the rest are retried.
 type Partial map[int]error
 
 func (p Partial) first() error {

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -17,9 +18,13 @@ const (
 	// The start of a failure's body gets this long to arrive.
 	answerTimeout = 250 * time.Millisecond
 	// Shorter values are no secrets, and hiding them would garble the answer.
-	leastSecretBytes, leastPathTokenBytes = 6, 16
-	hidden                                = "…"
+	leastSecretBytes = 6
+	// A shorter part of the path, in small letters, is taken for a word.
+	longestWordBytes = 16
+	hidden           = "…"
 )
+
+var plainWord, unescaped = regexp.MustCompile(`^[a-z_]*$`), regexp.MustCompile(`[A-Za-z0-9_-]+`)
 
 // publicHeaders describe the body.
 var publicHeaders = []string{"Accept", "Content-Encoding", "Content-Type", "User-Agent"}
@@ -27,28 +32,31 @@ var publicHeaders = []string{"Accept", "Content-Encoding", "Content-Type", "User
 // secretsOf lists what a job could echo of the request, the longest first.
 func secretsOf(request *http.Request) []string {
 	address := request.URL
-	secrets := []string{address.EscapedPath(), address.Path}
+	values := []string{address.Path}
 	for segment := range strings.SplitSeq(address.Path, "/") {
-		if len(segment) >= leastPathTokenBytes {
-			secrets = append(secrets, segment)
+		if len(segment) >= longestWordBytes || !plainWord.MatchString(segment) {
+			values = append(values, segment)
 		}
 	}
-	for parameter := range strings.SplitSeq(address.RawQuery, "&") {
-		_, value, _ := strings.Cut(parameter, "=")
-		plain, _ := url.QueryUnescape(value)
-		secrets = append(secrets, value, plain)
+	for _, parameter := range address.Query() {
+		values = append(values, parameter...)
 	}
-	for name, values := range request.Header {
-		for _, value := range values {
+	for name, header := range request.Header {
+		for _, value := range header {
 			if !slices.Contains(publicHeaders, name) {
-				secrets = append(append(secrets, value), strings.FieldsFunc(value, func(r rune) bool { return strings.ContainsRune(" ;,=", r) })...)
+				values = append(append(values, value), strings.Fields(value)...)
 			}
 		}
 	}
-	secrets = slices.DeleteFunc(secrets, func(secret string) bool { return len(secret) < leastSecretBytes })
-	if _, password, _ := request.BasicAuth(); password != "" {
-		secrets = append(secrets, password)
+	_, password, _ := request.BasicAuth()
+	var secrets []string
+	for _, value := range append(values, password) {
+		secrets = append(secrets, value, url.QueryEscape(value), url.PathEscape(value))
+		if value != address.Path && !strings.Contains(value, " ") { // however it is escaped, these parts stay as they are
+			secrets = append(secrets, unescaped.FindAllString(value, -1)...)
+		}
 	}
+	secrets = slices.DeleteFunc(secrets, func(secret string) bool { return secret == "" || len(secret) < leastSecretBytes && secret != password })
 	slices.SortFunc(secrets, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
 	return secrets
 }

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
+	"path"
 	"strings"
 	"testing"
 	"time"
@@ -73,9 +75,9 @@ func TestNewHeadersAreTakenOnlyForTheSameURL(t *testing.T) {
 func TestTheJobsAnswerIsQuotedWithoutSecrets(t *testing.T) {
 	server := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		_, password, _ := r.BasicAuth()
-		http.Error(w, fmt.Sprint("no column\n\x1bx ", r.URL, r.Header, password, strings.Repeat(" é", 5000)), http.StatusBadRequest)
+		http.Error(w, fmt.Sprint("no column\n\x1bx ", r.URL, r.Header, url.QueryEscape(r.Header.Get("X-Key")), ` h3ader\/value `, path.Base(r.URL.Path), password, strings.Repeat(" é", 5000)), http.StatusBadRequest)
 	})
-	err := sinkFor(t, server.URL, http.Header{"X-Key": {"Token h3ader-value"}}).Process(t.Context(), batchOf("{}\n"))
+	err := sinkFor(t, server.URL, http.Header{"X-Key": {"Token h3ader/value"}}).Process(t.Context(), batchOf("{}\n"))
 	quoted, _ := errors.AsType[*sinks.Quoted](err)
 	if quoted == nil || !strings.HasPrefix(quoted.Answer, "no column x") || len(quoted.Answer) > 1024 || strings.Contains(err.Error(), "column") {
 		t.Fatalf("got %+v", quoted)

@@ -35,6 +35,7 @@ type Conn struct {
 	cut        context.CancelFunc // closes the socket
 	js         atomic.Pointer[jetstream.JetStream]
 	maxPayload atomic.Int64
+	denial     atomic.Pointer[error]
 
 	mu       sync.Mutex
 	problem  error         // nil while connected
@@ -92,6 +93,9 @@ func (c *Conn) open() error {
 			go c.reopen(client.LastError(), pause)
 		}),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
+			if errors.Is(err, nats.ErrPermissionViolation) {
+				c.denial.Store(&err)
+			}
 			errorLog.Warn().Err(err).Msg("the broker reports an error")
 		}),
 	)
@@ -164,6 +168,17 @@ func (c *Conn) setProblem(problem error) {
 // JetStream is the client. Ask again after a failure: it is replaced if the broker throws it out.
 // Its asynchronous publishes fail after five seconds without an answer.
 func (c *Conn) JetStream() jetstream.JetStream { return *c.js.Load() }
+
+// WatchDenials returns a function that gives the last permission error from now on, or nil. A denied message gets no other answer.
+func (c *Conn) WatchDenials() (denied func() error) {
+	before := c.denial.Load()
+	return func() error {
+		if last := c.denial.Load(); last != before {
+			return *last
+		}
+		return nil
+	}
+}
 
 // MaxPayload is the broker's limit on a message with its headers, in bytes; 1 MiB until the broker has told.
 func (c *Conn) MaxPayload() int { return int(c.maxPayload.Load()) }

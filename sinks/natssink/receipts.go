@@ -2,6 +2,7 @@ package natssink
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -15,11 +16,13 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/tidegate/tidegate/sinks"
+	"github.com/tidegate/tidegate/sinks/natsconn"
 )
 
 const (
-	maxUnacknowledged = 2048            // messages of one call
-	maxSilence        = 3 * time.Second // a stream's leader that dies leaves its messages unanswered
+	maxUnacknowledged = 2048                  // messages of one call
+	maxSilence        = 3 * time.Second       // a stream's leader that dies leaves its messages unanswered
+	denialSilence     = 50 * time.Millisecond // after a denial, the messages that are still unanswered then count as denied
 
 	codeMessageTooLarge jetstream.ErrorCode = 10054
 )
@@ -33,14 +36,18 @@ var (
 type receipts struct {
 	acks        chan *nats.Msg
 	lost        <-chan struct{}
+	denied      func() error
 	prefixBytes int // of a reply subject, before the record's index
 	pending     int
 	answered    []bool
 	failed      sinks.Partial
 }
 
-func newReceipts(records int, lost <-chan struct{}) *receipts {
-	return &receipts{acks: make(chan *nats.Msg, min(records, maxUnacknowledged)), lost: lost, answered: make([]bool, records), failed: sinks.Partial{}}
+func newReceipts(records int, conn *natsconn.Conn) *receipts {
+	return &receipts{
+		acks: make(chan *nats.Msg, min(records, maxUnacknowledged)), lost: conn.Lost(), denied: conn.WatchDenials(),
+		answered: make([]bool, records), failed: sinks.Partial{},
+	}
 }
 
 func (r *receipts) note(index int, err error) {
@@ -51,14 +58,14 @@ func (r *receipts) note(index int, err error) {
 
 // await returns when only so many messages are unanswered.
 func (r *receipts) await(ctx context.Context, left int) error {
-	silence := time.NewTimer(maxSilence)
+	silence := time.NewTimer(denialSilence)
 	defer silence.Stop()
-	for r.pending > left {
+	for silent := time.Duration(0); r.pending > left; {
 		var ack *nats.Msg
 		select {
 		case ack = <-r.acks:
 		default:
-			silence.Reset(maxSilence)
+			silence.Reset(denialSilence)
 			select {
 			case ack = <-r.acks:
 			case <-ctx.Done():
@@ -66,9 +73,13 @@ func (r *receipts) await(ctx context.Context, left int) error {
 			case <-r.lost:
 				return nats.ErrDisconnected
 			case <-silence.C:
-				return errSilent
+				if silent += denialSilence; silent >= maxSilence || r.denied() != nil {
+					return cmp.Or(r.denied(), errSilent)
+				}
+				continue
 			}
 		}
+		silent = 0
 		err := checkAck(ack.Data)
 		if errors.Is(err, errNoStream) {
 			return err

@@ -123,11 +123,8 @@ func (s *Sink) Process(ctx context.Context, batch *ringbuf.Batch) error {
 	if err := s.Ready(); err != nil {
 		return unavailable(err)
 	}
-	r := newReceipts(batch.Len(), s.conn.Lost())
+	r := newReceipts(batch.Len(), s.conn)
 	err := s.publish(ctx, batch, r)
-	if denial := s.conn.JetStream().Conn().LastError(); errors.Is(err, errSilent) && errors.Is(denial, nats.ErrPermissionViolation) {
-		err = denial // the broker answers such a message with nothing else
-	}
 	if err != nil && !errors.Is(err, ctx.Err()) {
 		err = unavailable(fmt.Errorf("%s: %w", s.target, err))
 	}

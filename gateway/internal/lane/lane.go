@@ -100,11 +100,17 @@ func (l *Lane) Pending() uint64 {
 	return l.dispatcher.Ledger().Pending
 }
 
-// Health says whether the job is taking records.
-func (l *Lane) Health() ratecontrol.Health {
+// Trouble says why the lane delivers nothing, or is empty.
+func (l *Lane) Trouble() string {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.dispatcher.Health()
+	if l.dispatcher.WaitsForCaller() {
+		return "its --refused-to takes no more"
+	}
+	if health := l.dispatcher.Health(); health != ratecontrol.Healthy {
+		return "its job is " + string(health)
+	}
+	return ""
 }
 
 func (l *Lane) settled(run ringbuf.Run, outcome ratecontrol.Outcome, now time.Duration) {

@@ -81,10 +81,14 @@ func (o *Outlet) offer(run ringbuf.Run, written func()) (records int) {
 	return records
 }
 
-// await is offer for one line, until there is room or ctx ends.
+// await is offer for one line, until there is room. When ctx ends, it is keep.
 func (o *Outlet) await(ctx context.Context, line []byte, written func()) {
-	for o.offer(ringbuf.Run{Lines: line, Count: 1, Arrival: o.input.clock.Now()}, written) == 0 && ctx.Err() == nil {
-		clock.WaitFor(o.progress, outletPause)
+	run := ringbuf.Run{Lines: line, Count: 1, Arrival: o.input.clock.Now()}
+	for ; o.offer(run, written) == 0; clock.WaitFor(o.progress, outletPause) {
+		if ctx.Err() != nil {
+			o.keep(run)
+			return
+		}
 	}
 }
 

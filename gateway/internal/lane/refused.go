@@ -26,7 +26,7 @@ func (l *Lane) refused(run ringbuf.Run, reason error) {
 		return
 	}
 	letter := deadletter.New(describe(reason), l.Name())
-	if l.config.setsAside() {
+	if l.config.setsAside() && !l.closed {
 		if l.refusals = append(l.refusals, refusal{run, letter}); len(l.refusals) == 1 {
 			l.calls.Go(l.passRefusalsOn)
 		}
@@ -43,7 +43,7 @@ func (l *Lane) refused(run ringbuf.Run, reason error) {
 func (l *Lane) passRefusalsOn() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for len(l.refusals) > 0 && !l.closed {
+	for len(l.refusals) > 0 && (!l.closed || !l.durable()) {
 		first := l.refusals[0]
 		l.mu.Unlock()
 		l.passOn(first)

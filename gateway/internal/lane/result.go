@@ -17,8 +17,12 @@ func resultOf(ctx context.Context, err error, records int) ratecontrol.Result {
 	}
 	each := make([]ratecontrol.Result, records)
 	var rest ratecontrol.Result
+	oversized := 0
 	for i := range each {
 		if each[i] = wholeResult(ctx, partial[i]); each[i].Verdict == ratecontrol.TooLarge {
+			if oversized++; oversized == records { // the limit may be the fault
+				return each[i]
+			}
 			each[i].Verdict = ratecontrol.Refused
 		}
 		if urgency(each[i]) > urgency(rest) {

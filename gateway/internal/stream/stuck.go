@@ -1,12 +1,12 @@
 package stream
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"time"
 
 	"github.com/tidegate/tidegate/gateway/internal/lane"
-	"github.com/tidegate/tidegate/ratecontrol"
 )
 
 // stuckAfter is how long a stream must refuse everything to be stuck. As long a time with no refusal ends that,
@@ -37,8 +37,8 @@ func (s *Stream) Stuck() error {
 	rejection, rejected := errors.AsType[*Rejection](r.last)
 	var furthest *lane.Input
 	for _, in := range s.inputs {
-		if rejected && in.Name() == rejection.lane && in.Health() != ratecontrol.Healthy {
-			return fmt.Errorf("lane %s rejects all records, since its job is %s", in.Name(), in.Health())
+		if rejected && in.Name() == rejection.lane && in.Trouble() != "" {
+			return fmt.Errorf("lane %s rejects all records, since %s", in.Name(), in.Trouble())
 		}
 		if furthest == nil || in.Pending() > furthest.Pending() {
 			furthest = in
@@ -47,5 +47,5 @@ func (s *Stream) Stuck() error {
 	if rejected {
 		return nil
 	}
-	return fmt.Errorf("the journal takes no records (%w); lane %s has the most pending, %d, and its job is %s", r.last, furthest.Name(), furthest.Pending(), furthest.Health())
+	return fmt.Errorf("the journal takes no records (%w); lane %s has the most pending, %d, and %s", r.last, furthest.Name(), furthest.Pending(), cmp.Or(furthest.Trouble(), "its job is ok"))
 }
