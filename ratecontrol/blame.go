@@ -10,6 +10,7 @@ import (
 // blame takes a failed call whose records may be at fault. It holds them for another try, whole or in halves, or refuses them.
 func (d *Dispatcher) blame(call *Call, result Result) {
 	r, fresh := &d.retries, call.suspect == nil
+	d.pace.noteBlame(r.gaps.steady())
 	s := d.reclaim(call)
 	probable := s.evidence() >= probableStrikes
 	struck := fresh || r.proven > s.struckAt
@@ -108,6 +109,7 @@ func (d *Dispatcher) acquit(call *Call) {
 		s.acquit()
 	}
 	r.prove(call)
+	d.pace.noteBlame(false)
 	r.gaps.since += call.records
 	r.accidents.confirmed(strikes)
 }

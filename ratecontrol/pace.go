@@ -44,6 +44,7 @@ type pace struct {
 	surprised     bool          // since then
 	lastBounded   int           // the workers, when the model last saw calls wait
 	nextPauseFrom time.Duration // a call that starts earlier and is slow again shows a change, not a pause
+	blamedShare   float64
 	overruns      overruns
 	limits        limits
 	trials        trials

@@ -17,6 +17,8 @@ const (
 	harmfulCrowding = 0.02
 	// A call that is past its predicted end is expected to need this share of its work again.
 	overdueShare = 0.5
+	// The share of calls that fail for bad records follows about so many calls, and counts up to a bound.
+	blameMemory, mostBlamedShare = 50, 2.0 / 3
 )
 
 // firstCalls go out before any answer. A job that is far away then shows in one round trip whether size
@@ -32,7 +34,18 @@ func (p *pace) slots() int {
 	case !bounded && !p.model.InFlux(): // the steps start small again after a bound that has given way
 		workers += max(min(int(workerGrowth*float64(workers)), 2*(workers-p.lastBounded)), 1)
 	}
-	return min(workers, p.limits.calls.most(), p.maxCalls)
+	return min(p.withBlamed(workers), p.limits.calls.most(), p.maxCalls)
+}
+
+// withBlamed adds the calls that fail for a bad record. The model does not see them, so it would never find more workers if they took its slots.
+func (p *pace) withBlamed(workers int) int {
+	return whole(float64(workers) / (1 - min(p.blamedShare, mostBlamedShare)))
+}
+
+func (p *pace) noteBlame(blamed bool) {
+	if p.blamedShare *= 1 - 1.0/blameMemory; blamed {
+		p.blamedShare += 1.0 / blameMemory
+	}
 }
 
 // freeSpread is the uncertainty in when the next worker comes free.
@@ -96,7 +109,7 @@ type slot struct {
 }
 
 func (p *pace) nextSlot(now time.Duration, f *flight) slot {
-	slots, sure := p.slots(), min(p.workers(), p.model.SureWorkers())
+	slots, sure := p.slots(), p.withBlamed(min(p.workers(), p.model.SureWorkers()))
 	free := p.freeAt(now, f, slots)
 	s := slot{leaveAt: now, wait: max(free-now-p.roundTrip(), 0)}
 	if s.worstWait = s.wait; sure < slots {
