@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"net"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -30,6 +31,8 @@ type Config struct {
 
 	HTTPAddr string // empty for no listener
 	TCPAddr  string // likewise; for the stream events
+	// Listeners are open already, as under socket activation. One whose address is named above or in Streams is used for it.
+	Listeners []net.Listener
 
 	Access Access
 
@@ -70,6 +73,7 @@ type Config struct {
 	MaxKeys         int // fairness keys that are told apart at one time
 	MaxConnections  int
 	RequestTimeout  time.Duration
+	maxFiles        int // for tests
 
 	WarnAt float64 // the share of the CPU, or of the memory cap, over which a warning is logged
 

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -21,6 +22,7 @@ import (
 	"github.com/tidegate/tidegate/gateway/internal/stream"
 	"github.com/tidegate/tidegate/gateway/internal/web"
 	"github.com/tidegate/tidegate/gateway/stats"
+	"github.com/tidegate/tidegate/ratecontrol"
 	"github.com/tidegate/tidegate/ringbuf"
 )
 
@@ -36,6 +38,7 @@ type Gateway struct {
 	clock  clock.Clock
 	budget *memory.Budget
 	state  *memory.Account // of processors
+	files  conns.Files
 	limit  *conns.Limit
 	guard  *access.Guard
 	intake *intake.Intake
@@ -84,8 +87,8 @@ func newGateway(c Config) (_ *Gateway, err error) {
 	if !g.state.Reserve(c.BrokerBytes) {
 		return nil, errors.New("the brokers' clients need over half of --max-memory; raise it")
 	}
-	refusalLog := web.Occasional(c.Log)
-	g.limit = &conns.Limit{MaxOpen: c.MaxConnections, Budget: g.budget, Refused: func(err error) { refusalLog.Warn().Msg(err.Error()) }}
+	g.files = conns.ShareFiles(cmp.Or(c.maxFiles, conns.MaxFiles()), len(c.Lanes)+len(c.Queries.sinks()), ratecontrol.MaxCalls)
+	g.limit = conns.NewLimit(c.MaxConnections, g.files, g.budget, web.Occasional(c.Log))
 	fields, _ := intake.ParseFields(c.Fields) // Validate has passed them
 	keepsInvalid := c.RefusedTo != nil || slices.ContainsFunc(c.Lanes, func(l Lane) bool { return l.RefusedTo != nil })
 	g.intake = intake.New(intake.Config{

@@ -94,8 +94,7 @@ func TestConnectionsBeyondTheLimitAreTold(t *testing.T) {
 	g, _ := startListening(t, Config{MaxConnections: 1})
 	dial(t, g.TCPAddr())
 	eventually(t, "the first connection is counted", func() bool { return g.Stats().Connections == 1 })
-	reply, _ := io.ReadAll(dial(t, g.HTTPAddr()))
-	wantParts(t, string(reply), "503", "--max-connections")
+	call(t, g, "POST", "/v1/ingest", strings.NewReader("{}")).want(t, 503, "--max-connections")
 }
 
 func dial(t testing.TB, addr string) *net.TCPConn {

@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"github.com/tidegate/tidegate/gateway/internal/queryhost"
 	"github.com/tidegate/tidegate/gateway/internal/stream"
 	"github.com/tidegate/tidegate/gateway/queries"
+	"github.com/tidegate/tidegate/ratecontrol"
 	"github.com/tidegate/tidegate/ringbuf"
 	"github.com/tidegate/tidegate/sinks"
 )
@@ -20,7 +22,7 @@ func (g *Gateway) openLanes() error {
 	readers := len(c.startingLanes())
 	room := stream.Room{
 		Bytes: func() int {
-			return c.MaxMemoryBytes - g.intake.QuotaBytes() - g.limit.Bytes() - g.state.Quota.UsedBytes() - g.copyBytes()
+			return c.MaxMemoryBytes - g.intake.QuotaBytes() - g.clientBytes() - g.state.Quota.UsedBytes() - g.copyBytes()
 		},
 		SpareBytes: g.intake.QuotaBytes() / 2, Lanes: readers,
 	}
@@ -98,6 +100,9 @@ func (g *Gateway) laneConfig(spec Lane, shareBytes int) lane.Config {
 	config.History, config.Archive = spec.History, spec.Archive
 	config.Tuning, config.Policy, config.ShareBytes = c.tuning(spec), spec.Policy, shareBytes
 	config.MaxInFlight, config.MaxBatchBytes, config.Gather = spec.MaxInFlight, spec.MaxBatchBytes, spec.Gather
+	if g.files.Calls < ratecontrol.MaxCalls {
+		config.MaxInFlight = min(cmp.Or(spec.MaxInFlight, g.files.Calls), g.files.Calls)
+	}
 	config.Rejects, config.Spools, config.NoSplit = spec.Overflow == OverflowReject, spec.Overflow == OverflowSpool, spec.NoSplit
 	if len(spec.From) > 0 {
 		i, _ := c.streamIndex(spec.From[0])

@@ -13,6 +13,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/tidegate/tidegate/gateway/internal/api"
+	"github.com/tidegate/tidegate/gateway/internal/conns"
 	"github.com/tidegate/tidegate/gateway/internal/intake"
 	"github.com/tidegate/tidegate/gateway/internal/skyroutes"
 	"github.com/tidegate/tidegate/gateway/internal/web"
@@ -26,33 +27,52 @@ const maxIntakeGrace = 2 * time.Second
 type ports struct {
 	http        *web.Server
 	tcp         []*intake.Listener
+	intakes     []*intake.SourceIntake // those of Config.Sources
 	sources     sync.WaitGroup
 	stopSources context.CancelFunc
 }
 
 // listen takes the addresses. Nothing is served before openPorts.
-func (g *Gateway) listen() (err error) {
+func (g *Gateway) listen() error {
 	c, p := &g.config, &g.ports
 	if c.HTTPAddr != "" {
-		p.http, err = web.Listen(web.Options{Addr: c.HTTPAddr, Routes: g.routes(), Limit: g.limit, Guard: g.guard, RequestTimeout: c.RequestTimeout, Log: c.Log})
+		socket, err := conns.Open(c.HTTPAddr, c.Listeners)
 		if err != nil {
 			return fmt.Errorf("%w; give another address with --http", err)
 		}
+		p.http = web.New(web.Options{
+			Listener: socket, Routes: g.routes(), Limit: g.limit, Budget: g.budget, Guard: g.guard, RequestTimeout: c.RequestTimeout, Log: c.Log,
+		})
 	}
 	for i, s := range c.Streams {
 		for _, addr := range s.TCPAddrs {
-			listener, err := g.intake.Listen(addr, g.targets[i], g.limit, g.guard.TLS(tls.RequireAndVerifyClientCert))
+			socket, err := conns.Open(addr, c.Listeners)
 			if err != nil {
 				p.stopListeners(context.Background())
 				return fmt.Errorf("%w; give another address with --tcp, or --tcp off", err)
 			}
+			listener := g.intake.Listen(socket, g.targets[i], g.limit, g.guard.TLS(tls.RequireAndVerifyClientCert))
 			p.tcp = append(p.tcp, listener)
 			if g.guard.Exposed(listener.Addr(), false) {
 				c.Log.Warn().Str("tcp", listener.Addr()).Msg("anyone who can reach this address can send records; set --tls-client-ca, since TCP has no tokens")
 			}
 		}
 	}
+	for i, s := range c.Sources {
+		p.intakes = append(p.intakes, g.intake.ForSource(s.Name, i, g.target(s.Stream)))
+	}
+	if most, cause := g.limit.Most(); most < c.MaxConnections {
+		c.Log.Info().Int("max_connections", most).Msgf("fewer connections than --max-connections are sure to fit; for more, raise %s", cause)
+	}
 	return nil
+}
+
+// clientBytes is the memory of connections and readers.
+func (g *Gateway) clientBytes() int {
+	if g.ports.http == nil {
+		return g.limit.Bytes()
+	}
+	return g.limit.Bytes() + g.ports.http.ReadersBytes()
 }
 
 func (g *Gateway) routes() map[string]web.Route {
@@ -79,7 +99,7 @@ func (g *Gateway) openPorts() {
 	var ctx context.Context
 	ctx, p.stopSources = context.WithCancel(context.Background())
 	for i, s := range g.config.Sources {
-		p.sources.Go(func() { s.Source.Run(ctx, g.intake.ForSource(s.Name, i, g.target(s.Stream))) })
+		p.sources.Go(func() { s.Source.Run(ctx, p.intakes[i]) })
 	}
 }
 

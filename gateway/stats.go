@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"github.com/tidegate/tidegate/gateway/internal/stream"
+	"github.com/tidegate/tidegate/gateway/source"
 	"github.com/tidegate/tidegate/gateway/stats"
 )
 
@@ -11,6 +12,8 @@ func (g *Gateway) Stats() stats.Gateway {
 		Connections: g.limit.Open(), MemoryBytes: g.budget.Pool.UsedBytes(), MaxMemoryBytes: g.config.MaxMemoryBytes,
 		Queries: g.queries.Registry().Stats(), Usage: g.monitor.Reading(),
 	}
+	s.MaxConnections, _ = g.limit.Most()
+	s.Sources = g.sourceStats()
 	lanes := g.allLanes()
 	stream.Hold(g.streams(), func(standings []stream.Standing) { // between commits, the lanes' ledgers agree with the streams'
 		for i, at := range standings {
@@ -36,6 +39,17 @@ func (g *Gateway) Stats() stats.Gateway {
 		}
 	}
 	return s
+}
+
+func (g *Gateway) sourceStats() (sources []stats.Source) {
+	for i, named := range g.config.Sources {
+		s := stats.Source{Name: named.Name, Stream: g.target(named.Stream).Name(), LagSeconds: g.ports.intakes[i].Lag().Seconds()}
+		if backlog, ok := named.Source.(source.Backlogged); ok {
+			s.LagMessages = backlog.Backlog()
+		}
+		sources = append(sources, s)
+	}
+	return sources
 }
 
 // activity moves while input comes.

@@ -18,8 +18,11 @@ const (
 	// checkpointPause is far shorter than a gateway would choose, so that a run is quick.
 	checkpointPause = 100 * time.Millisecond
 	// Each rate lasts for ratePeriod, and the rates are drawn afresh after loadRound.
-	ratePeriod = 700 * time.Millisecond
-	loadRound  = 100 * ratePeriod
+	ratePeriod            = 700 * time.Millisecond
+	loadRound             = 100 * ratePeriod
+	checkpointMemoryBytes = 1 << 30
+	// A contended run counts only checkpoints that take long enough to matter.
+	leastContendedTime = 100 * time.Millisecond
 )
 
 // CheckpointScenario is a run in which a real gateway takes checkpoints under load.
@@ -33,7 +36,7 @@ type CheckpointScenario struct {
 // Validate says what is wrong with the scenario, if anything.
 func (s CheckpointScenario) Validate() error {
 	if workloads[s.Workload] == nil {
-		return fmt.Errorf("--workloads has %q; choose from %s, %s and %s", s.Workload, CPUHeavy, MemoryHeavy, NetworkHeavy)
+		return fmt.Errorf("--workloads has %q; choose from %s, %s, %s and %s", s.Workload, CPUHeavy, MemoryHeavy, NetworkHeavy, Contended)
 	}
 	if s.Checkpoints < minCheckpoints || s.Checkpoints > maxCheckpoints {
 		return fmt.Errorf("--checkpoints is %d; give %d to %d", s.Checkpoints, minCheckpoints, maxCheckpoints)
@@ -57,12 +60,13 @@ func RunCheckpoints(ctx context.Context, s CheckpointScenario, progress func()) 
 	}
 	g, err := gateway.Start(gateway.Config{
 		TCPAddr: "127.0.0.1:0", Lanes: []gateway.Lane{{Name: string(s.Workload), Processor: work.processor}},
-		DataDir: dir, RecoveryTime: 24 * time.Hour, // so that it takes next to none of its own
+		MaxMemoryBytes: checkpointMemoryBytes,
+		DataDir:        dir, RecoveryTime: 24 * time.Hour, // so that it takes next to none of its own
 	})
 	if err != nil {
 		return nil, errors.Join(err, work.finish())
 	}
-	samples, err := s.sample(ctx, g, work, progress)
+	samples, err := s.sample(ctx, g, dir, work, progress)
 	if err := errors.Join(err, g.Close(), work.finish()); err != nil {
 		return nil, err
 	}
@@ -70,7 +74,7 @@ func RunCheckpoints(ctx context.Context, s CheckpointScenario, progress func()) 
 }
 
 // sample keeps the load going for as long as the checkpoints take.
-func (s CheckpointScenario) sample(ctx context.Context, g *gateway.Gateway, work workload, progress func()) (samples []checkpoint.Sample, _ error) {
+func (s CheckpointScenario) sample(ctx context.Context, g *gateway.Gateway, dir string, work workload, progress func()) (samples []checkpoint.Sample, _ error) {
 	var sender sync.WaitGroup
 	defer sender.Wait()
 	ctx, stop := context.WithCancelCause(ctx)
@@ -83,7 +87,10 @@ func (s CheckpointScenario) sample(ctx context.Context, g *gateway.Gateway, work
 			}
 		}
 	})
-	for range s.Checkpoints {
+	if work.contended {
+		sender.Go(func() { stop(contend(ctx, dir, s.Seed)) })
+	}
+	for len(samples) < s.Checkpoints {
 		if sleep(ctx, checkpointPause); ctx.Err() != nil {
 			return nil, context.Cause(ctx)
 		}
@@ -91,8 +98,10 @@ func (s CheckpointScenario) sample(ctx context.Context, g *gateway.Gateway, work
 		if err != nil {
 			return nil, err
 		}
-		samples = append(samples, sample)
-		progress()
+		if !work.contended || sample.Duration >= leastContendedTime {
+			samples = append(samples, sample)
+			progress()
+		}
 	}
 	return samples, nil
 }

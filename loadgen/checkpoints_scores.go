@@ -63,7 +63,10 @@ func scoreCheckpoints(workload Workload, samples []checkpoint.Sample, seed uint6
 func millis(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }
 
 func coordinates(f checkpoint.Features) []float64 {
-	return []float64{f.CPUShare, f.HeapBytes, f.GCShare, f.NetworkBufferBytes, f.StateBytes, f.InFlightRecords, f.InRate, f.OutRate}
+	return []float64{
+		f.CPUShare, f.HeapBytes, f.GCShare, f.NetworkBufferBytes, f.StateBytes, f.InFlightRecords, f.InRate, f.OutRate,
+		f.HeapRoom, f.ProbeSeconds, f.SyncSeconds, f.LastSecondsPerByte,
+	}
 }
 
 func meanOf(samples []checkpoint.Sample, value func(checkpoint.Sample) float64) float64 {

@@ -21,20 +21,28 @@ type Workload string
 
 // The workloads, after those of the paper on checkpoint prediction.
 const (
-	CPUHeavy     Workload = "cpu"     // a skyline of anti-correlated records
-	MemoryHeavy  Workload = "memory"  // a GROUP BY whose groups pile up until each window ends
-	NetworkHeavy Workload = "network" // large records, passed on to an HTTP job
+	CPUHeavy     Workload = "cpu"       // a skyline of anti-correlated records
+	MemoryHeavy  Workload = "memory"    // a GROUP BY whose groups pile up until each window ends
+	NetworkHeavy Workload = "network"   // large records, passed on to an HTTP job
+	Contended    Workload = "contended" // a GROUP BY of up to a million groups, beside rivals for cores, memory and disk
 )
 
 type workload struct {
 	processor sinks.Processor
 	payload   Payload
-	peakRate  float64      // records a second
+	peakRate  float64 // records a second
+	contended bool
 	finish    func() error // called once the gateway is closed; fails if the work was not done to the end
 }
 
 var workloads = map[Workload]func(seed uint64) (workload, error){
-	CPUHeavy: skylineWorkload, MemoryHeavy: groupingWorkload, NetworkHeavy: forwardingWorkload,
+	CPUHeavy: skylineWorkload, NetworkHeavy: forwardingWorkload,
+	MemoryHeavy: func(seed uint64) (workload, error) { return groupingWorkload(seed, "3s") },
+	Contended: func(seed uint64) (workload, error) {
+		work, err := groupingWorkload(seed, "30s")
+		work.contended = true
+		return work, err
+	},
 }
 
 func skylineWorkload(seed uint64) (workload, error) {
@@ -53,12 +61,12 @@ func skylineWorkload(seed uint64) (workload, error) {
 	return workload{processor: processor, payload: payload, peakRate: 20_000, finish: processor.CheckFields}, nil
 }
 
-func groupingWorkload(seed uint64) (workload, error) {
-	registry, err := queries.New(queries.Options{Engine: query.Options{MaxGroups: 1_000_000, MaxQueryBytes: 128 << 20}})
+func groupingWorkload(seed uint64, window string) (workload, error) {
+	registry, err := queries.New(queries.Options{Engine: query.Options{MaxGroups: 1_000_000, MaxQueryBytes: checkpointMemoryBytes / 2}})
 	if err != nil {
 		return workload{}, err
 	}
-	const sql = "SELECT customer, count(*) AS n, avg(ms) AS mean FROM events [RANGE 3s] GROUP BY customer HAVING n > 2"
+	sql := "SELECT customer, count(*) AS n, avg(ms) AS mean FROM events [RANGE " + window + "] GROUP BY customer HAVING n > 9"
 	if _, err := registry.Add(queries.Definition{Name: "customers", SQL: sql}, nil); err != nil {
 		return workload{}, err
 	}

@@ -12,8 +12,8 @@ import (
 const DefaultMaxBatchBytes = 16 << 20
 
 const (
-	// maxCalls bounds the connections and goroutines of one lane.
-	maxCalls = 512
+	// MaxCalls bounds the connections and goroutines of one lane.
+	MaxCalls = 512
 	// Records in flight cannot be shed, so they may hold only this part of the memory.
 	flightMemoryPart = 8
 	// timerSlack is how late a timer or a woken goroutine commonly runs.
@@ -64,7 +64,7 @@ type load struct {
 func newPace(config Config, poolBytes int, now time.Duration) *pace {
 	p := &pace{
 		deadline: config.Deadline, keepsLate: config.KeepLate || config.Spool || config.DryRun,
-		maxCalls: min(cmp.Or(config.MaxInFlight, maxCalls), maxCalls), maxRecords: cmp.Or(config.MaxBatchRecords, unlimited),
+		maxCalls: min(cmp.Or(config.MaxInFlight, MaxCalls), MaxCalls), maxRecords: cmp.Or(config.MaxBatchRecords, unlimited),
 		maxBytes: cmp.Or(config.MaxBatchBytes, DefaultMaxBatchBytes), flightBytes: cmp.Or(config.MaxInFlightBytes, poolBytes/flightMemoryPart),
 		fittedAt: now, trials: trials{extraAt: now}, reach: reach{batch: 1, load: 1},
 	}

@@ -30,8 +30,5 @@ func (d *Dispatcher) drawProbe(s *suspect) *suspect {
 func (d *Dispatcher) takeProbe(source *ringbuf.Ring, batch *ringbuf.Batch) {
 	const widestDraw = 1 << 16
 	waiting, _ := source.Waiting()
-	source.Take(batch, 1+d.probeAt(min(waiting, widestDraw)), unlimited)
-	if passed := batch.Cut(batch.Len() - 1); passed.Len() > 0 {
-		d.requeue(source, &passed)
-	}
+	source.TakeAt(batch, d.probeAt(min(waiting, widestDraw)))
 }

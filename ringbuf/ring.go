@@ -116,6 +116,13 @@ func (r *Ring) Take(batch *Batch, maxRecords, maxBytes int) {
 	}
 }
 
+// TakeAt lends one waiting record to batch, counted from the oldest.
+func (r *Ring) TakeAt(batch *Batch, index int) {
+	run := r.waiting.popAt(index)
+	batch.Runs = append(batch.Runs, run)
+	r.inFlightRecords, r.inFlightBytes = r.inFlightRecords+1, r.inFlightBytes+len(run.Lines)
+}
+
 // Confirm moves a taken batch into the window zone, and empties it.
 func (r *Ring) Confirm(batch *Batch) {
 	for _, run := range batch.Runs {

@@ -82,6 +82,28 @@ func (z *zone) popFront(maxRecords int) (head Run) {
 	return head
 }
 
+// popAt removes one record, counted from the front.
+func (z *zone) popAt(index int) Run {
+	place := 0
+	for ; index >= z.at(place).Count; place++ {
+		index -= z.at(place).Count
+	}
+	for i := place; i > 0; i-- {
+		*z.at(i - 1), *z.at(i) = *z.at(i), *z.at(i - 1)
+	}
+	before, rest := z.popWhole().Cut(index)
+	record, after := rest.Cut(1)
+	for _, run := range [...]Run{after, before} {
+		if run.Count > 0 {
+			z.pushFront(run)
+			for i := range place {
+				*z.at(i), *z.at(i + 1) = *z.at(i + 1), *z.at(i)
+			}
+		}
+	}
+	return record
+}
+
 func (z *zone) popWhole() (run Run) {
 	run, *z.at(0) = *z.at(0), Run{}
 	z.records, z.bytes = z.records-run.Count, z.bytes-len(run.Lines)

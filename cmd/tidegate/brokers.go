@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"net/url"
 
 	"github.com/rs/zerolog"
 
@@ -52,7 +53,7 @@ func kafkaSink(s sinkRequest) (sinks.Processor, error) {
 func (s *serveSettings) addSources(config *gateway.Config) error {
 	for _, address := range s.sources {
 		address, stream := cutStream(address)
-		named := gateway.NamedSource{Name: hostOnly(address), Stream: stream}
+		named := gateway.NamedSource{Name: sourceName(address), Stream: stream}
 		options, err := s.delivery.client.nats(config.Log.With().Str("source", named.Name).Logger())
 		switch {
 		case err != nil:
@@ -71,4 +72,12 @@ func (s *serveSettings) addSources(config *gateway.Config) error {
 		config.Sources = append(config.Sources, named)
 	}
 	return nil
+}
+
+// sourceName is the address with its topic or subject, and no credentials.
+func sourceName(address string) string {
+	if u, err := url.Parse(address); err == nil && u.Host != "" {
+		return hostOnly(address) + u.Path
+	}
+	return hostOnly(address)
 }

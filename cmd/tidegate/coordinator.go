@@ -51,6 +51,9 @@ func (s *coordinatorSettings) run(c *cli.Context) error {
 	if err := s.Validate(); err != nil {
 		return usageError{err}
 	}
+	if s.Listeners, err = useActivatedSockets(port{"http", &s.HTTPAddr}); err != nil {
+		return err
+	}
 	limitHeap(s.MaxMemoryBytes)
 	signals := hangups()
 	running, err := coordinator.Start(s.Config)

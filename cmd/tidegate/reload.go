@@ -10,6 +10,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/coreos/go-systemd/v22/daemon"
 	"github.com/rs/zerolog"
 	"github.com/urfave/cli/v2"
 
@@ -79,6 +80,8 @@ func (d description) needRestart(fresh description) (changed []setting) {
 
 // reloadUntilDone calls reload at each hangup until ctx ends. That applies what it can, and describes what it has read.
 func reloadUntilDone(ctx context.Context, hangups <-chan os.Signal, log zerolog.Logger, running description, reload func() (description, error)) {
+	notifyManager(daemon.SdNotifyReady)
+	defer notifyManager(daemon.SdNotifyStopping)
 	for {
 		select {
 		case <-ctx.Done():

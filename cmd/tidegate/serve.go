@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"strings"
 	"syscall"
 
 	"github.com/rs/zerolog"
@@ -13,8 +14,8 @@ import (
 	"github.com/tidegate/tidegate/gateway"
 )
 
-// runtimeAllowanceBytes is what the Go runtime and garbage may take beyond --max-memory.
-const runtimeAllowanceBytes = 16 << 20
+// runtimeAllowanceBytes is what the Go runtime and garbage may take beyond --max-memory. The program's own pages take the rest of 40 MiB.
+const runtimeAllowanceBytes = 10 << 20
 
 func serveCommand() *cli.Command { return newServeSettings().command() }
 
@@ -52,6 +53,9 @@ func (s *serveSettings) serve(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	if config.Listeners, err = useActivatedSockets(portsOf(&config)...); err != nil {
+		return err
+	}
 	limitHeap(config.MaxMemoryBytes)
 	signal.Ignore(syscall.SIGPIPE) // a closed standard output fails its own lane only
 	signals := hangups()
@@ -76,6 +80,17 @@ func (s *serveSettings) serve(c *cli.Context) error {
 		return r.reload()
 	})
 	return g.Close()
+}
+
+func portsOf(config *gateway.Config) []port {
+	ports := []port{{"http", &config.HTTPAddr}}
+	for _, stream := range config.Streams {
+		name := strings.TrimSuffix("tcp-"+stream.Name, "-"+gateway.DefaultStream)
+		for i := range stream.TCPAddrs {
+			ports = append(ports, port{name, &stream.TCPAddrs[i]})
+		}
+	}
+	return ports
 }
 
 func reopenFiles(config gateway.Config) {

@@ -13,6 +13,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"sync"
 	"time"
 
@@ -39,6 +40,7 @@ const (
 // Config sets up a coordinator.
 type Config struct {
 	HTTPAddr       string
+	Listeners      []net.Listener // see [gateway.Config]
 	Access         gateway.Access
 	Spec           skyline.Spec
 	SiteTimeout    time.Duration // how long a step waits for a site that lags or is silent
@@ -101,14 +103,15 @@ func Start(config Config) (c *Coordinator, err error) {
 	if c.source, err = c.newSource(config); err != nil {
 		return nil, err
 	}
-	limit := &conns.Limit{MaxOpen: defaults.MaxConnections, Budget: c.budget, Refused: func(err error) { c.refusalLog.Warn().Msg(err.Error()) }}
-	c.http, err = web.Listen(web.Options{
-		Addr: config.HTTPAddr, Routes: c.routes(), Limit: limit, Guard: c.guard, RequestTimeout: defaults.RequestTimeout, Log: config.Log,
-	})
+	listener, err := conns.Open(config.HTTPAddr, config.Listeners)
 	if err != nil {
 		c.source.close()
 		return nil, fmt.Errorf("%w; give another address with --http", err)
 	}
+	limit := conns.NewLimit(defaults.MaxConnections, conns.ShareFiles(conns.MaxFiles(), 0, 0), c.budget, c.refusalLog)
+	c.http = web.New(web.Options{
+		Listener: listener, Routes: c.routes(), Limit: limit, Budget: c.budget, Guard: c.guard, RequestTimeout: defaults.RequestTimeout, Log: config.Log,
+	})
 	c.http.Start()
 	var ctx context.Context
 	ctx, c.stop = context.WithCancel(context.Background())

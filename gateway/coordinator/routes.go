@@ -26,14 +26,14 @@ type sitesAnswer struct {
 }
 
 func (c *Coordinator) routes() map[string]web.Route {
-	ok := web.Route{Scope: access.Probe, Get: func(ctx *fasthttp.RequestCtx) { ctx.SetBodyString("ok\n") }}
+	ok := web.Route{Scope: access.Probe, Vital: true, Get: func(ctx *fasthttp.RequestCtx) { ctx.SetBodyString("ok\n") }}
 	routes := map[string]web.Route{
-		deltasPath:  {Post: c.handleDeltas, Scope: access.Ingest},
+		deltasPath:  {Post: web.Admitting(c.handleDeltas), Scope: access.Ingest},
 		"/v1/sites": {Get: func(ctx *fasthttp.RequestCtx) { web.JSON(ctx, fasthttp.StatusOK, sitesAnswer{c.merger.Sites(c.now())}) }},
-		"/metrics":  {Get: c.handleMetrics},
+		"/metrics":  {Get: c.handleMetrics, Vital: true},
 		"/":         {Get: c.handleReady},
 		"/healthz":  ok,
-		"/readyz":   {Get: c.handleReady, Scope: access.Probe},
+		"/readyz":   {Get: c.handleReady, Scope: access.Probe, Vital: true},
 	}
 	skyroutes.Add(routes, c.merger)
 	dashboard.Add(routes)

@@ -103,7 +103,7 @@ func (s *source) run(ctx context.Context) {
 // replace the consumer by itself, but the merger would not know that it is behind.
 func (s *source) read(ctx context.Context) error {
 	lost := s.conn.Lost()
-	stream, err := s.conn.EnsureStream(ctx, s.subject, s.retention)
+	stream, err := s.conn.StreamToRead(ctx, s.subject, s.retention)
 	if err != nil {
 		return err
 	}

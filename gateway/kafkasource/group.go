@@ -1,9 +1,11 @@
 package kafkasource
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -26,9 +28,8 @@ type membership struct {
 
 	mu         sync.Mutex // held while marking, so that no mark outlives its assignment
 	partitions map[int32]*progress
-
-	faultMu sync.Mutex
-	fault   error
+	fault      error
+	rewinding  atomic.Bool // the group's offsets may be those of a topic that was deleted
 }
 
 func (m *membership) settings() []kgo.Opt {
@@ -44,6 +45,7 @@ func (m *membership) settings() []kgo.Opt {
 		kgo.OnPartitionsAssigned(func(context.Context, *kgo.Client, map[string][]int32) { m.setFault(nil) }),
 		kgo.OnPartitionsRevoked(m.revoked),
 		kgo.OnPartitionsLost(m.forget),
+		kgo.AdjustFetchOffsetsFn(m.rewind),
 	}
 }
 
@@ -53,15 +55,19 @@ func (m *membership) OnGroupManageError(err error) {
 }
 
 func (m *membership) setFault(err error) {
-	m.faultMu.Lock()
-	defer m.faultMu.Unlock()
+	m.mu.Lock()
+	defer m.mu.Unlock()
 	m.fault = err
 }
 
 func (m *membership) ready() error {
-	m.faultMu.Lock()
-	defer m.faultMu.Unlock()
-	return m.fault
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	fault := m.fault
+	for _, p := range m.partitions {
+		fault = cmp.Or(fault, p.fault())
+	}
+	return fault
 }
 
 func (m *membership) progressOf(ctx context.Context, partition int32) *progress {
@@ -136,4 +142,30 @@ func (m *membership) forget(_ context.Context, _ *kgo.Client, partitions map[str
 			delete(m.partitions, partition)
 		}
 	}
+}
+
+// startOver reads a topic that was deleted and made again from its start.
+func (m *membership) startOver(client *kgo.Client) {
+	forgetAll := func() {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		for _, p := range m.partitions {
+			p.disown()
+		}
+		clear(m.partitions)
+	}
+	forgetAll() // so that nothing of the old topic is committed
+	client.PurgeTopicsFromClient(m.topic)
+	forgetAll() // and of what was polled meanwhile
+	m.rewinding.Store(true)
+	client.AddConsumeTopics(m.topic)
+}
+
+func (m *membership) rewind(_ context.Context, offsets map[string]map[int32]kgo.Offset) (map[string]map[int32]kgo.Offset, error) {
+	if len(offsets[m.topic]) > 0 && m.rewinding.Swap(false) {
+		for partition := range offsets[m.topic] {
+			offsets[m.topic][partition] = kgo.NewOffset().AtStart()
+		}
+	}
+	return offsets, nil
 }

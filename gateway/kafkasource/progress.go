@@ -16,6 +16,7 @@ type progress struct {
 	mu     sync.Mutex
 	newest *delivery       // the end of the list of deliveries with something pending
 	safe   kgo.EpochOffset // everything below it is settled; zero at first
+	halted error           // why the client no longer fetches it
 }
 
 // delivery is messages of one partition that go to the intake together.
@@ -82,4 +83,16 @@ func (p *progress) safeOffset() kgo.EpochOffset {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.safe
+}
+
+func (p *progress) halt(cause error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.halted = cause
+}
+
+func (p *progress) fault() error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.halted
 }

@@ -12,6 +12,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -29,7 +31,6 @@ const (
 	defaultGroup    = "tidegate"
 	defaultMaxBytes = 32 << 20
 	maxFetches      = 3
-	maxFetchBytes   = 32 << 20
 	fetchWait       = 250 * time.Millisecond // short, since a fetch from an idle broker holds one of maxFetches
 	leaveTimeout    = time.Second
 	warningInterval = time.Minute
@@ -39,17 +40,18 @@ const (
 type Options struct {
 	kafkaconn.Options
 	Group    string // sources in one group split the partitions; "tidegate" if empty
-	MaxBytes int    // of the fetches held at once, as the broker sends them; 0 for 32 MiB
+	MaxBytes int    // of the fetches held at once, unpacked; 0 for 32 MiB
 }
 
 // Source is a [source.Source] that also reports its readiness. It runs once.
 type Source struct {
-	conn       *kafkaconn.Conn
-	client     atomic.Pointer[kgo.Client]
-	member     membership
-	fetchBytes int32
-	log        zerolog.Logger
-	warnings   zerolog.Logger
+	conn     *kafkaconn.Conn
+	client   atomic.Pointer[kgo.Client]
+	member   membership
+	maxBytes int
+	backlog  atomic.Uint64
+	log      zerolog.Logger
+	warnings zerolog.Logger
 }
 
 // handover is a delivery on its way to the intake.
@@ -69,11 +71,9 @@ func New(url string, opts Options) (*Source, error) {
 		return nil, errors.New("the size of the Kafka source's buffer is negative")
 	}
 	group := cmp.Or(opts.Group, defaultGroup)
-	s := &Source{conn: conn, log: opts.Log.With().Str("topic", conn.Topic()).Str("group", group).Logger()}
+	s := &Source{conn: conn, maxBytes: cmp.Or(opts.MaxBytes, defaultMaxBytes), log: opts.Log.With().Str("topic", conn.Topic()).Str("group", group).Logger()}
 	s.warnings = s.log.Sample(&zerolog.BurstSampler{Burst: 3, Period: warningInterval})
 	s.member = membership{group: group, topic: conn.Topic(), warn: s.warn, partitions: map[int32]*progress{}}
-	// One more fetch than the client holds is with the intake.
-	s.fetchBytes = int32(min(cmp.Or(opts.MaxBytes, defaultMaxBytes)/(maxFetches+1)+1, maxFetchBytes))
 	return s, nil
 }
 
@@ -84,34 +84,29 @@ func (s *Source) TakeCredentials(from sinks.Credentialed) {
 	}
 }
 
-// Ready fails while no broker answers, the topic is missing or the group turns the source away.
+// Ready fails while no broker answers, the topic is missing or cannot be read, or the group turns the source away.
 func (s *Source) Ready() error { return cmp.Or(s.conn.Ready(), s.member.ready()) }
 
 // Run passes messages to intake until ctx ends or the gateway closes.
 func (s *Source) Run(ctx context.Context, intake source.Intake) {
-	client, err := s.conn.Open(append(s.member.settings(),
-		kgo.ConsumeTopics(s.conn.Topic()),
-		kgo.ConsumeStartOffset(kgo.NewOffset().AtStart()),
-		kgo.FetchIsolationLevel(kgo.ReadCommitted()),
-		kgo.MaxConcurrentFetches(maxFetches),
-		kgo.FetchMaxBytes(s.fetchBytes),
-		kgo.FetchMaxWait(fetchWait),
-	)...)
+	client, unpacker, err := s.open()
 	if err != nil {
 		s.log.Error().Err(err).Msg("the Kafka source cannot start")
 		return
 	}
 	s.client.Store(client)
 
-	var marking sync.WaitGroup
-	defer marking.Wait()
+	var helpers sync.WaitGroup
+	defer helpers.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	marking.Go(func() { s.member.keepMarking(ctx, client) })
+	helpers.Go(func() { s.member.keepMarking(ctx, client) })
+	helpers.Go(func() { s.followBacklog(ctx, client) })
 
 	var messages []source.Message
 	for ctx.Err() == nil {
 		handovers, open := s.poll(ctx, client)
+		unpacker.polled(client)
 		if !open {
 			return
 		}
@@ -130,6 +125,21 @@ func (s *Source) Run(ctx context.Context, intake source.Intake) {
 	}
 }
 
+func (s *Source) open() (*kgo.Client, *unpacker, error) {
+	unpacker, err := newUnpacker(s.maxBytes)
+	if err != nil {
+		return nil, nil, err
+	}
+	s.conn.OnRecreated(s.member.startOver)
+	client, err := s.conn.Open(slices.Concat(s.member.settings(), unpacker.settings(), []kgo.Opt{
+		kgo.ConsumeTopics(s.conn.Topic()),
+		kgo.ConsumeStartOffset(kgo.NewOffset().AtStart()),
+		kgo.FetchIsolationLevel(kgo.ReadCommitted()),
+		kgo.FetchMaxWait(fetchWait),
+	})...)
+	return client, unpacker, err
+}
+
 // poll holds rebalances off only until each message is tied to the assignment under which it came.
 func (s *Source) poll(ctx context.Context, client *kgo.Client) (handovers []handover, open bool) {
 	defer client.AllowRebalance()
@@ -139,6 +149,9 @@ func (s *Source) poll(ctx context.Context, client *kgo.Client) (handovers []hand
 		if len(part.Records) > 0 {
 			p := s.member.progressOf(ctx, part.Partition)
 			handovers = append(handovers, handover{p, p.add(part.Records), part.Records})
+		}
+		if _, halted := errors.AsType[*kgo.ErrDecompressTooLarge](part.Err); halted {
+			s.member.progressOf(ctx, part.Partition).halt(fmt.Errorf("%w; raise --max-memory", part.Err))
 		}
 	})
 	return handovers, !fetches.IsClientClosed()
@@ -157,7 +170,8 @@ func appendMessages(messages []source.Message, records []*kgo.Record) []source.M
 
 // warn leaves out what is routine, and an outage, which the connection reports.
 func (s *Source) warn(err error) {
-	routine := errors.Is(err, context.Canceled) || errors.Is(err, kgo.ErrClientClosed) || errors.Is(err, kerr.RebalanceInProgress)
+	routine := errors.Is(err, context.Canceled) || errors.Is(err, kgo.ErrClientClosed) || errors.Is(err, kerr.RebalanceInProgress) ||
+		errors.Is(err, errBufferFull)
 	if err != nil && !routine && s.conn.Ready() == nil {
 		s.warnings.Warn().Err(err).Msg("reading from Kafka or committing to it failed")
 	}

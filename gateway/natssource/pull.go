@@ -21,6 +21,8 @@ const (
 	pullExpiry       = time.Second
 	pullGrace        = 2 * time.Second // after the expiry, for the broker to say so
 	retryPause       = 250 * time.Millisecond
+	// rejoinInterval is how often the backlog is read, and streams and the consumer are checked for changes.
+	rejoinInterval = 2 * time.Second
 )
 
 // puller asks for one lot of messages at a time, and only when there is room for it. The client's
@@ -70,7 +72,13 @@ func (s *Source) pullUntilFailure(ctx context.Context, conn *natsconn.Conn, p *p
 	}
 	pullBytes := max(s.opts.MaxBytes/2, conn.MaxPayload()+maxEnvelopeBytes)
 	err = p.listen(conn.JetStream().Conn())
-	for err == nil {
+	for joinedAt := time.Now(); err == nil; {
+		if time.Since(joinedAt) >= rejoinInterval {
+			if consumer, err = s.join(ctx, conn); err != nil {
+				return err
+			}
+			joinedAt = time.Now()
+		}
 		if messages, bytes := s.held.load(); messages <= maxHeldMessages-maxPullMessages && bytes <= pullBytes {
 			err = p.pull(ctx, lost, consumer, pullBytes, working)
 			continue
@@ -78,6 +86,7 @@ func (s *Source) pullUntilFailure(ctx context.Context, conn *natsconn.Conn, p *p
 		working()
 		select {
 		case <-s.held.eased:
+		case <-time.After(rejoinInterval):
 		case message := <-p.incoming:
 			p.keep(message)
 		case <-ctx.Done():

@@ -51,6 +51,7 @@ type Source struct {
 	conn     atomic.Pointer[natsconn.Conn]
 	problem  atomic.Pointer[error] // nil while the consumer answers
 	ackWait  atomic.Int64          // the consumer's own, in nanoseconds
+	backlog  atomic.Uint64
 	closing  chan struct{}
 	answered chan struct{} // closed after the last answer
 	close    sync.Once
@@ -121,6 +122,9 @@ func (s *Source) TakeCredentials(from sinks.Credentialed) {
 		s.target.TakeCredentials(fresh.target)
 	}
 }
+
+// Backlog is for [source.Backlogged].
+func (s *Source) Backlog() uint64 { return s.backlog.Load() }
 
 // Ready fails while the broker or the consumer is missing.
 func (s *Source) Ready() error {

@@ -14,6 +14,12 @@ type Source interface {
 	Close() error
 }
 
+// Backlogged is a source that knows how far behind it is.
+type Backlogged interface {
+	// Backlog is the number of messages that its group has yet to acknowledge, when it last asked. It does not block.
+	Backlog() uint64
+}
+
 // Intake is a gateway, as a source sees it.
 type Intake interface {
 	// Take decodes messages and commits their records. It waits while the gateway has no

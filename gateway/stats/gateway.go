@@ -9,10 +9,12 @@ type Gateway struct {
 	Invalid        uint64        `json:"invalid"`
 	Rejected       uint64        `json:"rejected"`
 	Connections    int           `json:"connections"`
+	MaxConnections int           `json:"max_connections"` // that are sure to fit
 	MemoryBytes    int           `json:"memory_bytes"`
 	MaxMemoryBytes int           `json:"max_memory_bytes"`
 	Disk           *Disk         `json:"disk,omitempty"`
 	Streams        []Stream      `json:"streams"`
+	Sources        []Source      `json:"sources,omitempty"`
 	Lanes          []Lane        `json:"lanes"`
 	Queries        queries.Stats `json:"queries"`
 
@@ -27,6 +29,14 @@ type Stream struct {
 	Rejected     uint64 `json:"rejected"`
 	JournalBytes int64  `json:"journal_bytes"`
 	Stuck        string `json:"stuck,omitempty"` // why it has long refused all records
+}
+
+// Source is how far the gateway is behind a broker.
+type Source struct {
+	Name        string  `json:"name"`
+	Stream      string  `json:"stream"`
+	LagMessages uint64  `json:"lag_messages"` // that the group has not acknowledged
+	LagSeconds  float64 `json:"lag_seconds"`  // the age of the oldest that this gateway has read and not acknowledged
 }
 
 // Usage is the last reading of CPU and memory.

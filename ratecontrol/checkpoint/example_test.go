@@ -20,8 +20,8 @@ func Example() {
 		}
 	}
 	fmt.Printf("%+v\n", timer.Plan(busy.Features))
-	fmt.Println(timer.Importances()["cpu_share"])
+	fmt.Printf("%.2f\n", timer.Importances()["cpu_share"])
 	// Output:
 	// {Predicted:100ms Interval:3.75s Timeout:5s Model:forest Conflict:false}
-	// 1
+	// 1.00
 }

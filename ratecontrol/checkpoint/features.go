@@ -19,6 +19,14 @@ type Features struct {
 	InFlightRecords    float64
 	InRate             float64 // records a second
 	OutRate            float64 // likewise
+
+	// HeapRoom is what can be allocated before the next collection, over StateBytes. It tells whether the copy of state will set one off.
+	HeapRoom float64
+
+	// These show contention from other processes too.
+	ProbeSeconds       float64 // that a fixed piece of work takes now
+	SyncSeconds        float64 // that the journal's recent syncs took
+	LastSecondsPerByte float64 // of state, in the checkpoint before
 }
 
 // Sample is a checkpoint that was taken, or given up after Duration.
@@ -29,18 +37,23 @@ type Sample struct {
 
 var featureNames = [...]string{
 	"cpu_share", "heap_bytes", "gc_share", "network_buffer_bytes", "state_bytes", "in_flight_records", "in_rate", "out_rate",
+	"heap_room", "probe_seconds", "sync_seconds", "last_seconds_per_byte",
 }
 
 const (
 	featureCount = len(featureNames)
 	maxFeature   = 1e18
+	stateFeature = 4
 )
 
 type vector [featureCount]float64
 
 // vector is in the order of featureNames.
 func (f Features) vector() vector {
-	v := vector{f.CPUShare, f.HeapBytes, f.GCShare, f.NetworkBufferBytes, f.StateBytes, f.InFlightRecords, f.InRate, f.OutRate}
+	v := vector{
+		f.CPUShare, f.HeapBytes, f.GCShare, f.NetworkBufferBytes, f.StateBytes, f.InFlightRecords, f.InRate, f.OutRate,
+		f.HeapRoom, f.ProbeSeconds, f.SyncSeconds, f.LastSecondsPerByte,
+	}
 	for i := range v {
 		v[i] = usable(v[i])
 	}

@@ -17,24 +17,25 @@ const (
 
 // Forest is a random-forest regressor. It never changes, so it is safe for concurrent use.
 //
-// It fits the logarithm of the duration, so that errors count in proportion and one stall of the disk does not decide every split.
+// It fits what a line through the state's size leaves over, as the logarithm of a factor, so
+// that errors count in proportion and one stall of the disk does not decide every split.
 type Forest struct {
-	trees         []*node
-	gains         vector // the squared error that the splits on each feature removed
-	maxStateBytes float64
+	trees []*node
+	gains vector // the squared error that the splits on each feature removed
+	line  line
 }
 
 // node is a leaf if it has no children.
 type node struct {
-	low, high  *node
-	feature    int
-	threshold  float64 // values up to this go low
-	logSeconds float64
+	low, high *node
+	feature   int
+	threshold float64 // values up to this go low
+	logFactor float64
 }
 
 type example struct {
-	features   vector
-	logSeconds float64
+	features  vector
+	logFactor float64
 }
 
 // Train grows a forest, each tree from its own bootstrap of samples. Without samples it returns nil.
@@ -42,12 +43,15 @@ func Train(samples []Sample, seed uint64) *Forest {
 	if len(samples) == 0 {
 		return nil
 	}
-	forest := &Forest{}
+	forest := &Forest{line: fitLine(samples)}
 	examples := make([]example, len(samples))
+	logSeconds, logFactors := make([]float64, len(samples)), make([]float64, len(samples))
 	for i, s := range samples {
-		examples[i] = example{s.Features.vector(), math.Log(bounded(s.Duration.Seconds()).Seconds())}
-		forest.maxStateBytes = max(forest.maxStateBytes, usable(s.Features.StateBytes))
+		logSeconds[i] = math.Log(bounded(s.Duration.Seconds()).Seconds())
+		logFactors[i] = logSeconds[i] - math.Log(forest.line.seconds(s.Features))
+		examples[i] = example{s.Features.vector(), logFactors[i]}
 	}
+	forest.gains[stateFeature] = treeCount * max(squaredError(logSeconds)-squaredError(logFactors), 0)
 	random := rand.New(rand.NewPCG(seed, 0))
 	bootstrap := make([]*example, len(examples))
 	for range treeCount {
@@ -59,7 +63,16 @@ func Train(samples []Sample, seed uint64) *Forest {
 	return forest
 }
 
-// Predict is the duration of a checkpoint that starts now. It lies within the durations that the forest was trained on.
+// squaredError is about the mean.
+func squaredError(values []float64) float64 {
+	var sum, squares float64
+	for _, v := range values {
+		sum, squares = sum+v, squares+v*v
+	}
+	return squares - sum*sum/float64(len(values))
+}
+
+// Predict is the duration of a checkpoint that starts now.
 func (f *Forest) Predict(now Features) time.Duration {
 	features, sum := now.vector(), 0.0
 	for _, n := range f.trees {
@@ -70,15 +83,15 @@ func (f *Forest) Predict(now Features) time.Duration {
 				n = n.high
 			}
 		}
-		sum += n.logSeconds
+		sum += n.logFactor
 	}
-	return bounded(math.Exp(sum / treeCount))
+	return bounded(f.line.seconds(now) * math.Exp(sum/treeCount))
 }
 
 func (f *Forest) grow(examples []*example, depthLeft int, random *rand.Rand) *node {
 	n := &node{}
 	for _, e := range examples {
-		n.logSeconds += e.logSeconds / float64(len(examples))
+		n.logFactor += e.logFactor / float64(len(examples))
 	}
 	if depthLeft == 0 || len(examples) < 2*minLeafSamples {
 		return n
@@ -86,7 +99,7 @@ func (f *Forest) grow(examples []*example, depthLeft int, random *rand.Rand) *no
 	var best split
 	tried := 0
 	for _, feature := range random.Perm(featureCount) {
-		s := bestSplit(examples, feature, n.logSeconds)
+		s := bestSplit(examples, feature, n.logFactor)
 		if s.gain == 0 {
 			continue // a constant feature does not use up a place in the subset
 		}
@@ -119,7 +132,7 @@ func bestSplit(examples []*example, feature int, mean float64) (best split) {
 	sortBy(examples, feature)
 	lowResidual := 0.0 // that of the high side is its negative
 	for i, e := range examples[:len(examples)-minLeafSamples] {
-		lowResidual += e.logSeconds - mean
+		lowResidual += e.logFactor - mean
 		low, value, next := i+1, e.features[feature], examples[i+1].features[feature]
 		if low < minLeafSamples || value == next {
 			continue

@@ -12,7 +12,7 @@ import (
 func drawSamples(seed uint64, count int) (samples []Sample) {
 	r := rand.New(rand.NewPCG(seed, 9))
 	for range count {
-		f := Features{r.Float64(), r.Float64(), r.Float64(), r.Float64(), 1e6 + 9e6*r.Float64(), r.Float64(), r.Float64(), r.Float64()}
+		f := Features{CPUShare: r.Float64(), HeapBytes: r.Float64(), GCShare: r.Float64(), StateBytes: 1e6 + 9e6*r.Float64(), InRate: r.Float64(), SyncSeconds: r.Float64()}
 		seconds := (0.005 + f.StateBytes/200e6) * (1 + 3*f.CPUShare) * (0.95 + 0.1*r.Float64())
 		samples = append(samples, Sample{f, bounded(seconds)})
 	}
@@ -28,6 +28,13 @@ func TestForestPredictsUnseenSamples(t *testing.T) {
 		if mean := total / float64(len(unseen)); mean > 0.12 { // a constant misses by about 0.5
 			t.Errorf("seed %d: mean miss %.3f", seed, mean)
 		}
+	}
+}
+
+func TestForestCarriesOnPastTheSizesThatItHasSeen(t *testing.T) {
+	forest := Train(drawSamples(1, historyLength), 1)
+	if got, want := forest.Predict(Features{StateBytes: 100e6, CPUShare: 0.5}), bounded(0.505*2.5); miss(got, want) > 0.25 {
+		t.Errorf("ten times the largest state: %v, want about %v", got, want)
 	}
 }
 

@@ -47,7 +47,7 @@ func NewTimer(recoveryTime time.Duration) *Timer { return &Timer{recoveryTime: r
 // Observe scores both models on s, and then learns from it. Report a checkpoint that timed out too, with the time it took.
 func (t *Timer) Observe(s Sample) {
 	s.Duration = min(max(s.Duration, shortestDuration), longestDuration)
-	if t.forestCovers(s.Features) {
+	if t.forest != nil {
 		lead := miss(simpleEstimate(t.history, s.Features), s.Duration) - miss(t.forest.Predict(s.Features), s.Duration)
 		t.leads = keepLast(append(t.leads, lead), scoresKept)
 	}
@@ -78,7 +78,7 @@ func (t *Timer) Adopt(f *Forest) { t.forest = f }
 // Plan gives the longest interval that meets the recovery time, unless checkpoints would then take over 5% of the time.
 func (t *Timer) Plan(now Features) Plan {
 	plan := Plan{Predicted: simpleEstimate(t.history, now), Model: "simple"}
-	if t.forestCovers(now) && t.forestLeads() {
+	if t.forest != nil && t.forestLeads() {
 		plan.Predicted, plan.Model = t.forest.Predict(now), "forest"
 	}
 	var last time.Duration
@@ -94,12 +94,6 @@ func (t *Timer) Plan(now Features) Plan {
 	return plan
 }
 
-// forestCovers is false for a state well past any that the forest has seen, since trees cannot extrapolate.
-func (t *Timer) forestCovers(now Features) bool {
-	const reach = 1.5
-	return t.forest != nil && usable(now.StateBytes)+fixedCostBytes <= reach*(t.forest.maxStateBytes+fixedCostBytes)
-}
-
 func (t *Timer) forestLeads() bool {
 	total := 0.0
 	for _, lead := range t.leads {
@@ -108,7 +102,7 @@ func (t *Timer) forestLeads() bool {
 	return len(t.leads) >= scoresNeeded && total > 0
 }
 
-// Importances gives each feature's share of the squared error that the forest's splits removed. All are 0 until there is a split.
+// Importances gives each feature's share of the squared error that the forest removed. All are 0 until there is a split.
 func (t *Timer) Importances() map[string]float64 {
 	var gains vector
 	if t.forest != nil {

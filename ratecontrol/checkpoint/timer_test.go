@@ -69,7 +69,6 @@ func TestForestIsUsedOnlyWhileItWins(t *testing.T) {
 	wantModel("before enough scores", now, "simple")
 	learn(timer, samples[firstTraining+scoresNeeded-1:]...)
 	wantModel("after learning", now, "forest")
-	wantModel("far past the largest state seen", Features{StateBytes: 1e9}, "simple")
 	for range scoresKept {
 		timer.Observe(Sample{now, time.Second})
 	}

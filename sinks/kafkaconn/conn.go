@@ -44,10 +44,12 @@ type Options struct {
 
 // Conn is the way to one topic.
 type Conn struct {
-	address address
-	options Options
-	login   atomic.Pointer[login]
-	period  atomic.Pointer[period]
+	address   address
+	options   Options
+	login     atomic.Pointer[login]
+	period    atomic.Pointer[period]
+	topic     atomic.Pointer[kmsg.MetadataResponseTopic] // as the last good probe found it
+	recreated func(*kgo.Client)
 
 	mu       sync.Mutex // orders Open and Close
 	life     context.Context
@@ -69,7 +71,7 @@ func New(url string, options Options) (*Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Conn{address: parsed, options: options}
+	c := &Conn{address: parsed, options: options, recreated: func(*kgo.Client) {}}
 	c.life, c.endLife = context.WithCancel(context.Background())
 	c.login.Store(newLogin(parsed, options.TLS))
 	c.enter(errConnecting)
@@ -78,6 +80,20 @@ func New(url string, options Options) (*Conn, error) {
 
 // Topic is the topic that the URL names.
 func (c *Conn) Topic() string { return c.address.topic }
+
+// Partitions are those that the topic had when it was last seen.
+func (c *Conn) Partitions() (partitions []int32) {
+	if topic := c.topic.Load(); topic != nil {
+		for _, p := range topic.Partitions {
+			partitions = append(partitions, p.Partition)
+		}
+	}
+	return partitions
+}
+
+// OnRecreated says, before Open, what to do when the topic was deleted and made again.
+// The client takes it for another, and will not use it until it is purged.
+func (c *Conn) OnRecreated(purge func(*kgo.Client)) { c.recreated = purge }
 
 // Open makes the client, with these further settings, and starts to watch its health. It does not wait for a broker.
 func (c *Conn) Open(settings ...kgo.Opt) (*kgo.Client, error) {
@@ -192,5 +208,13 @@ func (c *Conn) probe() error {
 	case len(response.Topics) == 0:
 		return kerr.UnknownTopicOrPartition
 	}
-	return kerr.ErrorForCode(response.Topics[0].ErrorCode)
+	topic := &response.Topics[0]
+	if topic.ErrorCode != 0 {
+		return kerr.ErrorForCode(topic.ErrorCode)
+	}
+	if last := c.topic.Swap(topic); last != nil && last.TopicID != topic.TopicID && last.TopicID != [16]byte{} {
+		c.options.Log.Warn().Str("topic", c.Topic()).Msg("the Kafka topic was deleted and made again; going on with the new one")
+		c.recreated(c.client)
+	}
+	return nil
 }

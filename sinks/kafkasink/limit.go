@@ -26,6 +26,8 @@ type messageLimit struct {
 
 func (l *messageLimit) bytes() int32 { return cmp.Or(l.learntBytes.Load(), defaultLimitBytes) }
 
+func (l *messageLimit) forget() { l.learntBytes.Store(0) }
+
 // learn asks until a broker has answered once. If the answer withholds the limit, the default holds.
 func (l *messageLimit) learn(ctx context.Context, client *kgo.Client, topic string) error {
 	if l.learntBytes.Load() != 0 {

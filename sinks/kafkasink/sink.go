@@ -81,6 +81,10 @@ func New(url string, opts Options) (*Sink, error) {
 
 // Start connects in the background. An absent broker is no error.
 func (s *Sink) Start() error {
+	s.conn.OnRecreated(func(client *kgo.Client) {
+		s.limit.forget()
+		client.PurgeTopicsFromClient(s.conn.Topic())
+	})
 	client, err := s.conn.Open(
 		kgo.DefaultProduceTopic(s.conn.Topic()),
 		kgo.AllowAutoTopicCreation(),

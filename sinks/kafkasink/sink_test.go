@@ -245,3 +245,21 @@ func BenchmarkAgainstBareClient(b *testing.B) {
 	b.ReportMetric(float64(b.N*turnRecords)/sinkTime.Seconds(), "records/s")
 	b.ReportMetric(bareTime.Seconds()/sinkTime.Seconds(), "of-bare")
 }
+
+func TestATopicThatIsMadeAgainIsWrittenTo(t *testing.T) {
+	t.Parallel()
+	cluster := startCluster(t)
+	sink := startSink(t, cluster.ListenAddrs()[0]+"/t", Options{})
+	wantOutcome(t, sink, nil, "{}")
+	if err := errors.Join(cluster.DeleteTopic("t"), cluster.CreateTopic("t", 1, nil)); err != nil {
+		t.Fatal(err)
+	}
+	for giveUp := time.Now().Add(30 * time.Second); sink.Process(t.Context(), batchOf("{}")) != nil; time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(giveUp) {
+			t.Fatal("the sink never took a record again")
+		}
+	}
+	if storedCount(cluster, "t") == 0 {
+		t.Error("the new topic is empty")
+	}
+}

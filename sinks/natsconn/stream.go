@@ -43,10 +43,14 @@ func (c *Conn) EnsureStream(ctx context.Context, subject string, maxAge time.Dur
 	if errors.Is(err, jetstream.ErrStreamNameAlreadyInUse) { // another gateway was first
 		stream, err = c.findStream(ctx, subject)
 	}
-	if err != nil {
-		return nil, fmt.Errorf("%s: no stream for the subject (is JetStream on, and open to this user?): %w", c.target, err)
+	return stream, c.noStream(err)
+}
+
+func (c *Conn) noStream(cause error) error {
+	if cause == nil {
+		return nil
 	}
-	return stream, nil
+	return fmt.Errorf("%s: no stream for the subject (is JetStream on, and open to this user?): %w", c.target, cause)
 }
 
 func (c *Conn) findStream(ctx context.Context, subject string) (jetstream.Stream, error) {

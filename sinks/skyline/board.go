@@ -133,7 +133,7 @@ func (b *board) state() State {
 func (b *board) Watch() (State, *Watch) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	w := &Watch{board: b, updates: make(chan Update, 2048)}
+	w := &Watch{board: b, updates: make(chan Update, maxWatchLagUpdates), overrun: func() {}}
 	b.watches = append(b.watches, w)
 	return b.state(), w
 }

@@ -5,14 +5,19 @@ import (
 	"sync/atomic"
 )
 
-// maxWatchLagBytes is how far a watcher may fall behind before it is cut off.
-const maxWatchLagBytes = 8 << 20
+const (
+	// A watcher that falls further behind than this is cut off. All watchers share the updates.
+	maxWatchLagBytes, maxWatchLagUpdates = 8 << 20, 2048
+	// WatchBytes is the memory of a [Watch] of its own.
+	WatchBytes = 40 * maxWatchLagUpdates
+)
 
 // Watch is a subscription to a skyline's changes.
 type Watch struct {
 	board    *board
 	updates  chan Update
 	lagBytes atomic.Int64
+	overrun  func()
 }
 
 // Updates is closed when the skyline ends or the watcher has fallen too far
@@ -21,6 +26,13 @@ func (w *Watch) Updates() <-chan Update { return w.updates }
 
 // Done says that an update has been dealt with.
 func (w *Watch) Done(u Update) { w.lagBytes.Add(-int64(len(u.Lines))) }
+
+// OnOverrun has cutOff called if the watcher falls too far behind. It must not block.
+func (w *Watch) OnOverrun(cutOff func()) {
+	w.board.mu.Lock()
+	defer w.board.mu.Unlock()
+	w.overrun = cutOff
+}
 
 // Close ends the subscription.
 func (w *Watch) Close() {
@@ -32,6 +44,7 @@ func (w *Watch) Close() {
 func (w *Watch) offer(u Update) bool {
 	if w.lagBytes.Load() > maxWatchLagBytes || len(w.updates) == cap(w.updates) {
 		close(w.updates)
+		w.overrun()
 		return false
 	}
 	w.lagBytes.Add(int64(len(u.Lines)))

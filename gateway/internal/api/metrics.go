@@ -23,11 +23,13 @@ func (h *handlers) handleMetrics(ctx *fasthttp.RequestCtx) {
 	page.Single("invalid_total", "Pieces of input that were no record.", float64(s.Invalid))
 	page.Single("rejected_total", "Records of requests answered 429.", float64(s.Rejected))
 	page.Single("connections", "Open connections.", float64(s.Connections))
+	page.Single("max_connections", "Connections that are sure to fit.", float64(s.MaxConnections))
 	page.Single("memory_bytes", "Memory in use under the cap.", float64(s.MemoryBytes))
 	page.Single("max_memory_bytes", "The memory cap.", float64(s.MaxMemoryBytes))
 	page.Single("cpu_share_ratio", "CPU use in the last second, over the cores that the process may use.", s.CPUShare)
 	page.Single("memory_share_ratio", "Memory in real use, over the cap.", s.MemoryShare)
 	writeStreams(page, s.Streams)
+	writeSources(page, s.Sources)
 	writeLaneMetrics(page, s.Lanes)
 	writeAges(page, s.Lanes)
 	writeDiskMetrics(page, s.Disk)
@@ -53,6 +55,17 @@ func writeStreams(page prom.Page, streams []stats.Stream) {
 		for _, s := range streams {
 			page.Value(family.name, streamMetrics(s)[i].value, "stream", s.Name)
 		}
+	}
+}
+
+func writeSources(page prom.Page, sources []stats.Source) {
+	page.Family("source_lag_messages", "Messages that the source's group has not acknowledged.")
+	for _, s := range sources {
+		page.Value("source_lag_messages", float64(s.LagMessages), "source", s.Name, "stream", s.Stream)
+	}
+	page.Family("source_lag_seconds", "The age of the oldest message that was read and not acknowledged.")
+	for _, s := range sources {
+		page.Value("source_lag_seconds", s.LagSeconds, "source", s.Name, "stream", s.Stream)
 	}
 }
 

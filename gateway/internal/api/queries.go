@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"io"
 	"net/url"
 	"strings"
 
@@ -28,12 +27,18 @@ func (h *handlers) handleQueryList(ctx *fasthttp.RequestCtx) {
 	web.JSON(ctx, fasthttp.StatusOK, map[string][]queries.Status{"queries": h.Queries.Registry().List()})
 }
 
-func (h *handlers) handleNewQuery(ctx *fasthttp.RequestCtx) {
-	definition, ok := h.readDefinition(ctx)
-	if !ok {
+func (h *handlers) handleNewQuery(ctx *fasthttp.RequestCtx, body []byte) {
+	var posted struct {
+		Name string `json:"name"`
+		SQL  string `json:"sql"`
+	}
+	decoder := json.NewDecoder(bytes.NewReader(body))
+	decoder.DisallowUnknownFields()
+	if decoder.Decode(&posted) != nil || decoder.More() || posted.SQL == "" {
+		web.Problem(ctx, fasthttp.StatusBadRequest, `the body must be one JSON object with "sql", an optional "name" and nothing else; `+queryBodyForm)
 		return
 	}
-	switch status, err := h.Queries.Add(definition); {
+	switch status, err := h.Queries.Add(queries.Definition{Name: posted.Name, SQL: posted.SQL}); {
 	case err == nil:
 		ctx.Response.Header.Set("Location", queriesPath+"/"+url.PathEscape(status.Name))
 		web.JSON(ctx, fasthttp.StatusCreated, status)
@@ -47,34 +52,6 @@ func (h *handlers) handleNewQuery(ctx *fasthttp.RequestCtx) {
 	default:
 		web.Problem(ctx, fasthttp.StatusBadRequest, err.Error())
 	}
-}
-
-// readDefinition answers the request itself if the body is of no use.
-func (h *handlers) readDefinition(ctx *fasthttp.RequestCtx) (_ queries.Definition, ok bool) {
-	var body []byte
-	var err error
-	if stream := ctx.RequestBodyStream(); stream != nil {
-		body, err = io.ReadAll(io.LimitReader(stream, maxQueryBodyBytes+1))
-	}
-	var posted struct {
-		Name string `json:"name"`
-		SQL  string `json:"sql"`
-	}
-	decoder := json.NewDecoder(bytes.NewReader(body))
-	decoder.DisallowUnknownFields()
-	switch {
-	case web.IsTimeout(err):
-		web.Refuse(ctx, fasthttp.StatusRequestTimeout, web.Stalled(h.RequestTimeout))
-	case err != nil:
-		web.Refuse(ctx, fasthttp.StatusBadRequest, "the request was cut short")
-	case len(body) > maxQueryBodyBytes:
-		web.Refuse(ctx, fasthttp.StatusRequestEntityTooLarge, query.ErrTooLong.Error())
-	case decoder.Decode(&posted) != nil || decoder.More() || posted.SQL == "":
-		web.Problem(ctx, fasthttp.StatusBadRequest, `the body must be one JSON object with "sql", an optional "name" and nothing else; `+queryBodyForm)
-	default:
-		ok = true
-	}
-	return queries.Definition{Name: posted.Name, SQL: posted.SQL}, ok
 }
 
 func queryName(ctx *fasthttp.RequestCtx) string {

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"net"
 	"strconv"
 	"time"
 
@@ -54,7 +53,7 @@ func (h *handlers) handleResults(ctx *fasthttp.RequestCtx) {
 		web.Problem(ctx, fasthttp.StatusBadRequest,
 			fmt.Sprintf("the query has given only %d rows, so the cursor is of an earlier query or an earlier run of the gateway; start again from 0", page.Cursor))
 	case bytes.Contains(bytes.ToLower(header.Peek("Accept")), []byte("text/event-stream")):
-		web.Stream(ctx, func(events *web.Events) { followResults(results, after, events) })
+		web.Stream(ctx, 0, func(events *web.Events) { followResults(results, after, events) })
 	default:
 		writePage(ctx, page)
 	}
@@ -62,28 +61,30 @@ func (h *handlers) handleResults(ctx *fasthttp.RequestCtx) {
 
 // writePage makes no copy of the rows, so slow readers cost little memory.
 func writePage(ctx *fasthttp.RequestCtx, page queries.Page) {
-	parts, comma := net.Buffers{[]byte(`{"rows":[`)}, []byte(",")
+	parts, comma := [][]byte{[]byte(`{"rows":[`)}, []byte(",")
 	for i, row := range page.Rows {
 		if i > 0 {
 			parts = append(parts, comma)
 		}
 		parts = append(parts, row[:len(row)-1])
 	}
-	parts = append(parts, []byte("],"), endOf(page)[1:], []byte("\n"))
-	var size int
-	for _, part := range parts {
-		size += len(part)
-	}
-	ctx.SetContentType("application/json")
-	ctx.SetBodyStream(&parts, size)
+	web.Send(ctx, "application/json", append(parts, []byte("],"), endOf(page)[1:], []byte("\n"))...)
 }
 
 func followResults(results *queries.Results, cursor uint64, events *web.Events) {
 	const rowsAtOnce = 256
 	keepAlive := time.NewTicker(web.KeepAliveInterval)
 	defer keepAlive.Stop()
-	for {
-		page := results.Read(cursor, rowsAtOnce)
+	var page queries.Page
+	load := func() (bytes int) {
+		page = results.Read(cursor, rowsAtOnce)
+		for _, row := range page.Rows {
+			bytes += len(row)
+		}
+		return bytes
+	}
+	drop := func() { page.Rows = nil }
+	for events.Load(load, drop) {
 		if page.Missed > 0 {
 			cursor += page.Missed
 			events.ID(cursor)
@@ -94,6 +95,7 @@ func followResults(results *queries.Results, cursor uint64, events *web.Events) 
 			events.ID(cursor)
 			events.Send("", row[:len(row)-1])
 		}
+		drop()
 		ended := !page.More && page.State != queries.Running
 		if ended {
 			events.Send("end", endOf(page))

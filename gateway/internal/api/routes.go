@@ -38,27 +38,27 @@ type handlers struct {
 // Routes is the table of routes, by path.
 func Routes(parts Parts) map[string]web.Route {
 	h := &handlers{Parts: parts, invalidLog: web.Occasional(parts.Log)}
-	ingest := web.Route{Scope: access.Ingest, Get: h.handleReady, Post: h.handleIngest}
-	influx := web.Route{Scope: access.Ingest, Post: h.handleTelegraf}
+	ingest := web.Route{Scope: access.Ingest, Get: h.handleReady, Post: web.Admitting(h.handleIngest)}
+	influx := web.Route{Scope: access.Ingest, Post: web.Admitting(h.handleTelegraf)}
 	routes := map[string]web.Route{
-		"/healthz": {Scope: access.Probe, Get: func(ctx *fasthttp.RequestCtx) { ctx.SetBodyString("ok\n") }},
-		"/readyz":  {Scope: access.Probe, Get: h.handleReady},
+		"/healthz": {Scope: access.Probe, Vital: true, Get: func(ctx *fasthttp.RequestCtx) { ctx.SetBodyString("ok\n") }},
+		"/readyz":  {Scope: access.Probe, Vital: true, Get: h.handleReady},
 
 		"/":                             ingest, // where a shipper posts if it is given only an address
 		ingestPath:                      ingest,
 		ingestPath + "/" + web.Wildcard: ingest,
-		"/v1/logs":                      {Scope: access.Ingest, Post: h.handleOTLP},
+		"/v1/logs":                      {Scope: access.Ingest, Post: web.Admitting(h.handleOTLP)},
 		"/telegraf":                     influx,
 		"/write":                        influx,
 		"/api/v2/write":                 influx,
-		"/query":                        {Scope: access.Ingest, Post: handleInfluxQuery},
+		"/query":                        {Scope: access.Ingest, Post: web.Reading(maxInfluxQueryBytes, handleInfluxQuery)},
 		"/ping":                         {Scope: access.Ingest, Get: func(ctx *fasthttp.RequestCtx) { ctx.SetStatusCode(fasthttp.StatusNoContent) }},
 
 		"/v1/stats":  {Get: func(ctx *fasthttp.RequestCtx) { web.JSON(ctx, fasthttp.StatusOK, h.Stats()) }},
 		"/v1/window": {Get: h.handleWindow},
-		"/metrics":   {Get: h.handleMetrics},
+		"/metrics":   {Vital: true, Get: h.handleMetrics},
 
-		queriesPath:            {Get: h.handleQueryList, Post: h.handleNewQuery},
+		queriesPath:            {Get: h.handleQueryList, Post: web.Reading(maxQueryBodyBytes, h.handleNewQuery)},
 		queryPath:              {Get: h.handleQuery, Delete: h.handleDeleteQuery},
 		queryPath + "/results": {Get: h.handleResults},
 	}

@@ -40,18 +40,16 @@ func (h *handlers) handleTelegraf(ctx *fasthttp.RequestCtx) {
 }
 
 // handleInfluxQuery agrees to the CREATE DATABASE with which Telegraf's influxdb output starts.
-func handleInfluxQuery(ctx *fasthttp.RequestCtx) {
+func handleInfluxQuery(ctx *fasthttp.RequestCtx, body []byte) {
 	query := string(ctx.QueryArgs().Peek("q"))
-	if stream := ctx.RequestBodyStream(); query == "" && stream != nil {
-		body, _ := io.ReadAll(io.LimitReader(stream, maxInfluxQueryBytes)) // a broken form has no query
-		form, _ := url.ParseQuery(string(body))
+	if query == "" {
+		form, _ := url.ParseQuery(string(body)) // a broken form has no query
 		query = form.Get("q")
 	}
 	if !strings.HasPrefix(strings.ToUpper(query), "CREATE DATABASE ") {
-		web.Refuse(ctx, fasthttp.StatusBadRequest, "this is not InfluxDB: only CREATE DATABASE is answered, and it does nothing")
+		web.Problem(ctx, fasthttp.StatusBadRequest, "this is not InfluxDB: only CREATE DATABASE is answered, and it does nothing")
 		return
 	}
-	web.AbandonBody(ctx)
 	ctx.SetContentType("application/json")
 	ctx.SetBodyString(`{"results":[{"statement_id":0}]}` + "\n")
 }

@@ -2,8 +2,6 @@ package api
 
 import (
 	"fmt"
-	"io"
-	"net"
 
 	"github.com/valyala/fasthttp"
 
@@ -17,13 +15,12 @@ func (h *handlers) handleWindow(ctx *fasthttp.RequestCtx) {
 		web.Refuse(ctx, fasthttp.StatusNotFound, err.Error())
 		return
 	}
-	lines := make(net.Buffers, len(window.Runs))
+	lines := make([][]byte, len(window.Runs))
 	for i, run := range window.Runs {
 		lines[i] = run.Lines
 	}
-	ctx.SetContentType("application/x-ndjson")
 	ctx.Response.Header.Set("X-Content-Type-Options", "nosniff")
-	ctx.SetBodyStream(pinnedBody{&lines, unpin}, window.Bytes())
+	web.SendLent(ctx, "application/x-ndjson", lines, unpin)
 }
 
 // pinWindow lends out the window zone of a lane; no name means the first.
@@ -37,15 +34,4 @@ func (h *handlers) pinWindow(name string) (window *ringbuf.Batch, unpin func(), 
 		names = append(names, l.Name())
 	}
 	return nil, nil, fmt.Errorf("no such lane; there are %q", names)
-}
-
-// pinnedBody is sent straight from the ring. fasthttp closes it when the response is over.
-type pinnedBody struct {
-	io.Reader
-	unpin func()
-}
-
-func (b pinnedBody) Close() error {
-	b.unpin()
-	return nil
 }

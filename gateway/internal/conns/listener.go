@@ -1,78 +1,45 @@
-// Package conns counts open connections against a limit and the memory cap.
 package conns
 
 import (
 	"crypto/tls"
 	"errors"
-	"fmt"
 	"io"
 	"net"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"github.com/tidegate/tidegate/gateway/internal/memory"
 )
 
 const lingerTime = 2 * time.Second
 
-// Limit is shared by the listeners of one process.
-type Limit struct {
-	MaxOpen int
-	Budget  *memory.Budget
-	Refused func(err error)
-
-	open, bytes atomic.Int64
-}
-
-// Open is the number of connections.
-func (l *Limit) Open() int { return int(l.open.Load()) }
-
-// Bytes is what the connections are charged.
-func (l *Limit) Bytes() int { return int(l.bytes.Load()) }
-
-func (l *Limit) admit(costBytes int) error {
-	open, bytes := l.open.Add(1), l.bytes.Add(int64(costBytes))
-	var err error
-	if open > int64(l.MaxOpen) {
-		err = fmt.Errorf("connection refused: %d are open, the limit of --max-connections", l.MaxOpen)
-	} else if bytes > int64(l.Budget.Pool.LimitBytes()/2) || !l.Budget.Reserve(costBytes) {
-		err = fmt.Errorf("connection refused: the %d that are open use their half of --max-memory", open-1)
+// Open returns the one of inherited that has the address, or else listens on it, over IPv4 or IPv6.
+func Open(addr string, inherited []net.Listener) (net.Listener, error) {
+	if i := slices.IndexFunc(inherited, func(l net.Listener) bool { return l.Addr().String() == addr }); i >= 0 {
+		return inherited[i], nil
 	}
-	if err != nil {
-		l.uncount(costBytes)
-	}
-	return err
-}
-
-func (l *Limit) uncount(costBytes int) {
-	l.open.Add(-1)
-	l.bytes.Add(-int64(costBytes))
+	return net.Listen("tcp", addr)
 }
 
 // Listener accepts only connections that fit the limit, and can reach those that are open.
 type Listener struct {
 	net.Listener
-	// Refuse, if set, tells a client why it is about to be hung up on.
-	Refuse func(conn net.Conn, err error)
 
-	tls       *tls.Config
-	limit     *Limit
-	costBytes int
-	mu        sync.Mutex
-	open      map[*Conn]struct{}
+	tls         *tls.Config
+	limit       *Limit
+	costBytes   int
+	takesGuests bool
+	mu          sync.Mutex
+	open        map[*Conn]struct{}
 }
 
-// Listen listens on addr, over IPv4 or IPv6. Each connection is charged costBytes. secure may be nil.
-func (l *Limit) Listen(addr string, costBytes int, secure *tls.Config) (*Listener, error) {
-	inner, err := net.Listen("tcp", addr)
-	if err != nil {
-		return nil, err
-	}
+// Guard charges each connection of inner costBytes. secure may be nil.
+func (l *Limit) Guard(inner net.Listener, costBytes int, secure *tls.Config) *Listener {
 	if secure != nil {
 		costBytes += tlsBytes
 	}
-	return &Listener{Listener: inner, tls: secure, limit: l, costBytes: costBytes, open: map[*Conn]struct{}{}}, nil
+	l.dearestBytes.Store(max(l.dearestBytes.Load(), int64(costBytes)))
+	return &Listener{Listener: inner, tls: secure, limit: l, costBytes: costBytes, open: map[*Conn]struct{}{}}
 }
 
 // Accept returns the next connection that fits. It fails only once the listener is closed.
@@ -83,19 +50,16 @@ func (l *Listener) Accept() (net.Conn, error) {
 			return nil, err
 		}
 		if err != nil {
-			l.limit.Refused(fmt.Errorf("%w; raise the limit on open files or lower --max-connections", err))
+			l.limit.log.Warn().Err(err).Msg("a connection was not accepted; raise the limit on open files or lower --max-connections")
 			time.Sleep(50 * time.Millisecond)
 			continue
 		}
-		if err := l.limit.admit(l.costBytes); err != nil {
-			l.limit.Refused(err)
-			if l.Refuse != nil && l.tls == nil {
-				l.Refuse(inner, err)
-			}
+		conn := &Conn{lazyConn: lazyConn{Conn: inner}, listener: l, refusal: l.limit.admit(l.costBytes)}
+		if conn.refusal != nil && !l.takesGuests {
+			l.limit.log.Warn().Msg(conn.refusal.Error())
 			_ = inner.Close()
 			continue
 		}
-		conn := &Conn{lazyConn: lazyConn{Conn: inner}, listener: l}
 		l.mu.Lock()
 		l.open[conn] = struct{}{}
 		l.mu.Unlock()
@@ -130,6 +94,8 @@ func (l *Listener) each(do func(*Conn)) int {
 type Conn struct {
 	lazyConn
 	listener *Listener
+	refusal  error                      // why it is not counted after all
+	expiry   atomic.Pointer[time.Timer] // of a guest
 	linger   atomic.Bool
 	closed   atomic.Bool
 }
@@ -148,7 +114,21 @@ func (c *Conn) Close() error {
 	l.mu.Lock()
 	delete(l.open, c)
 	l.mu.Unlock()
-	l.limit.uncount(l.costBytes)
-	l.limit.Budget.Release(l.costBytes)
+	if expiry := c.expiry.Load(); expiry != nil {
+		expiry.Stop()
+		l.limit.removeGuest(c)
+	}
+	if c.refusal == nil {
+		l.limit.uncount(l.costBytes)
+		l.limit.budget.Release(l.costBytes)
+	}
 	return c.Conn.Close()
+}
+
+// counted is the connection under what a [Listener] has returned.
+func counted(conn net.Conn) *Conn {
+	if secure, ok := conn.(*secureConn); ok {
+		conn = secure.NetConn()
+	}
+	return conn.(*Conn)
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/tls"
 	"fmt"
-	"net"
 	"time"
 )
 
@@ -30,15 +29,4 @@ func (c *secureConn) Read(p []byte) (int, error) {
 		c.shaken = true
 	}
 	return c.Conn.Read(p)
-}
-
-// Linger has a listener's connection first read, when it is closed, what the client is still sending.
-// Closing on unread bytes resets the connection, and the client would never see its answer.
-func Linger(conn net.Conn) {
-	if secure, ok := conn.(*secureConn); ok {
-		conn = secure.NetConn()
-	}
-	if counted, ok := conn.(*Conn); ok {
-		counted.linger.Store(true)
-	}
 }

@@ -55,8 +55,7 @@ func handleFile(ctx *fasthttp.RequestCtx) {
 }
 
 func send(ctx *fasthttp.RequestCtx, contentType string, text []byte) {
-	ctx.SetContentType(contentType + "; charset=utf-8")
 	ctx.Response.Header.Set("X-Content-Type-Options", "nosniff")
 	ctx.Response.Header.Set("Cache-Control", "no-cache") // an upgrade must not meet the old scripts
-	ctx.Response.SetBodyRaw(text)
+	web.Send(ctx, contentType+"; charset=utf-8", text)
 }

@@ -16,6 +16,7 @@ func (s *Store) Checkpoint() (checkpoint.Sample, error) {
 	s.checkpointMu.Lock()
 	defer s.checkpointMu.Unlock()
 	sample := checkpoint.Sample{Features: s.features()}
+	s.previous.addContention(&sample.Features, s.logs[0].Stats())
 	plan := s.plan(sample.Features)
 	ctx, cancel := context.WithTimeout(context.Background(), plan.Timeout)
 	defer cancel()
@@ -23,6 +24,7 @@ func (s *Store) Checkpoint() (checkpoint.Sample, error) {
 	began := time.Now()
 	next, err := s.save(ctx)
 	sample.Duration = time.Since(began)
+	s.previous = taken{sample, s.logs[0].Stats()}
 	s.record(sample, plan, err)
 	if err != nil {
 		return sample, err

@@ -43,6 +43,7 @@ type Store struct {
 
 	lastBytes    atomic.Int64 // of the last checkpoint
 	checkpointMu sync.Mutex
+	previous     taken // under checkpointMu
 	stop         context.CancelFunc
 	running      sync.WaitGroup
 

@@ -23,10 +23,12 @@ const (
 func (s *Store) features() checkpoint.Features {
 	runtime := []metrics.Sample{
 		{Name: "/memory/classes/heap/objects:bytes"}, {Name: "/cpu/classes/gc/total:cpu-seconds"}, {Name: "/cpu/classes/total:cpu-seconds"},
+		{Name: "/gc/heap/goal:bytes"},
 	}
 	metrics.Read(runtime)
 	f := s.config.Load()
 	f.HeapBytes, f.GCShare = float64(runtime[0].Value.Uint64()), s.gcShare(runtime[1].Value.Float64(), runtime[2].Value.Float64())
+	f.HeapRoom = (float64(runtime[3].Value.Uint64()) - f.HeapBytes) / max(f.StateBytes, 1)
 	for _, l := range s.lanes() {
 		status := l.Stats()
 		f.InFlightRecords += float64(status.Pending)

@@ -35,19 +35,15 @@ type Listener struct {
 	running   sync.WaitGroup
 }
 
-// Listen opens an address, and serves nothing yet. secure may be nil.
-func (in *Intake) Listen(addr string, to *Target, limit *conns.Limit, secure *tls.Config) (*Listener, error) {
+// Listen takes a socket over, and serves nothing yet. secure may be nil.
+func (in *Intake) Listen(socket net.Listener, to *Target, limit *conns.Limit, secure *tls.Config) *Listener {
 	costBytes := tcpConnectionBytes
 	if !isJSON(to.Format) {
 		costBytes += formatStateBytes
 	}
-	listener, err := limit.Listen(addr, costBytes, secure)
-	if err != nil {
-		return nil, err
-	}
-	s := &Listener{in: in, to: to, listener: listener}
+	s := &Listener{in: in, to: to, listener: limit.Guard(socket, costBytes, secure)}
 	s.stopping, s.beginStop = context.WithCancel(context.Background())
-	return s, nil
+	return s
 }
 
 // Start serves in the background.

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"math"
+	"os"
 	"runtime"
 	"sync/atomic"
 	"time"
@@ -39,8 +40,9 @@ func (m *Monitor) Run(ctx context.Context, budget *memory.Budget, warnAt float64
 		if elapsed < monitorInterval/2 { // ticks bunch up after a pause, and so short a time says nothing
 			continue
 		}
+		cores := min(float64(runtime.GOMAXPROCS(0)), quotaCores(os.DirFS("/"))) // the runtime rounds a quota up, to two at least
 		reading := stats.Usage{
-			CPUShare:    min((spent-lastSpent).Seconds()/elapsed.Seconds()/float64(runtime.GOMAXPROCS(0)), 1),
+			CPUShare:    min((spent-lastSpent).Seconds()/elapsed.Seconds()/cores, 1),
 			MemoryShare: float64(budget.UsedBytes()) / float64(budget.Pool.LimitBytes()),
 		}
 		lastAt, lastSpent = lastAt.Add(elapsed), spent

@@ -4,7 +4,6 @@ package skyroutes
 import (
 	"bytes"
 	"fmt"
-	"net"
 	"strconv"
 	"time"
 
@@ -25,15 +24,10 @@ type Source interface {
 func Add(routes map[string]web.Route, source Source) {
 	dashboard.AddSkyline(routes, source)
 	routes["/v1/skyline"] = web.Route{Get: func(ctx *fasthttp.RequestCtx) {
-		parts, size := append(stateParts(source.Current()), []byte("\n")), 0
-		for _, part := range parts {
-			size += len(part)
-		}
-		ctx.SetContentType("application/json")
-		ctx.SetBodyStream(&parts, size)
+		web.Send(ctx, "application/json", append(stateParts(source.Current()), []byte("\n"))...)
 	}}
 	routes["/v1/skyline/changes"] = web.Route{Get: func(ctx *fasthttp.RequestCtx) {
-		web.Stream(ctx, func(events *web.Events) { follow(source, events) })
+		web.Stream(ctx, skyline.WatchBytes, func(events *web.Events) { follow(source, events) })
 	}}
 }
 
@@ -42,8 +36,8 @@ func opening(end float64, exact bool) []byte {
 }
 
 // stateParts is the state as JSON, with no copy of its records.
-func stateParts(state skyline.State) net.Buffers {
-	parts, comma := net.Buffers{opening(state.End, state.Exact), []byte(`,"records":[`)}, []byte(",")
+func stateParts(state skyline.State) [][]byte {
+	parts, comma := [][]byte{opening(state.End, state.Exact), []byte(`,"records":[`)}, []byte(",")
 	for i, record := range state.Records {
 		if i > 0 {
 			parts = append(parts, comma)
@@ -54,9 +48,28 @@ func stateParts(state skyline.State) net.Buffers {
 }
 
 func follow(source Source, events *web.Events) {
-	state, watch := source.Watch()
-	defer watch.Close()
-	events.Send("snapshot", stateParts(state)...)
+	var snapshot [][]byte
+	var watch *skyline.Watch
+	load := func() (bytes int) {
+		var state skyline.State
+		state, watch = source.Watch()
+		watch.OnOverrun(events.Abort) // or it would keep changes that all others have had
+		snapshot = stateParts(state)
+		for _, part := range snapshot {
+			bytes += len(part)
+		}
+		return bytes
+	}
+	drop := func() {
+		snapshot = nil
+		watch.Close()
+	}
+	defer drop()
+	if !events.Load(load, drop) {
+		return
+	}
+	events.Send("snapshot", snapshot...)
+	snapshot = nil
 	keepAlive := time.NewTicker(web.KeepAliveInterval)
 	defer keepAlive.Stop()
 	for events.Flush() {

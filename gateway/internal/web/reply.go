@@ -15,13 +15,9 @@ type problem struct {
 // JSON answers with value.
 func JSON[T any](ctx *fasthttp.RequestCtx, status int, value T) {
 	ctx.SetStatusCode(status)
-	writeJSON(&ctx.Response, value)
-}
-
-func writeJSON[T any](response *fasthttp.Response, value T) {
-	response.ResetBody()
-	response.Header.SetContentType("application/json")
-	if err := json.NewEncoder(response.BodyWriter()).Encode(value); err != nil {
+	ctx.ResetBody()
+	ctx.SetContentType("application/json")
+	if err := json.NewEncoder(ctx).Encode(value); err != nil {
 		panic(err) // only a type of ours that cannot be encoded
 	}
 }
@@ -37,10 +33,15 @@ func Refuse(ctx *fasthttp.RequestCtx, status int, message string) {
 	Problem(ctx, status, message)
 }
 
+func refuseForNow(ctx *fasthttp.RequestCtx, message string) {
+	ctx.Response.Header.Set("Retry-After", "1")
+	Refuse(ctx, fasthttp.StatusServiceUnavailable, message)
+}
+
 // AbandonBody lets the answer reach a client that is still sending.
 func AbandonBody(ctx *fasthttp.RequestCtx) {
 	if ctx.Request.Header.ContentLength() != 0 && !ctx.IsGet() && !ctx.IsHead() {
-		conns.Linger(ctx.Conn())
+		conns.TurnOf(ctx.Conn()).Linger()
 		ctx.SetConnectionClose()
 	}
 }

@@ -1,4 +1,3 @@
-// Package web is the HTTP server behind Tidegate's routes.
 package web
 
 import (
@@ -9,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"net"
 	"runtime/debug"
 	"slices"
@@ -20,13 +20,14 @@ import (
 
 	"github.com/tidegate/tidegate/gateway/internal/access"
 	"github.com/tidegate/tidegate/gateway/internal/conns"
+	"github.com/tidegate/tidegate/gateway/internal/memory"
 )
 
 const (
 	headerBytes = 8 << 10
-	// connectionBytes covers the buffers and the goroutine of a connection.
-	connectionBytes = 32 << 10
-	idleTimeout     = 10 * time.Minute
+	// maxRendering bounds the answers that are made at once, and so not yet charged.
+	maxRendering = 8
+	idleTimeout  = 10 * time.Minute
 )
 
 // Wildcard is a segment of a route's path that matches any text.
@@ -34,15 +35,19 @@ const Wildcard = "NAME"
 
 // Route is what a path answers. Get also answers HEAD.
 type Route struct {
-	Get, Post, Delete fasthttp.RequestHandler
-	Scope             access.Scope
+	Get, Delete fasthttp.RequestHandler // Get may be called twice for a request
+	Post        *Poster
+	Scope       access.Scope
+	// Vital says that GET is answered even when connections or readers are at their limit.
+	Vital bool
 	// Page answers GET in place of Get. It must hold no data, for it is also the body of a 401, so that it can ask for a token.
 	Page fasthttp.RequestHandler
 }
 
 // Options set up a [Server].
 type Options struct {
-	Addr           string
+	Listener       net.Listener
+	Budget         *memory.Budget
 	Routes         map[string]Route
 	Limit          *conns.Limit
 	Guard          *access.Guard
@@ -50,10 +55,12 @@ type Options struct {
 	Log            zerolog.Logger
 }
 
-// Server serves a fixed set of routes. Handlers get request bodies as streams, and must bound them.
+// Server serves a fixed set of routes.
 type Server struct {
 	options   Options
-	listener  *conns.Listener
+	listener  *conns.Turns
+	share     *share
+	rendering chan struct{}
 	inner     *fasthttp.Server
 	refusals  zerolog.Logger
 	served    chan struct{}
@@ -65,14 +72,12 @@ type wildcardRoute struct {
 	before, after []byte
 }
 
-// Listen opens the address, and serves nothing yet.
-func Listen(options Options) (*Server, error) {
-	listener, err := options.Limit.Listen(options.Addr, connectionBytes, options.Guard.TLS(tls.VerifyClientCertIfGiven)) // probes have none
-	if err != nil {
-		return nil, err
+// New takes a listener over, and serves nothing yet.
+func New(options Options) *Server {
+	s := &Server{
+		options: options, share: newShare(options.Budget), rendering: make(chan struct{}, maxRendering), refusals: Occasional(options.Log),
+		listener: options.Limit.Turns(options.Listener, options.Guard.TLS(tls.VerifyClientCertIfGiven), idleTimeout), // probes have none
 	}
-	listener.Refuse = refuseConnection
-	s := &Server{options: options, listener: listener, refusals: Occasional(options.Log)}
 	for pattern, route := range options.Routes {
 		if before, after, wild := strings.Cut(pattern, Wildcard); wild {
 			s.wildcards = append(s.wildcards, wildcardRoute{route, []byte(before), []byte(after)})
@@ -84,11 +89,12 @@ func Listen(options Options) (*Server, error) {
 	s.inner = &fasthttp.Server{
 		Handler: s.handle, ErrorHandler: s.handleBadRequest, Logger: silent{},
 		StreamRequestBody: true, DisablePreParseMultipartForm: true,
-		ReadBufferSize: headerBytes, Concurrency: 2*options.Limit.MaxOpen + 16,
+		ReadBufferSize: headerBytes, Concurrency: math.MaxInt32, // the listener has the limits
+		ConnState:   func(conn net.Conn, state fasthttp.ConnState) { conns.TurnOf(conn).Idle = state == fasthttp.StateIdle },
 		ReadTimeout: options.RequestTimeout, IdleTimeout: idleTimeout,
 		NoDefaultServerHeader: true, SecureErrorLogMessage: true, CloseOnShutdown: true, LazyRequestTime: true,
 	}
-	return s, nil
+	return s
 }
 
 // Addr is the address that the server listens on.
@@ -97,6 +103,7 @@ func (s *Server) Addr() string { return s.listener.Addr().String() }
 // Start serves in the background.
 func (s *Server) Start() {
 	s.served = make(chan struct{})
+	go s.listener.Run()
 	go func() {
 		defer close(s.served)
 		_ = s.inner.Serve(s.listener) // it ends only with the listener
@@ -128,10 +135,19 @@ func (s *Server) handle(ctx *fasthttp.RequestCtx) {
 		}
 	}()
 	route, found := s.route(ctx.Path())
+	reads := ctx.IsGet() || ctx.IsHead()
+	if refusal := conns.TurnOf(ctx.Conn()).Refusal; refusal != nil {
+		defer ctx.SetConnectionClose()
+		if !route.Vital || !reads {
+			s.refusals.Warn().Msg(refusal.Error())
+			refuseForNow(ctx, refusal.Error())
+			return
+		}
+	}
 	switch status, message := s.options.Guard.Check(ctx, route.Scope); {
 	case route.Page != nil && ctx.IsGet() && (status == 0 || status == fasthttp.StatusUnauthorized):
 		ctx.SetStatusCode(cmp.Or(status, fasthttp.StatusOK))
-		route.Page(ctx)
+		s.answerWith(ctx, route.Page, true)
 	case status != 0:
 		s.refusals.Warn().Str("cause", message).Stringer("sender", ctx.RemoteAddr()).Msg("a request was denied")
 		Refuse(ctx, status, message)
@@ -139,17 +155,30 @@ func (s *Server) handle(ctx *fasthttp.RequestCtx) {
 		paths := slices.Sorted(maps.Keys(s.options.Routes))
 		Refuse(ctx, fasthttp.StatusNotFound, "no such route; there are "+strings.Join(paths, ", "))
 	case route.Post != nil && ctx.IsPost():
-		route.Post(ctx)
+		s.post(ctx, route.Post)
 	case route.Delete != nil && ctx.IsDelete():
-		route.Delete(ctx)
-	case route.Get != nil && (ctx.IsGet() || ctx.IsHead()):
-		_ = ctx.SetWriteDeadline(time.Now().Add(s.options.RequestTimeout)) // only these answers can outgrow a socket's buffer
-		route.Get(ctx)
+		s.answerWith(ctx, route.Delete, false)
+	case route.Get != nil && reads:
+		s.get(ctx, route)
 	default:
 		ctx.Response.Header.Set("Allow", route.methods())
 		Refuse(ctx, fasthttp.StatusMethodNotAllowed, "this route takes "+route.methods())
 	}
 }
+
+func (s *Server) get(ctx *fasthttp.RequestCtx, route Route) {
+	s.answerWith(ctx, func(ctx *fasthttp.RequestCtx) {
+		if route.Scope != access.Probe { // which holds no data, and must not wait for those that do
+			s.rendering <- struct{}{}
+			defer func() { <-s.rendering }()
+		}
+		route.Get(ctx)
+	}, !route.Vital)
+	s.beginStream(ctx)
+}
+
+// ReadersBytes is the memory that clients hold of the readers' share.
+func (s *Server) ReadersBytes() int { return s.share.quota.UsedBytes() }
 
 func (s *Server) route(path []byte) (Route, bool) {
 	if route, found := s.options.Routes[string(path)]; found {
@@ -200,15 +229,6 @@ func IsTimeout(err error) bool {
 // Stalled is the message for a request that took longer than limit.
 func Stalled(limit time.Duration) string {
 	return fmt.Sprintf("the request did not arrive within --request-timeout (%v); send smaller ones", limit)
-}
-
-func refuseConnection(conn net.Conn, err error) {
-	var response fasthttp.Response
-	response.SetStatusCode(fasthttp.StatusServiceUnavailable)
-	response.Header.Set("Retry-After", "1")
-	response.SetConnectionClose()
-	writeJSON(&response, problem{err.Error()})
-	_, _ = response.WriteTo(conn) // a fresh socket's buffer has room, so this does not block
 }
 
 // silent drops fasthttp's line for each broken connection: the client has had its answer.

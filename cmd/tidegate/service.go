@@ -1,0 +1,62 @@
+package main
+
+import (
+	"net"
+	"slices"
+
+	"github.com/coreos/go-systemd/v22/daemon"
+)
+
+// socket is one that the service manager has opened.
+type socket struct {
+	net.Listener
+	name string
+}
+
+// port is an address of the settings, and the name that a socket unit can give it.
+type port struct {
+	name string
+	addr *string
+}
+
+// assignSockets points each port at its socket: by name, else by port number, else in order.
+func assignSockets(sockets []socket, ports []port) (listeners []net.Listener, _ error) {
+	sockets, ports = slices.Clone(sockets), slices.Clone(ports)
+	for _, belongs := range []func(socket, port) bool{
+		func(s socket, p port) bool { return s.name == p.name },
+		func(s socket, p port) bool { return portNumber(s.Addr().String()) == portNumber(*p.addr) },
+		func(_ socket, p port) bool { return *p.addr != "" },
+	} {
+		sockets = slices.DeleteFunc(sockets, func(s socket) bool {
+			i := slices.IndexFunc(ports, func(p port) bool { return belongs(s, p) })
+			if i >= 0 {
+				*ports[i].addr, listeners = s.Addr().String(), append(listeners, s.Listener)
+				ports = slices.Delete(ports, i, i+1)
+			}
+			return i >= 0
+		})
+	}
+	if len(sockets) > 0 {
+		return nil, usagef("no listener is left for the activated socket %s; remove it from the socket unit, or add a --tcp", sockets[0].Addr())
+	}
+	return listeners, nil
+}
+
+func portNumber(addr string) string {
+	_, number, _ := net.SplitHostPort(addr)
+	return number
+}
+
+// useActivatedSockets takes the sockets that the service manager has passed, if any.
+func useActivatedSockets(ports ...port) ([]net.Listener, error) {
+	sockets, err := activatedSockets()
+	if err != nil {
+		return nil, err
+	}
+	return assignSockets(sockets, ports)
+}
+
+// notifyManager tells systemd, if that has started the process, of its state.
+func notifyManager(state string) {
+	_, _ = daemon.SdNotify(false, state) // a manager that does not hear it says so itself
+}

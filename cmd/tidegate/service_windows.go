@@ -1,0 +1,3 @@
+package main
+
+func activatedSockets() ([]socket, error) { return nil, nil }
