@@ -13,7 +13,7 @@ type Turn struct {
 	// Refusal, if set, says why the connection is only a guest.
 	Refusal error
 	// Idle is set by the server between requests.
-	Idle bool
+	Idle atomic.Bool
 
 	turns   *Turns
 	unread  []byte
@@ -45,7 +45,7 @@ func (t *Turn) Read(p []byte) (int, error) {
 		t.unread = t.unread[n:]
 		return n, nil
 	}
-	if t.Idle && t.turns.crowded() {
+	if t.Idle.Load() && t.turns.crowded() {
 		t.yielded.Store(true)
 		return 0, io.EOF
 	}

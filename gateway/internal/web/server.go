@@ -90,7 +90,9 @@ func New(options Options) *Server {
 		Handler: s.handle, ErrorHandler: s.handleBadRequest, Logger: silent{},
 		StreamRequestBody: true, DisablePreParseMultipartForm: true,
 		ReadBufferSize: headerBytes, Concurrency: math.MaxInt32, // the listener has the limits
-		ConnState:   func(conn net.Conn, state fasthttp.ConnState) { conns.TurnOf(conn).Idle = state == fasthttp.StateIdle },
+		ConnState: func(conn net.Conn, state fasthttp.ConnState) {
+			conns.TurnOf(conn).Idle.Store(state == fasthttp.StateIdle)
+		},
 		ReadTimeout: options.RequestTimeout, IdleTimeout: idleTimeout,
 		NoDefaultServerHeader: true, SecureErrorLogMessage: true, CloseOnShutdown: true, LazyRequestTime: true,
 	}
