@@ -127,7 +127,11 @@ func TestTheJournalKeepsARefusedRecordUntilItIsWritten(t *testing.T) {
 
 func TestUnderSpoolEachGoodRecordIsDeliveredAndEachBadOneRefused(t *testing.T) {
 	outages := []error{sinks.ErrRefused, sinks.ErrDenied, sinks.ErrNoAnswer, errors.New("500")}
-	for seed := range uint64(24) {
+	seeds := uint64(24)
+	if testing.Short() {
+		seeds = 4
+	}
+	for seed := range seeds {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				random, disk, got, kept := rand.New(rand.NewPCG(seed, 0)), fakedisk.New(seed), new(recorder), new(recorder)
