@@ -77,6 +77,7 @@ type Config struct {
 
 	WarnAt float64 // the share of the CPU, or of the memory cap, over which a warning is logged
 
+	// Log must not block. Without one, warnings and errors go to standard error; [zerolog.Nop] turns that off.
 	Log zerolog.Logger
 }
 
@@ -113,10 +114,10 @@ type Lane struct {
 
 	// History keeps processed records for so long after their arrival, as memory allows, in place of RingWindow. Under
 	// pressure, those older than the processor's WidestWindow() time.Duration, if it has that method, go first.
+	// The lane then makes one call at a time.
 	History time.Duration
-	// Archive, if set, gets the records that leave the history. The gateway closes it too.
-	// With either, the lane makes one call at a time.
-	Archive sinks.Processor
+
+	archives bool
 }
 
 // Access says who may use the listeners. Each field may be empty.

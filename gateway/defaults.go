@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tidegate/tidegate/gateway/internal/lane"
+	"github.com/tidegate/tidegate/gateway/internal/web"
 	"github.com/tidegate/tidegate/ratecontrol"
 )
 
@@ -36,10 +37,10 @@ func (c Config) withDefaults() Config {
 	c.MaxConnections = cmp.Or(c.MaxConnections, d.MaxConnections)
 	c.RequestTimeout = cmp.Or(c.RequestTimeout, d.RequestTimeout)
 	c.Shed, c.Overflow, c.MaxKeys = cmp.Or(c.Shed, d.Shed), cmp.Or(c.Overflow, d.Overflow), cmp.Or(c.MaxKeys, d.MaxKeys)
-	c.WarnAt = cmp.Or(c.WarnAt, d.WarnAt)
+	c.WarnAt, c.Log = cmp.Or(c.WarnAt, d.WarnAt), web.OrStandardError(c.Log)
 	c.MaxDiskBytes, c.RecoveryTime = cmp.Or(c.MaxDiskBytes, d.MaxDiskBytes), cmp.Or(c.RecoveryTime, d.RecoveryTime)
 	c.Streams, c.TCPAddr = c.streamsWithDefaults(), ""
-	c.Lanes = slices.Clone(c.Lanes)
+	c.Lanes = slices.Concat(c.Lanes, c.takeArchives())
 	for i, l := range c.Lanes {
 		c.Lanes[i] = c.inherit(l)
 	}

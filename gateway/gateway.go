@@ -24,6 +24,7 @@ import (
 	"github.com/tidegate/tidegate/gateway/stats"
 	"github.com/tidegate/tidegate/ratecontrol"
 	"github.com/tidegate/tidegate/ringbuf"
+	"github.com/tidegate/tidegate/sinks/console"
 )
 
 // Parts of the memory cap: for the state of processors, and for the results of queries within that.
@@ -160,6 +161,7 @@ func (g *Gateway) shutDown() error {
 		g.ports.http.Close()
 	}
 	g.logLedgers()
+	console.Log.Flush()
 	return err
 }
 

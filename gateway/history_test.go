@@ -10,8 +10,8 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/tidegate/tidegate/gateway/internal/journal/fakedisk"
 	"github.com/tidegate/tidegate/gateway/internal/lane"
-	"github.com/tidegate/tidegate/gateway/internal/stream"
 	"github.com/tidegate/tidegate/gateway/stats"
 	"github.com/tidegate/tidegate/ringbuf"
 	"github.com/tidegate/tidegate/sinks"
@@ -43,24 +43,20 @@ func feedHistory(t *testing.T, g *Gateway, batches int) string {
 	return sent.String()
 }
 
-func TestHistoryLeavesByAgeAndAtShutdown(t *testing.T) {
+func TestHistoryLeavesByAge(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		archive, first, second := new(recorder), numbered(0, 3000, 0), numbered(3000, 5, 0)
-		g := start(t, Config{Lanes: []Lane{{Name: "h", Processor: needsWindow(0), History: time.Minute, Archive: archive}}})
+		first, second := numbered(0, 3000, 0), numbered(3000, 5, 0)
+		g := start(t, Config{Lanes: []Lane{{Name: "h", Processor: needsWindow(0), History: time.Minute}}})
 		ingest(t, g, first)
 		time.Sleep(50 * time.Second)
 		ingest(t, g, second)
 		time.Sleep(time.Second)
-		if historyText(g.sinks[0]) != first+second || archive.String() != "" {
+		if historyText(g.sinks[0]) != first+second {
 			t.Error("records left early")
 		}
 		time.Sleep(11 * time.Second)
-		if historyText(g.sinks[0]) != second || archive.String() != first {
-			t.Error("the old records did not move to the archive")
-		}
-		_ = g.Close()
-		if counts := *g.Stats().Lanes[0].History.Archive; archive.String() != first+second || counts != (stats.Queue{Written: 3005}) {
-			t.Errorf("after shutdown: %+v", counts)
+		if historyText(g.sinks[0]) != second {
+			t.Error("the old records stayed")
 		}
 	})
 }
@@ -95,13 +91,12 @@ func TestHistoryGivesWayPieceByPiece(t *testing.T) {
 	for name, widest := range map[string]time.Duration{"unneeded": 0, "needed": time.Hour} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				archive := new(recorder)
-				g := start(t, Config{MaxMemoryBytes: capBytes, Lanes: []Lane{{Name: "h", Processor: needsWindow(widest), History: time.Hour, Archive: archive}}})
+				g := start(t, Config{MaxMemoryBytes: capBytes, Lanes: []Lane{{Name: "h", Processor: needsWindow(widest), History: time.Hour}}})
 				sent := feedHistory(t, g, 200)
 				time.Sleep(2 * time.Second)
 				stats, kept := g.Stats(), historyText(g.sinks[0])
-				if lane := stats.Lanes[0]; totalShed(lane) > 0 || len(kept) < capBytes/3 || archive.String()+kept != sent || lane.History.Evicted == 0 {
-					t.Errorf("shed %v, history %+v, archive %+v", lane.Shed, lane.History, lane.History.Archive)
+				if lane := stats.Lanes[0]; totalShed(lane) > 0 || len(kept) < capBytes/3 || !strings.HasSuffix(sent, kept) || lane.History.Evicted == 0 {
+					t.Errorf("shed %v, history %+v", lane.Shed, lane.History)
 				}
 				if (stats.MemoryShare > 0.8) != (widest > 0) {
 					t.Errorf("memory share %v", stats.MemoryShare)
@@ -134,48 +129,26 @@ func TestUnneededHistoryGoesBeforeAnyRecord(t *testing.T) {
 	})
 }
 
-func TestSlowArchivePacesTrimming(t *testing.T) {
+func TestTheArchiveWaitsForNoHistoryAndOutlastsACrash(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		archive := new(recorder)
-		slow := sinks.Func(func(ctx context.Context, batch *ringbuf.Batch) error {
-			time.Sleep(300 * time.Millisecond)
-			return archive.Process(ctx, batch)
-		})
-		g := start(t, Config{MaxMemoryBytes: 32 << 20, Lanes: []Lane{{Name: "h", Processor: needsWindow(0), History: time.Hour, Archive: slow}}})
-		sent := feedHistory(t, g, 150) // several times what the queue holds
-		if _ = g.Close(); archive.String() != sent {
-			t.Errorf("archive %+v", g.Stats().Lanes[0].History.Archive)
+		archive, disk, first, second := new(recorder), fakedisk.New(1), numbered(0, 100, 0), numbered(100, 100, 0)
+		open := func(to sinks.Processor) *Gateway {
+			return start(t, Config{DataDir: "d", disk: disk, Queries: Queries{Lane: Lane{History: time.Hour}}, Streams: []Stream{{Name: DefaultStream, Archive: to}}})
 		}
-	})
-}
-
-func TestHungArchiveHoldsNothingUp(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		g := start(t, Config{MaxMemoryBytes: 8 << 20, Lanes: []Lane{{Name: "h", Processor: needsWindow(0), History: time.Second, Archive: hung}}})
-		feedHistory(t, g, 150)
+		failing := &faulty{Processor: archive}
+		g := open(failing)
+		ingest(t, g, first)
+		time.Sleep(2 * time.Second)
+		failing.fault.Store(&sinks.ErrUnavailable)
+		ingest(t, g, second)
+		disk = disk.Crash()
 		_ = g.Close()
-		lane := g.Stats().Lanes[0]
-		if counts := lane.History.Archive; lane.Processed != 15000 || counts.Dropped == 0 || counts.Dropped+counts.Pending != 15000 {
-			t.Errorf("processed %d, archive %+v", lane.Processed, counts)
-		}
-	})
-}
 
-func TestWeightsAreWrittenOnlyIntoTheArchive(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		archive := new(recorder)
-		g := start(t, Config{Lanes: []Lane{{Name: "h", Processor: needsWindow(0), History: time.Hour, Archive: archive}}})
-		if err := g.targets[0].Commit(stream.Commitment{Runs: []ringbuf.Run{{Lines: []byte("{}\n"), Count: 1, Weight: 4}}}); err != nil {
-			t.Fatal(err)
-		}
-		time.Sleep(time.Second)
-		g.sinks[0].WithHistory(func(history *ringbuf.Batch) {
-			if run := history.Runs[0]; run.Weight != 4 || string(run.Lines) != "{}\n" {
-				t.Errorf("history has %q with weight %v", run.Lines, run.Weight)
-			}
-		})
-		if _ = g.Close(); archive.String() != `{"_weight":4}`+"\n" {
-			t.Errorf("archive has %q", archive)
+		g = open(archive)
+		time.Sleep(2 * time.Second)
+		lanes := g.Stats().Lanes
+		if archive.String() != first+second || lanes[0].Name != "archive" || *lanes[1].History.Archive != (stats.Queue{Written: 200}) {
+			t.Errorf("%d bytes archived, and the lanes are %+v", len(archive.String()), lanes)
 		}
 	})
 }

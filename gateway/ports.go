@@ -2,7 +2,6 @@ package gateway
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"maps"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"github.com/tidegate/tidegate/gateway/internal/access"
 	"github.com/tidegate/tidegate/gateway/internal/api"
 	"github.com/tidegate/tidegate/gateway/internal/conns"
 	"github.com/tidegate/tidegate/gateway/internal/intake"
@@ -51,10 +51,11 @@ func (g *Gateway) listen() error {
 				p.stopListeners(context.Background())
 				return fmt.Errorf("%w; give another address with --tcp, or --tcp off", err)
 			}
-			listener := g.intake.Listen(socket, g.targets[i], g.limit, g.guard.TLS(tls.RequireAndVerifyClientCert))
+			door := &access.Door{Guard: g.guard, Stream: s.Name, Anonymous: slices.Contains(s.AnonymousAddrs, addr)}
+			listener := g.intake.Listen(socket, g.targets[i], g.limit, door)
 			p.tcp = append(p.tcp, listener)
-			if g.guard.Exposed(listener.Addr(), false) {
-				c.Log.Warn().Str("tcp", listener.Addr()).Msg("anyone who can reach this address can send records; set --tls-client-ca, since TCP has no tokens")
+			if g.guard.Exposed(listener.Addr(), door.Anonymous) {
+				c.Log.Warn().Str("tcp", listener.Addr()).Msg("anyone who can reach this address can send records; guard it with --token-file or --tls-client-ca")
 			}
 		}
 	}

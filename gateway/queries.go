@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/tidegate/tidegate/gateway/queries"
 	"github.com/tidegate/tidegate/ratecontrol"
@@ -16,8 +15,8 @@ type Queries struct {
 	Initial []Query
 	// Options has the limits. The gateway fills in its log, its time settings and the room for results.
 	Options queries.Options
-	// Lane has the settings of the lanes that feed the queries, one for each stream, but no name, stream, processor, archive or RefusedTo.
-	// Each begins with its first query, unless there is a History or an archive. It samples where it may shed, so that totals stay true.
+	// Lane has the settings of the lanes that feed the queries, one for each stream, but no name, stream, processor or RefusedTo.
+	// Each begins with its first query, unless there is a History. It samples where it may shed, so that totals stay true.
 	Lane Lane
 }
 
@@ -35,8 +34,6 @@ func (q Queries) sinks() (lanes []Lane) {
 	}
 	return lanes
 }
-
-func (l Lane) keepsHistory() bool { return l.History > 0 || l.Archive != nil }
 
 func (c Config) queriesWithDefaults() Queries {
 	q := c.Queries
@@ -70,15 +67,12 @@ func (c Config) queryLanes() (lanes []Lane, starts []bool) {
 	dated := slices.ContainsFunc(c.Streams, func(s Stream) bool { return s.TimeField != "" })
 	for _, s := range c.Streams {
 		l := c.Queries.Lane
-		l.Name, l.From, l.Archive = strings.TrimSuffix("queries/"+s.Name, "/"+DefaultStream), []string{s.Name}, s.Archive
+		l.Name, l.From = c.streamLaneName("queries", s), []string{s.Name}
 		l.ShedTo, l.RefusedTo = nil, nil
-		for slices.ContainsFunc(c.Lanes, func(other Lane) bool { return other.Name == l.Name }) {
-			l.Name += "+"
-		}
 		if dated && s.TimeField == "" { // --max-age is then meant for the others
 			l.MaxAge = 0
 		}
-		lanes, starts = append(lanes, l), append(starts, read[s.Name] || l.keepsHistory())
+		lanes, starts = append(lanes, l), append(starts, read[s.Name] || l.History > 0)
 	}
 	lanes[max(slices.Index(starts, true), 0)].ShedTo = c.Queries.Lane.ShedTo
 	return lanes, starts

@@ -24,8 +24,7 @@ func postQuery(t *testing.T, g *Gateway, name, sql string) answer {
 func startQuerying(t *testing.T, options queries.Options, history time.Duration) *Gateway {
 	t.Helper()
 	return start(t, Config{
-		HTTPAddr: "127.0.0.1:0", Deadline: time.Minute, Queries: Queries{Options: options, Lane: Lane{History: history}},
-		Streams: []Stream{{Name: DefaultStream, Archive: new(recorder)}}, // so that the queries' lane is there, and the first
+		HTTPAddr: "127.0.0.1:0", Deadline: time.Minute, Queries: Queries{Options: options, Lane: Lane{History: max(history, time.Nanosecond)}}, // so that their lane is there
 	})
 }
 

@@ -199,6 +199,7 @@ func TestARecordThatIsRefusedAtShutdownIsKept(t *testing.T) {
 		kept := new(recorder)
 		g := start(t, Config{Overflow: OverflowReject, RefusedTo: kept, Lanes: lanesOf(choosy(sinks.ErrRefused, new(recorder)))})
 		ingest(t, g, `{"n":"bad"}`)
+		time.Sleep(time.Microsecond) // so that the drain does not end at the instant of a retry
 		if _ = g.Close(); g.Stats().Lanes[0].Shed["refused"] != 1 || len(lettersIn(t, kept.String())) != 1 {
 			t.Errorf("%+v, %s", g.Stats().Lanes[0], kept)
 		}

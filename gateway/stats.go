@@ -4,13 +4,14 @@ import (
 	"github.com/tidegate/tidegate/gateway/internal/stream"
 	"github.com/tidegate/tidegate/gateway/source"
 	"github.com/tidegate/tidegate/gateway/stats"
+	"github.com/tidegate/tidegate/sinks/console"
 )
 
 // Stats reads the gateway's accounts.
 func (g *Gateway) Stats() stats.Gateway {
 	s := stats.Gateway{
 		Connections: g.limit.Open(), MemoryBytes: g.budget.Pool.UsedBytes(), MaxMemoryBytes: g.config.MaxMemoryBytes,
-		Queries: g.queries.Registry().Stats(), Usage: g.monitor.Reading(),
+		Queries: g.queries.Registry().Stats(), Usage: g.monitor.Reading(), LogLinesDropped: console.Log.Dropped(),
 	}
 	s.MaxConnections, _ = g.limit.Most()
 	s.Sources = g.sourceStats()
@@ -27,6 +28,7 @@ func (g *Gateway) Stats() stats.Gateway {
 	for i, l := range lanes {
 		s.Lanes[i].Skyline = l.SkylineStats()
 	}
+	g.config.addArchiveCounts(s.Lanes)
 	for i, t := range g.targets {
 		if err := t.Stuck(); err != nil {
 			s.Streams[i].Stuck = err.Error()

@@ -25,7 +25,9 @@ var streamName = regexp.MustCompile(`^[a-z][a-z0-9_-]{0,63}$`)
 type Stream struct {
 	Name     string
 	TCPAddrs []string
-	// Archive, if set, gets the records that leave the history of the stream's queries. The gateway closes it.
+	// AnonymousAddrs are those of its TCP listeners that ask for no token, though there is an [Access.TokenFile].
+	AnonymousAddrs []string
+	// Archive, if set, gets the stream's records through a lane named archive, or archive/NAME. The gateway closes it.
 	Archive sinks.Processor
 
 	// These replace the gateway's settings for this stream, unless they are zero.

@@ -64,7 +64,7 @@ func TestEachWayInNamesItsStream(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	_, _ = io.WriteString(conn, "by TCP\n")
+	_, _ = io.WriteString(conn, "limited\nby TCP\n")
 	_ = conn.Close()
 
 	eventually(t, "all is processed", func() bool {

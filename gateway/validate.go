@@ -109,8 +109,8 @@ func validateLane(l Lane) error {
 	switch {
 	case l.History < 0:
 		return errors.New("--history cannot be negative")
-	case l.keepsHistory() && readsWindow:
-		return fmt.Errorf("lane %q needs its window zone for --ring-window; give --history and --archive to another lane", l.Name)
+	case l.History > 0 && readsWindow:
+		return fmt.Errorf("lane %q needs its window zone for --ring-window; give --history to another lane", l.Name)
 	case l.Deadline < time.Millisecond || l.Deadline > 30*24*time.Hour:
 		return fmt.Errorf("--deadline is %v; it must be from 1ms to 720h", l.Deadline)
 	case l.Policy != ratecontrol.Adaptive && l.Policy != ratecontrol.Paper:

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/rs/zerolog"
 	"github.com/tidegate/tidegate/gateway"
 	"github.com/tidegate/tidegate/ratecontrol/checkpoint"
 )
@@ -59,6 +60,7 @@ func RunCheckpoints(ctx context.Context, s CheckpointScenario, progress func()) 
 		return nil, err
 	}
 	g, err := gateway.Start(gateway.Config{
+		Log:     zerolog.Nop(),
 		TCPAddr: "127.0.0.1:0", Lanes: []gateway.Lane{{Name: string(s.Workload), Processor: work.processor}},
 		MaxMemoryBytes: checkpointMemoryBytes,
 		DataDir:        dir, RecoveryTime: 24 * time.Hour, // so that it takes next to none of its own

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/rs/zerolog"
 	"github.com/tidegate/tidegate/gateway"
 	"github.com/tidegate/tidegate/gateway/stats"
 	"github.com/tidegate/tidegate/ratecontrol"
@@ -52,6 +53,7 @@ func Live(ctx context.Context, s Scenario, options LiveOptions) (Result, error) 
 	}
 	ages := &agedSink{Sink: sink, marks: marks, scenario: s, start: start}
 	g, err := gateway.Start(gateway.Config{
+		Log:      zerolog.Nop(),
 		HTTPAddr: options.HTTPAddr, TCPAddr: "127.0.0.1:0", Deadline: s.Deadline, Policy: ratecontrol.Policy(s.Policy), MaxInFlight: s.MaxInFlight,
 		Lanes: append([]gateway.Lane{marks.rules.forLane(gateway.Lane{Name: "job", Processor: ages})}, options.Lanes...),
 	})

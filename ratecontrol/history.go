@@ -15,13 +15,13 @@ func (c Config) windowLimit() ringbuf.WindowLimit {
 }
 
 // TrimHistory is [ringbuf.Ring.TrimWindow]. The memory that it frees goes back to the pool.
-func (d *Dispatcher) TrimHistory(cutoff time.Duration, wantedBytes int, leave func(ringbuf.Run) (records int)) (trimmed bool) {
+func (d *Dispatcher) TrimHistory(cutoff time.Duration, wantedBytes int) (records int) {
 	spareBytes := d.ring.Usage().SpareBytes
-	if trimmed = d.ring.TrimWindow(cutoff, wantedBytes, leave); trimmed {
+	if records = d.ring.TrimWindow(cutoff, wantedBytes); records > 0 {
 		d.ring.Shrink(spareBytes)
 		d.noteSize()
 	}
-	return trimmed
+	return records
 }
 
 // HistoryBytes is the size of the records in the window zone, or 0 without [Config.History].

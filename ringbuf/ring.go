@@ -174,21 +174,14 @@ func (r *Ring) Unpin(batch *Batch) {
 // ClearWindow empties the window zone.
 func (r *Ring) ClearWindow() { r.trimWindow(WindowLimit{}) }
 
-// TrimWindow drops the oldest runs of the window zone that arrived before cutoff, until wantedBytes
-// have gone. leave sees each first, and says how many of its records may go: fewer than all ends the trimming.
-func (r *Ring) TrimWindow(cutoff time.Duration, wantedBytes int, leave func(Run) (records int)) (trimmed bool) {
+// TrimWindow drops the oldest runs of the window zone that arrived before cutoff, until wantedBytes have gone.
+func (r *Ring) TrimWindow(cutoff time.Duration, wantedBytes int) (records int) {
 	for wantedBytes > 0 && r.window.length > 0 && r.window.at(0).Arrival < cutoff {
-		first := *r.window.at(0)
-		records := leave(first)
-		if records > 0 {
-			r.store.release(r.window.popFront(records))
-			wantedBytes, trimmed = wantedBytes-len(first.Lines), true
-		}
-		if records < first.Count {
-			break
-		}
+		run := r.window.popWhole()
+		r.store.release(run)
+		wantedBytes, records = wantedBytes-len(run.Lines), records+run.Count
 	}
-	return trimmed
+	return records
 }
 
 func (r *Ring) trimWindow(limit WindowLimit) {

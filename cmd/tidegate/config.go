@@ -101,15 +101,17 @@ func (f *configFile) apply(mapping *yaml.Node, flags []cli.Flag, set func(name s
 	seen := map[string]bool{}
 	for pair := range slices.Chunk(mapping.Content, 2) {
 		key, name := pair[0], strings.ReplaceAll(strings.ToLower(pair[0].Value), "_", "-")
-		distance := func(flag cli.Flag) int { return smetrics.WagnerFischer(name, flag.Names()[0], 1, 1, 2) }
-		flag := slices.MinFunc(flags, func(a, b cli.Flag) int { return distance(a) - distance(b) })
-		if distance(flag) > 0 {
+		flag := nearest(name, flags, func(flag cli.Flag) string { return flag.Names()[0] })
+		if flag.Names()[0] != name {
 			return f.errorAt(key, "unknown key %q; the nearest is %q", withoutSecrets(key.Value), flag.Names()[0])
 		}
 		if seen[name] {
 			return f.errorAt(key, "%s is given twice; for several values, write a list", name)
 		}
 		seen[name] = true
+		if isUnset(name, resolved(pair[1])) {
+			continue
+		}
 		values, err := f.values(flag, resolved(pair[1]))
 		for i := 0; i < len(values) && err == nil; i++ {
 			values[i], err = expand(name, values[i])
@@ -122,6 +124,16 @@ func (f *configFile) apply(mapping *yaml.Node, flags []cli.Flag, set func(name s
 		}
 	}
 	return nil
+}
+
+func nearest[T any](wanted string, all []T, name func(T) string) T {
+	distance := func(item T) int { return smetrics.WagnerFischer(wanted, name(item), 1, 1, 2) }
+	return slices.MinFunc(all, func(a, b T) int { return distance(a) - distance(b) })
+}
+
+// isUnset is true for YAML's null, except where that is the name of a sink. A key with no value at all is more likely a slip.
+func isUnset(key string, node *yaml.Node) bool {
+	return node.Tag == "!!null" && node.Value != "" && (node.Value == "~" || key != "sink" && key != "to" && !strings.HasSuffix(key, "-to"))
 }
 
 func resolved(node *yaml.Node) *yaml.Node {

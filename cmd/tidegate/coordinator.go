@@ -51,7 +51,7 @@ func (s *coordinatorSettings) run(c *cli.Context) error {
 	if err := s.Validate(); err != nil {
 		return usageError{err}
 	}
-	if s.Listeners, err = useActivatedSockets(port{"http", &s.HTTPAddr}); err != nil {
+	if s.Listeners, err = useActivatedSockets(port{name: "http", addr: &s.HTTPAddr}); err != nil {
 		return err
 	}
 	limitHeap(s.MaxMemoryBytes)

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"os"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -27,4 +29,41 @@ func readEnvironment(command *cli.Command, path []string) {
 			flag.EnvVars = variable
 		}
 	}
+}
+
+const variablePrefix = "TIDEGATE_"
+
+// notSettings are what Kubernetes and Docker set for a service named tidegate, and the variables of the tests.
+var notSettings = regexp.MustCompile(`^TIDEGATE_((\w+_)?(SERVICE_(HOST|PORT)|PORT($|_\d))|TEST_)`)
+
+// unsetEmptyVariables keeps TIDEGATE_TOKEN_FILE=${UNSET} from beating the file.
+func unsetEmptyVariables() {
+	for _, pair := range os.Environ() {
+		if name, value, _ := strings.Cut(pair, "="); strings.HasPrefix(name, variablePrefix) && strings.TrimSpace(value) == "" {
+			_ = os.Unsetenv(name) // the name is valid, since it was set
+		}
+	}
+}
+
+func warnOfUnknownVariables(commands []*cli.Command) {
+	known := variablesOf(commands)
+	for _, pair := range os.Environ() {
+		name, _, _ := strings.Cut(pair, "=")
+		if strings.HasPrefix(strings.ToUpper(name), variablePrefix) && !slices.Contains(known, name) && !notSettings.MatchString(name) {
+			log := newLog()
+			log.Warn().Str("variable", name).Str("nearest", nearest(strings.ToUpper(name), known, strings.Clone)).Msg("this environment variable names no flag")
+		}
+	}
+}
+
+func variablesOf(commands []*cli.Command) (names []string) {
+	for _, command := range commands {
+		for _, flag := range command.Flags {
+			if documented, ok := flag.(cli.DocGenerationFlag); ok {
+				names = append(names, documented.GetEnvVars()...)
+			}
+		}
+		names = append(names, variablesOf(command.Subcommands)...)
+	}
+	return names
 }

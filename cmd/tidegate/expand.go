@@ -41,6 +41,10 @@ func expand(key, value string) (_ string, err error) {
 func lookUp(written string) (string, error) {
 	name, closed := strings.CutSuffix(written[len("${"):], "}")
 	if path, isFile := strings.CutPrefix(name, "file:"); isFile && closed {
+		path, err := parsePath(path)
+		if err != nil {
+			return "", err
+		}
 		text, err := readText(path)
 		return strings.TrimRight(text, "\r\n"), err
 	}

@@ -45,7 +45,7 @@ func (s *flagSet) list(target *[]string, name, usage string) {
 	flag.Action = func(_ *cli.Context, values []string) error { return s.set(name, values) }
 	s.add(flag, func() string { return fmt.Sprintf("%q", *target) }, func(values []string) error {
 		*target = values
-		return nil
+		return checkNotJoined(name, values)
 	})
 }
 
@@ -73,11 +73,14 @@ func (s *flagSet) duration(target *time.Duration, name, usage string) {
 
 func (s *flagSet) size(target *int, name, usage string) {
 	parse := func(text string) (int, error) {
+		if strings.Contains(text, ",") { // it would be dropped, so that 1,5GB were 15
+			return 0, strconv.ErrSyntax
+		}
 		bytes, err := humanize.ParseBytes(text)
 		return int(min(bytes, 1<<50)), err
 	}
 	format := func(bytes int) string { return humanize.IBytes(uint64(bytes)) }
-	s.value(newQuantity(target, parse, format, "a size such as 64KiB or 256MiB"), name, usage)
+	s.value(newQuantity(target, parse, format, "a size such as 64KiB, 256MiB or 1.5GB"), name, usage)
 }
 
 // quantity is a flag value that cannot be negative, and can be zero only if that is its default.

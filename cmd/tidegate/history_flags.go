@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"path/filepath"
 	"time"
 
@@ -10,7 +9,7 @@ import (
 	"github.com/tidegate/tidegate/sinks/archive"
 )
 
-const defaultArchiveBytes = 1 << 30
+const defaultArchiveBytes, leastArchiveBytes = 1 << 30, 64 << 10
 
 type historySettings struct {
 	span            time.Duration
@@ -24,8 +23,8 @@ func (s *historySettings) declare(f *flagSet) {
 	defer func(category string) { f.category = category }(f.category)
 	f.category = "History"
 	f.duration(&s.span, "history", "keep processed records for `TIME`, as memory allows, so that a new query starts from them")
-	f.text(&s.archiveDir, "archive", "write records that leave memory to `DIR`, as hourly zstd NDJSON")
-	f.size(&s.maxArchiveBytes, "max-archive", "delete the archive's oldest hours beyond `SIZE`")
+	f.path(&s.archiveDir, "archive", "also write all records to `DIR`, as hourly zstd NDJSON")
+	f.size(&s.maxArchiveBytes, "max-archive", "delete the archive's oldest records beyond `SIZE`")
 	f.number(&s.warnAt, "warn-at", "warn when CPU or memory use passes `SHARE`, from 0 to 1, of what there is")
 }
 
@@ -33,6 +32,9 @@ func (s *historySettings) declare(f *flagSet) {
 func (s *historySettings) archive(stream gateway.Stream, streams int) (sinks.Processor, error) {
 	if s.archiveDir == "" {
 		return nil, nil
+	}
+	if s.maxArchiveBytes/streams < leastArchiveBytes {
+		return nil, usagef("--max-archive is %d bytes; give at least 64KiB for each stream", s.maxArchiveBytes)
 	}
 	folder := archive.Config{Dir: s.archiveDir, MaxBytes: int64(s.maxArchiveBytes / streams), TimeField: stream.TimeField, TimeUnit: stream.TimeUnit}
 	if stream.Name != gateway.DefaultStream {
@@ -51,8 +53,6 @@ type archiveSink struct {
 }
 
 func (a *archiveSink) Start() (err error) {
-	if a.Writer, err = archive.NewWriter(a.folder); err != nil {
-		return fmt.Errorf("--archive: %w", err)
-	}
-	return nil
+	a.Writer, err = archive.NewWriter(a.folder)
+	return err
 }

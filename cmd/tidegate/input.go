@@ -75,7 +75,7 @@ func (s *inputSettings) read(paths []string, take recordsFunc) (err error) {
 		return nil
 	}
 	if s.invalid > maxReportedLines {
-		fmt.Fprintf(os.Stderr, "tidegate: %d pieces of input in all were no record\n", s.invalid)
+		tell("%d pieces of input in all were no record", s.invalid)
 	}
 	if err == nil && s.invalid > 0 && s.records == 0 {
 		return fmt.Errorf("the input holds no record; if it is not JSON, give --format (%s)", decode.Formats)
@@ -123,6 +123,6 @@ func (o *fileOutput) Records(lines []byte, count int) error {
 
 func (o *fileOutput) Invalid(line int, err error) {
 	if o.settings.invalid++; o.settings.invalid <= maxReportedLines {
-		fmt.Fprintf(os.Stderr, "tidegate: %s, line %d is skipped: %v\n", o.name, line, err)
+		tell("%s, line %d is skipped: %v", o.name, line, err)
 	}
 }

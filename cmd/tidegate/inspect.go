@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -55,7 +54,7 @@ func (s *inspectSettings) inspect(c *cli.Context) (err error) {
 	}
 	defer func() { err = errors.Join(err, folder.Close()) }()
 	if s.export != "" {
-		out := bufio.NewWriter(os.Stdout)
+		out := bufio.NewWriter(standardOutput())
 		return errors.Join(folder.Export(s.export, out), out.Flush())
 	}
 	if s.drop != "" {

@@ -16,7 +16,7 @@ func checkpointsCommand() *cli.Command {
 	var f flagSet
 	f.count(&scenario.Checkpoints, "checkpoints", "take `N` checkpoints in each run")
 	f.text(&workloads, "workloads", "`LIST` of runs")
-	f.text(&scenario.DataDir, "data-dir", "write to a temporary folder inside `DIR`, to measure its disk")
+	f.path(&scenario.DataDir, "data-dir", "write to a temporary folder inside `DIR`, to measure its disk")
 	f.count(&seed, "seed", "`N` picks the random rates and records")
 	output.declare(&f)
 	return &cli.Command{

@@ -22,7 +22,7 @@ func sendCommand() *cli.Command {
 	var f flagSet
 	f.text(&s.to, "to", "send to `URL`: tcp://HOST:PORT or http(s)://HOST:PORT[/PATH]")
 	f.list(&s.headers, "header", "add `'NAME: VALUE'` to each HTTP request")
-	f.text(&s.payload, "payload", "send the JSON records of `FILE` in turn (default: made-up log records)")
+	f.path(&s.payload, "payload", "send the JSON records of `FILE` in turn (default: made-up log records)")
 	s.output.declare(&f)
 	s.load.declare(&f)
 	return &cli.Command{

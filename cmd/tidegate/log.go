@@ -1,10 +1,13 @@
 package main
 
 import (
+	"fmt"
+	"io"
 	"os"
 	"time"
 
 	"github.com/rs/zerolog"
+	"github.com/tidegate/tidegate/sinks/console"
 	"golang.org/x/term"
 )
 
@@ -13,9 +16,23 @@ func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 // newLog writes to standard error: for people on a terminal, JSON otherwise.
 func newLog() zerolog.Logger {
 	zerolog.TimeFieldFormat = "2006-01-02T15:04:05.000Z07:00"
-	log := zerolog.New(os.Stderr)
+	log := zerolog.New(console.Log)
 	if isTerminal(os.Stderr) {
-		log = log.Output(zerolog.ConsoleWriter{Out: os.Stderr, TimeFormat: time.TimeOnly})
+		message := func(text any) string { return console.Visible(fmt.Sprint(text)) }
+		log = log.Output(zerolog.ConsoleWriter{Out: console.Log, TimeFormat: time.TimeOnly, FormatMessage: message})
 	}
 	return log.With().Timestamp().Logger()
+}
+
+// standardOutput is for users' text, which must not command a terminal.
+func standardOutput() io.Writer {
+	if isTerminal(os.Stdout) {
+		return console.Harmless{To: console.Out()}
+	}
+	return console.Out()
+}
+
+// tell says something to the user of a command that reads files.
+func tell(format string, args ...any) {
+	fmt.Fprintln(os.Stderr, "tidegate:", console.Visible(fmt.Sprintf(format, args...)))
 }

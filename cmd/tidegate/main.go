@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 
+	"github.com/tidegate/tidegate/sinks/console"
 	"github.com/urfave/cli/v2"
 )
 
@@ -20,11 +22,19 @@ const (
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
-	if err := newApp(allCommands()...).RunContext(ctx, os.Args); err != nil {
-		fmt.Fprintln(os.Stderr, "tidegate:", err)
-		if _, ok := errors.AsType[failure](err); ok {
-			os.Exit(exitFailed)
-		}
+	unsetEmptyVariables()
+	app := newApp(allCommands()...)
+	if !slices.Contains(os.Args, "completion") {
+		warnOfUnknownVariables(app.Commands)
+	}
+	err := app.RunContext(ctx, os.Args)
+	if err != nil {
+		fmt.Fprintln(console.Log, "tidegate:", console.Visible(err.Error()))
+	}
+	console.Log.Flush()
+	if _, ok := errors.AsType[failure](err); ok {
+		os.Exit(exitFailed)
+	} else if err != nil {
 		os.Exit(exitUsage)
 	}
 }

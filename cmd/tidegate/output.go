@@ -44,7 +44,7 @@ func printRows[T any](format outputFormat, rows []T, header []string, cells func
 	for _, row := range rows {
 		table = append(table, cells(row))
 	}
-	return format.write(os.Stdout, table)
+	return format.write(standardOutput(), table)
 }
 
 // write writes cells as CSV, or aligned.

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"os"
 
 	"github.com/urfave/cli/v2"
@@ -53,11 +52,11 @@ func (s *fileQuery) run(c *cli.Context) error {
 	if err := q.CheckStream(gateway.DefaultStream); err != nil {
 		return usageError{err}
 	}
-	paths, err := s.expandArchives(q, c.Args().Tail())
+	paths, err := s.expandArchives(q, c.Args().Tail(), c.IsSet("time-unit"))
 	if err != nil {
 		return err
 	}
-	s.Warn = func(err error) { fmt.Fprintln(os.Stderr, "tidegate:", err) }
+	s.Warn = func(err error) { tell("%v", err) }
 	engine, err := asUsage(query.NewEngine(s.Options))
 	if err != nil {
 		return err
@@ -88,7 +87,7 @@ func (s *fileQuery) run(c *cli.Context) error {
 }
 
 // expandArchives replaces each folder by the hours that the query needs. With no paths, standard input is read.
-func (s *fileQuery) expandArchives(q *query.Query, paths []string) (files []string, _ error) {
+func (s *fileQuery) expandArchives(q *query.Query, paths []string, unitGiven bool) (files []string, _ error) {
 	if len(paths) == 0 {
 		return []string{"-"}, nil
 	}
@@ -102,6 +101,9 @@ func (s *fileQuery) expandArchives(q *query.Query, paths []string) (files []stri
 		hours, timeField, err := archive.Files(path, s.TimeField, from, to)
 		if err != nil {
 			return nil, err
+		}
+		if !unitGiven && (s.TimeField == "" || s.TimeField == timeField) {
+			s.TimeUnit = cmp.Or(archive.TimeUnit(path), s.TimeUnit)
 		}
 		for _, hour := range hours {
 			s.input.archived[hour] = true
@@ -118,10 +120,10 @@ func (s *fileQuery) expandArchives(q *query.Query, paths []string) (files []stri
 
 func (s *fileQuery) reportLeftOut(stats query.Stats) error {
 	if stats.Expired > 0 {
-		fmt.Fprintf(os.Stderr, "tidegate: %d records came after their last window had closed; sort the input by time, or give --lateness\n", stats.Expired)
+		tell("%d records came after their last window had closed; sort the input by time, or give --lateness", stats.Expired)
 	}
 	if stats.Undated > 0 {
-		fmt.Fprintf(os.Stderr, "tidegate: %d of %d records were left out for their field %q\n", stats.Undated, s.input.records, s.TimeField)
+		tell("%d of %d records were left out for their field %q", stats.Undated, s.input.records, s.TimeField)
 	}
 	if stats.Undated > 0 && stats.Undated == uint64(s.input.records) {
 		return errors.New("no record could be used")

@@ -22,7 +22,7 @@ type rowPrinter struct {
 	header        []string
 	headerPrinted bool
 	waiting       []gjson.Result
-	warned        bool
+	leftOut       error
 
 	ended bool
 	err   error
@@ -30,7 +30,7 @@ type rowPrinter struct {
 
 func newRowPrinter(format outputFormat, columns []string) *rowPrinter {
 	format.json = format.json || !format.csv && !isTerminal(os.Stdout)
-	p := &rowPrinter{format: format, out: bufio.NewWriterSize(os.Stdout, 64<<10), columns: map[string]int{}}
+	p := &rowPrinter{format: format, out: bufio.NewWriterSize(standardOutput(), 64<<10), columns: map[string]int{}}
 	for _, name := range columns {
 		p.addColumn(name)
 	}
@@ -88,10 +88,9 @@ func (p *rowPrinter) cells(row gjson.Result) []string {
 	cells := make([]string, len(p.header))
 	for name, value := range row.ForEach {
 		switch i, known := p.columns[name.Str]; {
-		case !known && !p.warned:
-			p.warned = true
-			fmt.Fprintf(os.Stderr, "tidegate: the field %q came after the header was printed, and is left out; name the columns in SELECT\n", name.Str)
-		case !known || value.Type == gjson.Null:
+		case !known:
+			p.leftOut = cmp.Or(p.leftOut, fmt.Errorf("the field %q came after the header was printed, and was left out; name the columns in SELECT, or use --json", name.Str))
+		case value.Type == gjson.Null:
 		case value.Type == gjson.Number:
 			cells[i] = value.Raw
 		default:
@@ -115,5 +114,5 @@ func (p *rowPrinter) finish() error {
 	if !p.format.json {
 		p.printWaiting()
 	}
-	return cmp.Or(p.err, p.out.Flush())
+	return cmp.Or(p.err, p.out.Flush(), p.leftOut)
 }

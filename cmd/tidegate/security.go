@@ -13,10 +13,10 @@ import (
 
 func declareAccess(f *flagSet, access *gateway.Access) {
 	f.category = "Access"
-	f.text(&access.TokenFile, "token-file", "require a bearer token from `FILE`: one a line, followed by 'ingest' if it may only send, and by any streams that it is limited to")
-	f.text(&access.CertFile, "tls-cert", "serve TLS with the PEM certificate in `FILE`")
-	f.text(&access.KeyFile, "tls-key", "the certificate's PEM key is in `FILE`")
-	f.text(&access.ClientCAFile, "tls-client-ca", "require client certificates signed by a CA in `FILE`")
+	f.path(&access.TokenFile, "token-file", "require a bearer token from `FILE`: one a line, followed by 'ingest' if it may only send, and by any streams that it is limited to")
+	f.path(&access.CertFile, "tls-cert", "serve TLS with the PEM certificate in `FILE`")
+	f.path(&access.KeyFile, "tls-key", "the certificate's PEM key is in `FILE`")
+	f.path(&access.ClientCAFile, "tls-client-ca", "require client certificates signed by a CA in `FILE`")
 	f.list(&access.AllowedHosts, "allow-host", "let browsers use `NAME` for this host when there is neither a token nor TLS")
 }
 
@@ -24,10 +24,10 @@ func declareAccess(f *flagSet, access *gateway.Access) {
 type clientSettings struct{ caFile, certFile, keyFile, natsCreds string }
 
 func (s *clientSettings) declare(f *flagSet) {
-	f.text(&s.caFile, "ca-file", "also trust the PEM certificates in `FILE` for sinks and upstream")
-	f.text(&s.natsCreds, "nats-creds", "log in to NATS with the credentials in `FILE`")
-	f.text(&s.certFile, "client-cert", "show the PEM certificate in `FILE` to sinks and upstream")
-	f.text(&s.keyFile, "client-key", "that certificate's PEM key is in `FILE`")
+	f.path(&s.caFile, "ca-file", "also trust the PEM certificates in `FILE` for sinks and upstream")
+	f.path(&s.natsCreds, "nats-creds", "log in to NATS with the credentials in `FILE`")
+	f.path(&s.certFile, "client-cert", "show the PEM certificate in `FILE` to sinks and upstream")
+	f.path(&s.keyFile, "client-key", "that certificate's PEM key is in `FILE`")
 }
 
 func (s clientSettings) tls() (*tls.Config, error) {

@@ -83,11 +83,11 @@ func (s *serveSettings) serve(c *cli.Context) error {
 }
 
 func portsOf(config *gateway.Config) []port {
-	ports := []port{{"http", &config.HTTPAddr}}
+	ports := []port{{name: "http", addr: &config.HTTPAddr}}
 	for _, stream := range config.Streams {
 		name := strings.TrimSuffix("tcp-"+stream.Name, "-"+gateway.DefaultStream)
 		for i := range stream.TCPAddrs {
-			ports = append(ports, port{name, &stream.TCPAddrs[i]})
+			ports = append(ports, port{name, &stream.TCPAddrs[i], stream.AnonymousAddrs})
 		}
 	}
 	return ports

@@ -97,11 +97,11 @@ func processors(config gateway.Config) iter.Seq2[string, sinks.Processor] {
 		lanes = append(lanes, query.Sinks...)
 	}
 	for _, stream := range config.Streams {
-		lanes = append(lanes, gateway.Lane{Name: "of stream " + stream.Name, Archive: stream.Archive})
+		lanes = append(lanes, gateway.Lane{Name: "archive", Processor: stream.Archive})
 	}
 	return func(yield func(string, sinks.Processor) bool) {
 		for _, lane := range lanes {
-			for _, processor := range []sinks.Processor{lane.Processor, lane.ShedTo, lane.RefusedTo, lane.Archive} {
+			for _, processor := range []sinks.Processor{lane.Processor, lane.ShedTo, lane.RefusedTo} {
 				if !yield(lane.Name, processor) {
 					return
 				}

@@ -17,6 +17,7 @@ type serveSettings struct {
 	gateway.Config
 	flags     flagSet
 	listeners []string
+	anonymous []string
 	names     []string
 	streams   []streamSettings // events first
 	sources   []string
@@ -57,9 +58,10 @@ func (s *serveSettings) declare(f *flagSet) {
 	s.queries.declare(f)
 	s.history.declare(f)
 	declareAccess(f, &s.Access)
+	f.list(&s.anonymous, "allow-anonymous", "ask for no token on the --tcp listener at `HOST:PORT`")
 
 	f.category = "Durability"
-	f.text(&s.DataDir, "data-dir", "keep a journal and checkpoints in `DIR`, so that what is acknowledged survives a crash")
+	f.path(&s.DataDir, "data-dir", "keep a journal and checkpoints in `DIR`, so that what is acknowledged survives a crash")
 	f.size(&s.MaxDiskBytes, "max-disk", "answer 503 while the journal holds `SIZE`")
 	f.duration(&s.RecoveryTime, "recovery-time", "take checkpoints often enough to restart within `TIME`")
 

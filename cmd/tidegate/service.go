@@ -15,8 +15,16 @@ type socket struct {
 
 // port is an address of the settings, and the name that a socket unit can give it.
 type port struct {
-	name string
-	addr *string
+	name     string
+	addr     *string
+	mentions []string // other settings that may name it by its address
+}
+
+func (p port) moveTo(addr string) {
+	if i := slices.Index(p.mentions, *p.addr); i >= 0 {
+		p.mentions[i] = addr
+	}
+	*p.addr = addr
 }
 
 // assignSockets points each port at its socket: by name, else by port number, else in order.
@@ -30,7 +38,8 @@ func assignSockets(sockets []socket, ports []port) (listeners []net.Listener, _ 
 		sockets = slices.DeleteFunc(sockets, func(s socket) bool {
 			i := slices.IndexFunc(ports, func(p port) bool { return belongs(s, p) })
 			if i >= 0 {
-				*ports[i].addr, listeners = s.Addr().String(), append(listeners, s.Listener)
+				ports[i].moveTo(s.Addr().String())
+				listeners = append(listeners, s.Listener)
 				ports = slices.Delete(ports, i, i+1)
 			}
 			return i >= 0

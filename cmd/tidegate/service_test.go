@@ -64,7 +64,7 @@ func TestActivatedSocketsQueueSendersAcrossARestart(t *testing.T) {
 
 func TestASocketWithNoListenerIsRefused(t *testing.T) {
 	http, off := "127.0.0.1:7070", ""
-	_, err := assignSockets([]socket{{Listener: listenForTest(t)}, {Listener: listenForTest(t)}}, []port{{"http", &http}, {"tcp", &off}})
+	_, err := assignSockets([]socket{{Listener: listenForTest(t)}, {Listener: listenForTest(t)}}, []port{{name: "http", addr: &http}, {name: "tcp", addr: &off}})
 	if err == nil || !strings.Contains(err.Error(), "no listener is left") {
 		t.Errorf("got %v", err)
 	}

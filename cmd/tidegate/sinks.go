@@ -31,7 +31,7 @@ type sinkKind struct {
 }
 
 var sinkKinds = []sinkKind{
-	{[]string{"stdout"}, "stdout", wholeAddress, func(sinkRequest) (sinks.Processor, error) { return filesink.New(os.Stdout), nil }},
+	{[]string{"stdout"}, "stdout", wholeAddress, func(sinkRequest) (sinks.Processor, error) { return filesink.New(standardOutput()), nil }},
 	{[]string{"null"}, "null", wholeAddress, func(sinkRequest) (sinks.Processor, error) { return discard, nil }},
 	{[]string{"mean"}, "mean:FIELD", wholeAddress, meanSink},
 	{[]string{"file"}, "file:PATH", wholeAddress, newFileSink},
@@ -107,7 +107,7 @@ func hostOnly(address string) string {
 }
 
 func meanSink(s sinkRequest) (sinks.Processor, error) {
-	sink, err := asUsage(mean.New(s.argument, os.Stdout))
+	sink, err := asUsage(mean.New(s.argument, standardOutput()))
 	if err == nil {
 		sink.OnMissingField(func(err error) { s.log.Error().Msg(err.Error()) })
 	}
@@ -149,8 +149,12 @@ type fileSink struct {
 }
 
 func newFileSink(s sinkRequest) (sinks.Processor, error) {
-	_, err := os.Stat(filepath.Dir(s.argument))
-	return &fileSink{path: s.argument, syncs: s.gateway.DataDir != ""}, err
+	path, err := parsePath(s.argument)
+	if err != nil {
+		return nil, usageError{err}
+	}
+	_, err = os.Stat(filepath.Dir(path))
+	return &fileSink{path: path, syncs: s.gateway.DataDir != ""}, err
 }
 
 func (f *fileSink) Start() (err error) {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 
 	"github.com/urfave/cli/v2"
@@ -60,11 +59,11 @@ func (s *fileSkyline) run(c *cli.Context) error {
 	if err := s.check(c); err != nil {
 		return err
 	}
-	out := bufio.NewWriterSize(os.Stdout, 64<<10)
+	out := bufio.NewWriterSize(standardOutput(), 64<<10)
 	if s.window != "" {
 		s.Changes = out
 	}
-	s.Warn = func(err error) { fmt.Fprintln(os.Stderr, "tidegate:", err) }
+	s.Warn = func(err error) { tell("%v", err) }
 	processor, err := asUsage(skyline.NewProcessor(s.Options))
 	if err != nil {
 		return err
@@ -106,12 +105,12 @@ func reportSkipped(processor *skyline.Processor, records uint64) error {
 	stats, usable := processor.Stats(), records
 	for _, name := range slices.Sorted(maps.Keys(stats.Skipped)) {
 		if count := stats.Skipped[name]; count > 0 {
-			fmt.Fprintf(os.Stderr, "tidegate: %d of %d records were skipped for their field %q\n", count, records, name)
+			tell("%d of %d records were skipped for their field %q", count, records, name)
 			usable -= count
 		}
 	}
 	if stats.Expired > 0 {
-		fmt.Fprintf(os.Stderr, "tidegate: %d records came after their window had passed; sort the input by time, or give --lateness\n", stats.Expired)
+		tell("%d records came after their window had passed; sort the input by time, or give --lateness", stats.Expired)
 	}
 	if usable == 0 {
 		return errors.New("no record could be used")

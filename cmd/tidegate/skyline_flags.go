@@ -44,7 +44,7 @@ func (s *skylineSettings) declareForServe(f *flagSet) {
 	declareTime(f, &s.TimeField, &s.TimeUnit, &s.Lateness)
 	f.duration(&s.MaxSkew, "max-skew", "skip records dated more than `TIME` ahead of the clock (default: 1m, or half the skyline's window, from 2s to 1m)")
 	f.text(&s.upstream, "upstream", "send the skyline's changes to `URL`: a coordinator's http://HOST:PORT, or nats://HOST:PORT/SUBJECT")
-	f.text(&s.tokenFile, "upstream-token-file", "show the coordinator the token in `FILE`")
+	f.path(&s.tokenFile, "upstream-token-file", "show the coordinator the token in `FILE`")
 	f.text(&s.Site, "site", "this gateway's `NAME` at the coordinator (default: the host name)")
 	f.text((*string)(&s.Protocol), "protocol", "`NAME` of what goes upstream: bocs, or bots or bods to compare")
 }

@@ -73,6 +73,14 @@ func (s *serveSettings) addStreams(config *gateway.Config) (err error) {
 			return usagef("--tcp %s: %v", listener, err)
 		}
 		stream.TCPAddrs = append(stream.TCPAddrs, addr)
+		if slices.Contains(s.anonymous, addr) || slices.Contains(s.anonymous, listener) {
+			stream.AnonymousAddrs = append(stream.AnonymousAddrs, addr)
+		}
+	}
+	for _, addr := range s.anonymous {
+		if !slices.ContainsFunc(listeners, func(listener string) bool { return strings.HasSuffix("="+listener, "="+addr) }) {
+			return usagef("--allow-anonymous %s names no --tcp listener; there are %q", addr, listeners)
+		}
 	}
 	if config.HTTPAddr == "" && len(listeners) == 0 && len(s.sources) == 0 {
 		return usagef("--http and --tcp are both off and there is no --source, so no record could come in")

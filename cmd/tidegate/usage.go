@@ -45,7 +45,7 @@ func prepare(commands []*cli.Command, parents []string, extend func(command *cli
 // withSettings lets flags come from the environment and from a file.
 func withSettings(command *cli.Command, path []string) {
 	var f flagSet
-	f.text(new(string), "config", "read flags from the YAML `FILE`; the command line and the environment come first")
+	f.path(new(string), "config", "read flags from the YAML `FILE`; the command line and the environment come first")
 	command.Flags, command.Before = append(command.Flags, f.flags...), loadConfig
 	readEnvironment(command, path)
 }

@@ -87,6 +87,7 @@ func (c Config) target() (*natsconn.Target, error) {
 
 // Start opens the listener.
 func Start(config Config) (c *Coordinator, err error) {
+	config.Log = web.OrStandardError(config.Log)
 	defaults := gateway.Defaults()
 	memoryBytes := cmp.Or(config.MaxMemoryBytes, defaults.MaxMemoryBytes)
 	c = &Coordinator{

@@ -42,7 +42,7 @@ type CSVOptions struct {
 }
 
 // CSV reads a table to its end and gives out each row as a record, with its
-// fields in column order. Empty rows, and titles above the header, are no records.
+// fields in column order. Empty rows, and titles and # comments above the header, are no records.
 //
 // An empty or missing cell is null. A number is a JSON number unless that would
 // lose digits, as with 007. Decimal commas are read where the separator is no
@@ -60,13 +60,12 @@ func CSV(r io.Reader, opts Options, csv CSVOptions, out Output) error {
 	defer d.release()
 	for d.err == nil {
 		row, err := d.rows.Next()
-		if errors.Is(err, io.EOF) {
-			d.findHeader(true)
-			break
-		}
 		if err != nil {
-			d.flush()
-			return err
+			d.findHeader(true)
+			if d.flush(); !errors.Is(err, io.EOF) {
+				return err
+			}
+			break
 		}
 		d.take(row)
 	}
@@ -152,6 +151,7 @@ func (d *csvDecoder) take(row table.Row) {
 	case row.Problem == nil && table.Empty(row.Text):
 	case d.inBody:
 		d.convert(row)
+	case len(d.leading) == 0 && d.rows.SetAsideComment(row):
 	default:
 		row.Text = bytes.Clone(row.Text)
 		d.leading = append(d.leading, row)
@@ -166,9 +166,12 @@ func (d *csvDecoder) take(row table.Row) {
 }
 
 func (d *csvDecoder) findHeader(final bool) {
+	if d.inBody {
+		return
+	}
 	whole := slices.DeleteFunc(slices.Clone(d.leading), func(row table.Row) bool { return row.Problem != nil })
 	headerLine := 0
-	if len(whole) > 0 {
+	if whole = d.rows.WithCommentedHeader(whole); len(whole) > 0 {
 		header, found := d.rows.FindHeader(whole, final)
 		if !found {
 			return
@@ -177,6 +180,8 @@ func (d *csvDecoder) findHeader(final bool) {
 		d.setHeader(whole[header.Index], header)
 	} else if !final {
 		return
+	} else if last, several := d.rows.OnlyComments(); several {
+		d.convert(last)
 	}
 	for _, row := range d.leading {
 		if row.Problem != nil || d.inBody && row.Line > headerLine {

@@ -97,7 +97,7 @@ type DryRun struct {
 	Priorities []Class `json:"priorities,omitempty"`
 }
 
-// Queue is what became of the records for a lane's ShedTo, RefusedTo or Archive. It stands outside the ledger.
+// Queue is what became of the records for a lane's ShedTo or RefusedTo, or a stream's Archive.
 type Queue struct {
 	Written   uint64 `json:"written"`
 	Dropped   uint64 `json:"dropped"` // there was no room for them in the queue, or they were refused

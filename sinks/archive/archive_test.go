@@ -68,29 +68,74 @@ func hoursOf(t *testing.T, dir, timeField string, from, to time.Time) (hours []i
 	paths, _, err := Files(dir, timeField, from, to)
 	check(t, err)
 	for _, path := range paths {
-		hour, _ := hourOf(filepath.Base(path))
-		hours = append(hours, hour.Hour())
+		p, _ := partOf(filepath.Base(path))
+		hours = append(hours, p.hour.Hour())
 	}
 	return hours
 }
 
-func TestGoldenFormat(t *testing.T) {
-	const golden, name = "testdata/v1", "2026-12-25T13.ndjson.zst"
-	batches := []string{"{\"n\":1}\n{ }\n", "{\"_time\":7,\"n\":2}\n{\"in\":{\"_time\":7}}\n"}
-	if *update {
-		check(t, os.RemoveAll(golden))
-		write(t, Config{Dir: golden}, batches...)
+// allContents reads a whole archive.
+func allContents(t *testing.T, dir string) (text string, bytes int64) {
+	t.Helper()
+	paths, _, err := Files(dir, "", time.Time{}, time.Time{})
+	check(t, err)
+	for _, path := range paths {
+		more, err := contents(path)
+		check(t, err)
+		info, err := os.Stat(path)
+		check(t, err)
+		text, bytes = text+more, bytes+info.Size()
 	}
+	return strings.ReplaceAll(text, `"_time":"2026-12-25T13:04:05.006Z"`, "@"), bytes
+}
+
+func TestGoldenFormat(t *testing.T) {
+	const golden, lines = "testdata/v2", `{"n":1}` + "\n{ }\n" + ` { "_time":7,"__time":8,"a_time":9,"in":{"_time":7}}` + "\n"
 	fresh := t.TempDir()
-	write(t, Config{Dir: fresh}, batches...)
+	if *update {
+		fresh = golden
+	}
+	write(t, Config{Dir: fresh, MaxBytes: 400, TimeUnit: "ms"}, lines)
 	for _, dir := range []string{golden, fresh} {
-		wantContents(t, filepath.Join(dir, name), strings.ReplaceAll(`{"n":1,@}
-{ @}
-{@,"n":2}
-{"in":{"_time":7},@}
-`, "@", `"_time":"2026-12-25T13:04:05.006Z"`))
-		if text, _ := os.ReadFile(filepath.Join(dir, manifestName)); strings.TrimSpace(string(text)) != `{"version":1,"time_field":"_time"}` {
-			t.Errorf("the manifest of %s is %s", dir, text)
+		if got, _ := allContents(t, dir); got != `{"n":1,@}`+"\n{ @}\n"+` { "__time":7,"___time":8,"a_time":9,"in":{"_time":7},@}`+"\n" || TimeUnit(dir) != "ms" {
+			t.Errorf("%s holds %s", dir, got)
+		}
+		wantContents(t, filepath.Join(dir, "2026-12-25T13_000001.ndjson.zst"), `{ "_time":"2026-12-25T13:04:05.006Z"}`+"\n")
+	}
+}
+
+func TestVersion1OpensAndCanBeAddedTo(t *testing.T) {
+	dir := t.TempDir()
+	check(t, os.CopyFS(dir, os.DirFS("testdata/v1")))
+	write(t, Config{Dir: dir}, `{"n":3}`+"\n")
+	if got, _ := allContents(t, dir); got != "{\"n\":1,@}\n{ @}\n{@,\"n\":2}\n{\"in\":{\"_time\":7},@}\n{\"n\":3,@}\n" {
+		t.Errorf("it holds %s", got)
+	}
+}
+
+func TestASecondWriterIsRefused(t *testing.T) {
+	config := Config{Dir: t.TempDir()}
+	first, err := NewWriter(config)
+	check(t, err)
+	if _, err := NewWriter(config); err == nil || !strings.Contains(err.Error(), "another process") {
+		t.Errorf("got %v", err)
+	}
+	check(t, first.Close())
+	write(t, config, "{}\n")
+}
+
+func TestABusyHourLosesOnlyItsOldestAtTheCap(t *testing.T) {
+	const capBytes, records = 4000, 120
+	config := Config{Dir: t.TempDir()} // the first half is in one file, as version 1 would have it
+	var sent string
+	for n := range records {
+		if n == records/2 {
+			config.MaxBytes = capBytes
+		}
+		write(t, config, fmt.Sprintf(`{"n":%d}`+"\n", n))
+		sent += fmt.Sprintf(`{"n":%d,@}`+"\n", n)
+		if kept, bytes := allContents(t, config.Dir); !strings.HasSuffix(sent, kept) || n >= records/2 && (bytes > capBytes || bytes < capBytes*3/4) {
+			t.Fatalf("after %d records it has %d bytes: %s", n+1, bytes, kept)
 		}
 	}
 }
@@ -176,7 +221,7 @@ func TestCapDeletesOldestOwnHours(t *testing.T) {
 func TestRefusedFolders(t *testing.T) {
 	for _, c := range []struct{ name, text, want string }{
 		{manifestName, `{"version":1,"time_field":"at"}`, `the field "at", not by the field "t"`},
-		{manifestName, `{"version":2}`, "version 2"},
+		{manifestName, `{"version":3}`, "version 3"},
 		{manifestName, `{`, "damaged"},
 		{"2024-01-31T01.ndjson.zst", "", "no " + manifestName},
 	} {
@@ -197,8 +242,9 @@ func BenchmarkFirstBatch(b *testing.B) {
 	batch, dir := batchOf(lines.String()), b.TempDir()
 	b.ReportAllocs()
 	for b.Loop() {
-		w, err := NewWriter(Config{Dir: dir, MaxBytes: 1})
+		w, err := NewWriter(Config{Dir: dir, MaxBytes: 16 << 20})
 		check(b, err)
 		check(b, w.Process(b.Context(), batch))
+		check(b, w.Close())
 	}
 }

@@ -1,4 +1,4 @@
-// Package archive keeps records in a folder, as one zstd NDJSON file to the hour.
+// Package archive keeps records in a folder, as zstd NDJSON files of at most an hour.
 //
 // A file is whole zstd frames, each of whole records, and is only appended to.
 // A batch is on disk before it is confirmed. The folder's manifest names the
@@ -7,6 +7,7 @@
 package archive
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -14,6 +15,9 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
+	"strconv"
+	"strings"
 	"time"
 )
 
@@ -21,14 +25,16 @@ import (
 const arrivalField = "_time"
 
 const (
-	manifestName = "tidegate-archive.json"
-	version      = 1
-	hourLayout   = "2006-01-02T15.ndjson.zst"
+	manifestName          = "tidegate-archive.json"
+	lockName              = "tidegate-archive.lock"
+	version               = 2
+	hourLayout, extension = "2006-01-02T15", ".ndjson.zst"
 )
 
 type manifest struct {
 	Version   int    `json:"version"`
 	TimeField string `json:"time_field"`
+	TimeUnit  string `json:"time_unit,omitempty"`
 }
 
 func readManifest(dir string) (m manifest, err error) {
@@ -37,17 +43,17 @@ func readManifest(dir string) (m manifest, err error) {
 	if err != nil {
 		return m, err
 	}
-	if json.Unmarshal(text, &m) != nil || m.Version == version && m.TimeField == "" {
+	if json.Unmarshal(text, &m) != nil || m.Version <= version && m.TimeField == "" {
 		return m, fmt.Errorf(`%s is damaged; it should read like {"version":%d,"time_field":%q}`, path, version, arrivalField)
 	}
-	if m.Version != version {
-		return m, fmt.Errorf("%s has version %d, and this Tidegate knows version %d; use the Tidegate that wrote it", path, m.Version, version)
+	if m.Version < 1 || m.Version > version {
+		return m, fmt.Errorf("%s has version %d, and this Tidegate reads up to version %d; use the Tidegate that wrote it", path, m.Version, version)
 	}
 	return m, nil
 }
 
-func writeManifest(dir, timeField string) error {
-	text, err := json.Marshal(manifest{version, timeField})
+func writeManifest(dir, timeField, timeUnit string) error {
+	text, err := json.Marshal(manifest{version, timeField, timeUnit})
 	if err != nil {
 		return err
 	}
@@ -88,25 +94,49 @@ func syncFolder(dir string) error {
 	return errors.Join(folder.Sync(), folder.Close())
 }
 
-func hourPath(dir string, hour time.Time) string { return filepath.Join(dir, hour.Format(hourLayout)) }
+// part is one file: an hour's records, or some of them.
+type part struct {
+	hour   time.Time
+	number int
+}
 
-// listHours is the hours that have a file, oldest first.
-func listHours(dir string) (hours []time.Time, err error) {
+func (p part) name() string {
+	if p.number == 0 {
+		return p.hour.Format(hourLayout) + extension
+	}
+	return fmt.Sprintf("%s_%06d%s", p.hour.Format(hourLayout), p.number, extension) // it sorts after the first
+}
+
+func (p part) compare(other part) int {
+	return cmp.Or(p.hour.Compare(other.hour), p.number-other.number)
+}
+
+func partOf(name string) (p part, ok bool) {
+	hour, number, _ := strings.Cut(strings.TrimSuffix(name, extension), "_")
+	p.hour, _ = time.Parse(hourLayout, hour)
+	p.number, _ = strconv.Atoi(number)
+	return p, p.name() == name
+}
+
+// listParts has the oldest first.
+func listParts(dir string) (parts []part, err error) {
 	entries, err := os.ReadDir(dir)
 	for _, entry := range entries {
-		if hour, ok := hourOf(entry.Name()); ok && entry.Type().IsRegular() {
-			hours = append(hours, hour)
+		if p, ok := partOf(entry.Name()); ok && entry.Type().IsRegular() {
+			parts = append(parts, p)
 		}
 	}
-	return hours, err
+	slices.SortFunc(parts, part.compare)
+	return parts, err
 }
 
-func hourOf(name string) (time.Time, bool) {
-	hour, err := time.Parse(hourLayout, name)
-	return hour, err == nil && hour.Format(hourLayout) == name
+// TimeUnit is the unit of Unix times that an archive was written with, or empty if that is not known.
+func TimeUnit(dir string) string {
+	m, _ := readManifest(dir) // Files reports it
+	return m.TimeUnit
 }
 
-// Files lists an archive's hourly files in order, and names the field that dates
+// Files lists an archive's files in order, and names the field that dates
 // their records. If timeField is that field or empty, hours outside [from, to)
 // are left out; a zero time leaves its end open. Read each file with [OpenFile].
 func Files(dir, timeField string, from, to time.Time) (paths []string, archivedTimeField string, err error) {
@@ -120,10 +150,10 @@ func Files(dir, timeField string, from, to time.Time) (paths []string, archivedT
 	if timeField != "" && timeField != m.TimeField {
 		from, to = time.Time{}, time.Time{}
 	}
-	hours, err := listHours(dir)
-	for _, hour := range hours {
-		if (from.IsZero() || hour.Add(time.Hour).After(from)) && (to.IsZero() || hour.Before(to)) {
-			paths = append(paths, hourPath(dir, hour))
+	parts, err := listParts(dir)
+	for _, p := range parts {
+		if (from.IsZero() || p.hour.Add(time.Hour).After(from)) && (to.IsZero() || p.hour.Before(to)) {
+			paths = append(paths, filepath.Join(dir, p.name()))
 		}
 	}
 	return paths, m.TimeField, err

@@ -8,6 +8,7 @@ import (
 	"os"
 
 	"github.com/klauspost/compress/zstd"
+	"github.com/tidegate/tidegate/sinks/zstdframe"
 )
 
 const (
@@ -69,35 +70,24 @@ func wholeBytes(file *os.File) (int64, error) {
 	}
 }
 
-// skipFrame walks over the blocks of one frame (RFC 8878, section 3.1.1).
-func skipFrame(in *bufio.Reader) (size int64, err error) {
-	const blockHeaderBytes, checksumBytes, repeatedByte = 3, 4, 1
-	head, peekErr := in.Peek(zstd.HeaderMaxSize)
-	var header zstd.Header
-	if err := header.Decode(head); peekErr != nil && errors.Is(err, io.ErrUnexpectedEOF) {
-		return 0, peekErr
-	} else if err != nil || header.Skippable {
-		return 0, errDamaged
-	}
-	for skip, last := header.HeaderSize, false; ; {
-		if _, err := in.Discard(skip); err != nil {
+func skipFrame(in *bufio.Reader) (size int64, _ error) {
+	frame := zstdframe.Reader{In: in, OnFrame: func(header zstd.Header) error {
+		if header.Skippable {
+			return zstdframe.ErrNoFrame
+		}
+		return nil
+	}}
+	var skipped [4 << 10]byte
+	for size == 0 || !frame.Between() {
+		n, err := frame.Read(skipped[:])
+		if errors.Is(err, zstdframe.ErrNoFrame) {
+			return 0, errDamaged
+		} else if err != nil {
 			return 0, err
 		}
-		if size += int64(skip); last {
-			return size, nil
-		}
-		block, err := in.Peek(blockHeaderBytes)
-		if err != nil {
-			return 0, err
-		}
-		bits := int(block[0]) | int(block[1])<<8 | int(block[2])<<16
-		if last, skip = bits&1 == 1, blockHeaderBytes+bits>>3; bits>>1&3 == repeatedByte {
-			skip = blockHeaderBytes + 1
-		}
-		if last && header.HasCheckSum {
-			skip += checksumBytes
-		}
+		size += int64(n)
 	}
+	return size, nil
 }
 
 func onlyZeros(in *bufio.Reader) bool {
@@ -144,4 +134,30 @@ func setAside(file *os.File, offset int64, path string) error {
 	}
 	_, err = io.Copy(aside, file)
 	return errors.Join(err, aside.Sync(), aside.Close())
+}
+
+// cutFront drops a file's first frames, of at least so many bytes, and returns its new size.
+func cutFront(path string, bytes int64) (size int64, err error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return 0, err
+	}
+	defer file.Close()
+	in := bufio.NewReader(file)
+	for bytes > 0 {
+		skipped, err := skipFrame(in)
+		if err != nil {
+			return 0, nil // nothing that can be read is left
+		}
+		bytes -= skipped
+	}
+	rest, err := os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return 0, err
+	}
+	size, err = io.Copy(rest, in)
+	if err = errors.Join(err, rest.Sync(), rest.Close(), file.Close()); err != nil {
+		return 0, errors.Join(err, os.Remove(rest.Name()))
+	}
+	return size, os.Rename(rest.Name(), path)
 }

@@ -7,9 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
-	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/klauspost/compress/zstd"
@@ -25,7 +24,7 @@ const frameBytes = 1 << 20
 // Config sets up a [Writer]. Only Dir is required.
 type Config struct {
 	Dir       string
-	MaxBytes  int64  // the oldest hours are deleted beyond this; 0 for no limit
+	MaxBytes  int64  // the oldest records are deleted beyond this; 0 for no limit
 	TimeField string // holds the event time; if empty, the arrival time is written as "_time"
 	TimeUnit  string // of Unix times in it; see [field.NewTimeReader]
 }
@@ -39,7 +38,7 @@ func (c Config) Check() error {
 	if !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	if hours, _ := listHours(c.Dir); len(hours) > 0 {
+	if parts, _ := listParts(c.Dir); len(parts) > 0 {
 		return fmt.Errorf("%s has hourly files but no %s, so they may not be Tidegate's to delete; use another folder", c.Dir, manifestName)
 	}
 	return nil
@@ -58,17 +57,12 @@ type Writer struct {
 	encoder *zstd.Encoder
 	fields  *field.Set // nil without an event time
 	times   *field.TimeReader
-	files   map[time.Time]*hourFile
+	files   *files
 
 	dated        []datedRecord
 	lines, frame []byte
 	stamp        []byte // stampedAt as JSON
 	stampedAt    time.Duration
-}
-
-type hourFile struct {
-	bytes int64
-	whole bool // known to end with a whole frame at bytes
 }
 
 type datedRecord struct {
@@ -82,7 +76,7 @@ func NewWriter(config Config) (w *Writer, err error) {
 	if err := config.Check(); err != nil {
 		return nil, err
 	}
-	w = &Writer{config: config, files: map[time.Time]*hourFile{}, lines: make([]byte, 0, frameBytes+frameBytes/16)}
+	w = &Writer{config: config, lines: make([]byte, 0, frameBytes+frameBytes/16)}
 	if config.TimeField != "" {
 		path, err := field.Parse(config.TimeField)
 		if err != nil {
@@ -98,55 +92,21 @@ func NewWriter(config Config) (w *Writer, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := w.adoptFolder(); err != nil {
+	if w.files, err = openFiles(config); err != nil {
 		return nil, err
 	}
 	return w, nil
-}
-
-// adoptFolder repairs the file that was written last: no other can be torn, since each is synced before the next.
-func (w *Writer) adoptFolder() error {
-	dir := w.config.Dir
-	if err := os.MkdirAll(dir, 0o750); err != nil {
-		return err
-	}
-	if err := writeManifest(dir, cmp.Or(w.config.TimeField, arrivalField)); err != nil {
-		return err
-	}
-	hours, err := listHours(dir)
-	if err != nil || len(hours) == 0 {
-		return err
-	}
-	var last, lastWritten time.Time
-	for _, hour := range hours {
-		info, err := os.Stat(hourPath(dir, hour))
-		if err != nil {
-			return err
-		}
-		if w.files[hour] = (&hourFile{bytes: info.Size()}); !info.ModTime().Before(lastWritten) {
-			last, lastWritten = hour, info.ModTime()
-		}
-	}
-	_, err = w.open(last)
-	return err
 }
 
 // Process appends the batch. After an error none of it is in the archive, so it can be tried again.
 func (w *Writer) Process(_ context.Context, batch *ringbuf.Batch) error {
 	w.date(batch)
 	defer clear(w.dated)
-	before := map[time.Time]int64{}
-	err := w.appendDated(before)
+	err := w.appendDated()
 	if err == nil {
-		err = w.keepToCap()
+		err = w.files.keepToCap()
 	}
-	if err != nil {
-		for hour, size := range before {
-			if file := w.files[hour]; file != nil {
-				file.bytes, file.whole = size, os.Truncate(hourPath(w.config.Dir, hour), size) == nil
-			}
-		}
-	}
+	w.files.endBatch(err == nil)
 	return err
 }
 
@@ -169,94 +129,50 @@ func (w *Writer) date(batch *ringbuf.Batch) {
 	slices.SortStableFunc(w.dated, func(a, b datedRecord) int { return a.hour.Compare(b.hour) })
 }
 
-// appendDated notes in before the size that each file had.
-func (w *Writer) appendDated(before map[time.Time]int64) error {
+func (w *Writer) appendDated() error {
+	fullBytes := int(min(frameBytes, w.files.partBytes()))
 	for rest := w.dated; len(rest) > 0; {
 		hour := rest[0].hour
-		for w.lines = w.lines[:0]; len(rest) > 0 && rest[0].hour.Equal(hour) && len(w.lines) < frameBytes; rest = rest[1:] {
+		for w.lines = w.lines[:0]; len(rest) > 0 && rest[0].hour.Equal(hour) && len(w.lines) < fullBytes; rest = rest[1:] {
 			w.addLine(rest[0])
 		}
-		file, err := w.open(hour)
-		if err != nil {
-			return err
-		}
-		if _, noted := before[hour]; !noted {
-			before[hour] = file.bytes
-		}
 		w.frame = w.encoder.EncodeAll(w.lines, w.frame[:0])
-		if err := writeAt(hourPath(w.config.Dir, hour), file.bytes, w.frame); err != nil {
+		if err := w.files.append(hour, w.frame); err != nil {
 			return err
 		}
-		file.bytes += int64(len(w.frame))
 	}
 	return nil
-}
-
-// open finds where an hour's next frame goes, also if its file has been moved or changed meanwhile.
-func (w *Writer) open(hour time.Time) (*hourFile, error) {
-	path, file := hourPath(w.config.Dir, hour), w.files[hour]
-	info, err := os.Lstat(path)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		file = &hourFile{whole: true}
-	case err != nil:
-		return nil, err
-	case !info.Mode().IsRegular():
-		return nil, fmt.Errorf("%s is no plain file; move it out of the archive", path)
-	case file == nil || !file.whole || file.bytes != info.Size():
-		size, err := repair(path)
-		if err != nil {
-			return nil, err
-		}
-		file = &hourFile{bytes: size, whole: true}
-	}
-	w.files[hour] = file
-	return file, nil
 }
 
 func (w *Writer) addLine(record datedRecord) {
-	const key = `"` + arrivalField + `"`
-	data := record.data
 	if w.fields != nil {
-		w.lines = append(append(w.lines, data...), '\n')
+		w.lines = append(append(w.lines, record.data...), '\n')
 		return
 	}
 	if w.stamp == nil || record.arrival != w.stampedAt {
-		w.stampedAt, w.stamp = record.arrival, time.Unix(0, int64(record.arrival)).UTC().AppendFormat(w.stamp[:0], `"`+time.RFC3339Nano+`"`)
+		const layout = `"` + time.RFC3339Nano + `"}` + "\n"
+		w.stampedAt, w.stamp = record.arrival, time.Unix(0, int64(record.arrival)).UTC().AppendFormat(append(w.stamp[:0], `"`+arrivalField+`":`...), layout)
 	}
-	var old gjson.Result
-	if bytes.Contains(data, []byte(key)) {
-		old = gjson.GetBytes(data, arrivalField)
+	members := record.data[:bytes.LastIndexByte(record.data, '}')]
+	w.lines = appendFreeingArrivalField(w.lines, record.data, len(members))
+	if len(bytes.TrimSpace(members)) > 1 {
+		w.lines = append(w.lines, ',')
 	}
-	if old.Exists() {
-		w.lines, data = append(w.lines, data[:old.Index]...), data[old.Index+len(old.Raw):]
-	} else {
-		end := bytes.LastIndexByte(data, '}')
-		if w.lines = append(w.lines, data[:end]...); len(bytes.TrimSpace(data[:end])) > 1 {
-			w.lines = append(w.lines, ',')
-		}
-		w.lines, data = append(w.lines, key+":"...), data[end:]
-	}
-	w.lines = append(append(append(w.lines, w.stamp...), data...), '\n')
+	w.lines = append(w.lines, w.stamp...)
 }
 
-func (w *Writer) keepToCap() error {
-	excessBytes := -w.config.MaxBytes
-	for _, file := range w.files {
-		excessBytes += file.bytes
-	}
-	if w.config.MaxBytes == 0 || excessBytes <= 0 {
-		return nil
-	}
-	for hours := slices.SortedFunc(maps.Keys(w.files), time.Time.Compare); excessBytes > 0; hours = hours[1:] {
-		if err := os.Remove(hourPath(w.config.Dir, hours[0])); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
+// appendFreeingArrivalField appends a record up to end, with one more underscore before each of its own _time, __time and so on.
+func appendFreeingArrivalField(dst, record []byte, end int) []byte {
+	copied := 0
+	if bytes.Contains(record, []byte(arrivalField+`"`)) || bytes.Contains(record, []byte(`\u00`)) {
+		for name := range gjson.ParseBytes(record).ForEach {
+			if rest, found := strings.CutSuffix(name.Str, arrivalField); found && strings.Trim(rest, "_") == "" {
+				dst, copied = append(append(dst, record[copied:name.Index+1]...), '_'), name.Index+1
+			}
 		}
-		excessBytes -= w.files[hours[0]].bytes
-		delete(w.files, hours[0])
 	}
-	return nil
+	return append(dst, record[copied:end]...)
 }
 
-// Close releases the encoder. All that Process has confirmed is on disk already.
-func (w *Writer) Close() error { return w.encoder.Close() }
+// Close lets another writer have the folder. All that Process has confirmed is on disk already.
+func (w *Writer) Close() error { return errors.Join(w.encoder.Close(), w.files.lock.Close()) }

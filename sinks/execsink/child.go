@@ -3,6 +3,7 @@ package execsink
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"sync"
@@ -10,6 +11,7 @@ import (
 	"time"
 
 	"github.com/tidegate/tidegate/ringbuf"
+	"github.com/tidegate/tidegate/sinks/console"
 	"github.com/tidegate/tidegate/sinks/internal/linewriter"
 )
 
@@ -34,13 +36,23 @@ func (s *Sink) spawn() (*child, error) {
 		return nil, err
 	}
 	defer func() { _ = theirInput.Close() }()
-	cmd := &exec.Cmd{Path: s.path, Args: s.words, Stdin: theirInput, Stdout: os.Stdout, Stderr: os.Stderr, SysProcAttr: attributes()}
+	cmd := &exec.Cmd{Path: s.path, Args: s.words, Stdin: theirInput, SysProcAttr: attributes()}
 	c := &child{stdin: stdin, exited: make(chan struct{})}
+	outputs := map[*io.Writer]io.Writer{&cmd.Stderr: console.Log}
 	if s.ack {
 		c.acks.stdin, c.acks.onSurplus = stdin, s.hintSurplus
 		cmd.Stdout, cmd.WaitDelay = &c.acks, lastAcksWait
 	} else {
 		shrinkPipe(stdin)
+		outputs[&cmd.Stdout] = console.Out()
+	}
+	for theirs, to := range outputs {
+		pipe, err := s.passLines(to)
+		if err != nil {
+			return nil, errors.Join(err, stdin.Close())
+		}
+		defer func() { _ = pipe.Close() }()
+		*theirs = pipe
 	}
 	if err := cmd.Start(); err != nil {
 		_ = stdin.Close()

@@ -1,7 +1,8 @@
 // Package execsink feeds records, one to a line, to a child program's standard input.
 //
 // A batch is confirmed once the pipe has it or, with [Options.Ack], once the
-// child has printed a line for each record. A child that exits is restarted.
+// child has printed a line for each record. A child that exits is restarted,
+// and without acks is given the last 128 KiB of records again.
 // Each child has a pipe of its own, so its input begins at the start of a record.
 //
 // Errors and logs name the program and never its arguments.
@@ -38,7 +39,7 @@ var (
 // Options are a sink's optional settings.
 type Options struct {
 	// Ack takes each line of the child's standard output to confirm one record.
-	// Without it the child shares this process's standard output.
+	// Without it the child's lines go to this process's standard output.
 	Ack bool
 	// Log is told of restarts, and of acks that are missing or surplus.
 	Log zerolog.Logger
@@ -58,6 +59,9 @@ type Sink struct {
 	supervisor             sync.WaitGroup
 	gathered               []byte
 	accuser                accuser
+	recent                 stretch        // under calls
+	calls                  sync.Mutex     // held by a call or a replay
+	copiers                sync.WaitGroup // of the children's output
 
 	mutex sync.Mutex
 	child *child
@@ -142,11 +146,37 @@ func (s *Sink) supervise(first chan<- error) {
 		s.log.Warn().Err(err).Stringer("restart_in", pause).Msg("the job is not running")
 		select {
 		case <-s.closing:
+			if !s.ack {
+				s.log.Error().Msg("the job is not running at shutdown, so its last records, which count as processed, may not have been worked on")
+			}
 			return
 		case <-time.After(pause):
 		}
-		running, err = s.spawn()
-		s.setChild(running, err)
+		if running, err = s.spawn(); err != nil {
+			s.setChild(nil, err)
+		} else {
+			s.resume(running)
+		}
+	}
+}
+
+// resume lets calls reach a new child, once it has had what the last one may have left undone.
+func (s *Sink) resume(c *child) {
+	s.setChild(nil, errReplaying)
+	replayed := make(chan struct{})
+	go func() {
+		defer close(replayed)
+		s.calls.Lock()
+		defer s.calls.Unlock()
+		if s.replay(c) {
+			s.setChild(c, nil)
+		} else {
+			c.kill()
+		}
+	}()
+	select {
+	case <-replayed:
+	case <-s.closing:
 	}
 }
 
@@ -174,6 +204,8 @@ func (s *Sink) Process(ctx context.Context, batch *ringbuf.Batch) error {
 	case batch.Bytes() == 0:
 		return nil
 	}
+	s.calls.Lock()
+	defer s.calls.Unlock()
 	spare := context.AfterFunc(ctx, running.kill)
 	err := s.deliver(ctx, running, batch)
 	switch {
@@ -182,8 +214,11 @@ func (s *Sink) Process(ctx context.Context, batch *ringbuf.Batch) error {
 		err = fmt.Errorf("%s did not take its records in time, and was killed: %w", s.program, ctx.Err())
 	case err != nil:
 		err = fmt.Errorf("%s stopped taking records: %w", s.program, err)
-	default:
+	case s.ack:
 		s.accuser.confirmed(batch)
+		return nil
+	default:
+		s.recent.add(batch)
 		return nil
 	}
 	if !s.ack {
@@ -228,5 +263,6 @@ func (s *Sink) Close() error {
 	}
 	s.mutex.Unlock()
 	s.supervisor.Wait()
+	s.awaitOutput()
 	return nil
 }

@@ -6,6 +6,8 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
+	"runtime"
 	"syscall"
 
 	"github.com/tidegate/tidegate/sinks/internal/linewriter"
@@ -16,8 +18,9 @@ var errNoReader = errors.New("nothing reads the named pipe: start its reader")
 // output is where lines go, with the state of the last one.
 type output struct {
 	linewriter.Writer
-	file    *os.File // nil if the writer is the caller's
-	regular bool
+	file           *os.File // nil if the writer is the caller's
+	regular        bool
+	unsyncedFolder string // of a file that was created, until its name is on the disk
 }
 
 func openOutput(path string) (*output, error) {
@@ -27,7 +30,7 @@ func openOutput(path string) (*output, error) {
 	if isPipe {
 		flags |= syscall.O_NONBLOCK // or opening would wait for a reader
 	}
-	file, err := os.OpenFile(path, flags, 0o644)
+	file, err := os.OpenFile(path, flags, 0o640)
 	switch {
 	case isPipe && errors.Is(err, syscall.ENXIO):
 		return nil, fmt.Errorf("%s: %w", path, errNoReader)
@@ -37,6 +40,9 @@ func openOutput(path string) (*output, error) {
 		waitOnWrites(file)
 	}
 	out := &output{Writer: linewriter.Writer{Out: file}, file: file, regular: info == nil || info.Mode().IsRegular()}
+	if info == nil && runtime.GOOS != "windows" { // which cannot flush a folder
+		out.unsyncedFolder = filepath.Dir(path)
+	}
 	if endsMidLine(path) {
 		out.Unfinished = []byte{'\n'}
 	}
@@ -66,6 +72,25 @@ func (o *output) isAt(path string) bool {
 	}
 	named, err := os.Stat(path)
 	return err == nil && os.SameFile(ours, named)
+}
+
+// sync waits for the disk, if there is one behind the output.
+func (o *output) sync() error {
+	disk, ok := o.Out.(interface{ Sync() error })
+	if !ok || o.file != nil && !o.regular {
+		return nil
+	}
+	if err := disk.Sync(); err != nil || o.unsyncedFolder == "" {
+		return err
+	}
+	folder, err := os.Open(o.unsyncedFolder)
+	if err == nil {
+		err = errors.Join(folder.Sync(), folder.Close())
+	}
+	if err == nil || errors.Is(err, fs.ErrPermission) { // a folder may be open to writers only
+		o.unsyncedFolder, err = "", nil
+	}
+	return err
 }
 
 // close takes back the start of a line that a failed write cut, unless another

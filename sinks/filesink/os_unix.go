@@ -19,3 +19,8 @@ func waitOnWrites(pipe *os.File) {
 		_ = syscall.SetNonblock(int(pipe.Fd()), false)
 	}
 }
+
+func isDeleted(file *os.File) bool {
+	var status syscall.Stat_t
+	return syscall.Fstat(int(file.Fd()), &status) != nil || status.Nlink == 0
+}

@@ -12,3 +12,6 @@ func isDiskFull(err error) bool {
 }
 
 func waitOnWrites(*os.File) {}
+
+// isDeleted is false, since a file that is open cannot be deleted.
+func isDeleted(*os.File) bool { return false }

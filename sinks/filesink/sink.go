@@ -16,13 +16,14 @@ import (
 	"syscall"
 
 	"github.com/tidegate/tidegate/ringbuf"
+	"github.com/tidegate/tidegate/sinks"
 	"github.com/tidegate/tidegate/sinks/internal/linewriter"
 )
 
 // Sink is a processor that writes records out. It takes one Process call at a
 // time, which Reopen and Close may overlap.
 type Sink struct {
-	// Syncs confirms a batch only when the disk has it, if the output is a regular file. Set it before the first call.
+	// Syncs confirms a batch only when the disk has it, if the output is a regular file or has a Sync method. Set it before the first call.
 	Syncs bool
 
 	path     string // empty if the writer is the caller's
@@ -50,19 +51,23 @@ func Open(path string) (*Sink, error) {
 	return &Sink{path: path, current: out, gathered: make([]byte, 0, linewriter.ChunkBytes)}, nil
 }
 
-// Reopen moves on to the file that is now at the path, as after a rotation. A
+// Reopen moves on to the file that is now at the path, as each batch does too. A
 // batch being written ends in the old file, which stays in use if the new one
-// cannot be opened. For a sink made by [New] it does nothing.
+// cannot be opened, unless it was deleted. For a sink made by [New] it does nothing.
 func (s *Sink) Reopen() error {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
+	return s.reopen()
+}
+
+func (s *Sink) reopen() error {
 	old := s.current
 	if s.path == "" || s.closed || old == nil || old.isAt(s.path) {
 		return nil
 	}
 	out, err := openOutput(s.path)
 	if err != nil {
-		return fmt.Errorf("still writing to the old file: %w", err)
+		return err
 	}
 	if s.current = out; old == s.inUse {
 		return nil
@@ -77,8 +82,8 @@ func (s *Sink) Process(_ context.Context, batch *ringbuf.Batch) error {
 		return err
 	}
 	err = linewriter.Gather(batch, s.gathered, out.WriteLines)
-	if err == nil && s.Syncs && out.regular {
-		err = out.file.Sync()
+	if err == nil && s.Syncs {
+		err = out.sync()
 	}
 	if isDiskFull(err) {
 		err = fmt.Errorf("%w: free some space on that disk, and writing resumes by itself", err)
@@ -94,6 +99,10 @@ func (s *Sink) acquire() (out *output, err error) {
 		return nil, fmt.Errorf("%s: %w", s.path, os.ErrClosed)
 	case s.current == nil:
 		s.current, err = openOutput(s.path)
+	case s.current.regular:
+		if err := s.reopen(); err != nil && isDeleted(s.current.file) {
+			return nil, fmt.Errorf("%w: the file was deleted: %w", sinks.ErrUnavailable, err)
+		}
 	}
 	s.inUse = s.current
 	return s.current, err

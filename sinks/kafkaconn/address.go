@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/url"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -55,6 +56,13 @@ func parseAddress(raw string) (address, error) {
 	}
 	var err error
 	parsed.login, err = parseLogin(credentials, query)
+	remote := func(broker string) bool {
+		host, _, _ := net.SplitHostPort(broker)
+		return host != "localhost" && !net.ParseIP(host).IsLoopback()
+	}
+	if parsed.login != nil && query == "" && !parsed.tls && slices.ContainsFunc(parsed.brokers, remote) {
+		return address{}, errors.New("the password would go to Kafka in the clear; use kafka+tls:// or ?sasl=scram-sha-256, or add ?sasl=plain to allow it")
+	}
 	return parsed, err
 }
 

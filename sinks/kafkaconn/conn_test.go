@@ -12,7 +12,7 @@ import (
 )
 
 func TestAddressListsBrokers(t *testing.T) {
-	got, err := parseAddress("KAFKA://u:p@ss@one:1,[::1]:2/a.b")
+	got, err := parseAddress("KAFKA://u:p@ss@one:1,[::1]:2/a.b?sasl=plain")
 	if err != nil || !slices.Equal(got.brokers, []string{"one:1", "[::1]:2"}) || got.topic != "a.b" || got.login.Name() != "PLAIN" {
 		t.Fatalf("%+v, %v", got, err)
 	}

@@ -90,24 +90,36 @@ func (g *Guard) Reload(files Files) error {
 	return nil
 }
 
-// TLS is the settings for a listener, or nil without a certificate. clientAuth applies if there is a client CA.
-func (g *Guard) TLS(clientAuth tls.ClientAuthType) *tls.Config {
+// Protocol is what a listener speaks.
+type Protocol int
+
+// The protocols.
+const (
+	HTTP Protocol = iota
+	TCP
+)
+
+// TLS is the settings for a listener, or nil without a certificate.
+func (g *Guard) TLS(protocol Protocol) *tls.Config {
 	if g.rules.Load().certificate == nil {
 		return nil
 	}
 	return &tls.Config{GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) {
 		rules := g.rules.Load()
-		config := &tls.Config{Certificates: []tls.Certificate{*rules.certificate}}
-		if rules.clientCAs != nil {
-			config.ClientCAs, config.ClientAuth = rules.clientCAs, clientAuth
+		// A TCP sender never reads. A ticket left unread would turn its close into a reset, which drops what it has yet to send.
+		config := &tls.Config{Certificates: []tls.Certificate{*rules.certificate}, SessionTicketsDisabled: protocol == TCP}
+		if config.ClientCAs = rules.clientCAs; config.ClientCAs != nil && protocol == TCP {
+			config.ClientAuth = tls.RequireAndVerifyClientCert
+		} else if config.ClientCAs != nil {
+			config.ClientAuth = tls.VerifyClientCertIfGiven // probes have none
 		}
 		return config, nil
 	}}
 }
 
-// Exposed reports whether other machines can use a listener freely. Tokens guard only HTTP.
-func (g *Guard) Exposed(addr string, isHTTP bool) bool {
+// Exposed reports whether other machines can use a listener freely.
+func (g *Guard) Exposed(addr string, anonymous bool) bool {
 	host, _, err := net.SplitHostPort(addr)
 	rules := g.rules.Load()
-	return err == nil && !net.ParseIP(host).IsLoopback() && rules.clientCAs == nil && (!isHTTP || rules.tokens == nil)
+	return err == nil && !net.ParseIP(host).IsLoopback() && rules.clientCAs == nil && (anonymous || rules.tokens == nil)
 }

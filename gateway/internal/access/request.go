@@ -40,8 +40,7 @@ func (g *Guard) MaySend(ctx *fasthttp.RequestCtx, stream string) bool {
 	if !rules.limitsStreams {
 		return true
 	}
-	t := rules.tokenOf(ctx.Request.Header.Peek("Authorization"))
-	return t.scope <= Ingest && (len(t.streams) == 0 || slices.Contains(t.streams, stream))
+	return rules.tokenOf(ctx.Request.Header.Peek("Authorization")).sendsTo(stream)
 }
 
 // checkBrowser keeps out web pages of other origins. Shippers send none of the headers that it looks at.

@@ -61,7 +61,7 @@ func readTokens(path string, known []string) (tokens []token, err error) {
 	return tokens, nil
 }
 
-// tokenOf is the token in an Authorization header, or one that grants nothing. Every token is compared, in constant time.
+// tokenOf is the token in an Authorization header, or one that grants nothing.
 func (r *Rules) tokenOf(authorization []byte) token {
 	scheme, secret, _ := bytes.Cut(authorization, []byte(" "))
 	secret = bytes.TrimSpace(secret)
@@ -73,7 +73,16 @@ func (r *Rules) tokenOf(authorization []byte) token {
 	default:
 		return token{scope: Probe}
 	}
-	digest, found := sha256.Sum256(secret), -1
+	return r.tokenWith(sha256.Sum256(secret))
+}
+
+func (t token) sendsTo(stream string) bool {
+	return t.scope <= Ingest && (len(t.streams) == 0 || slices.Contains(t.streams, stream))
+}
+
+// tokenWith compares every token, in constant time.
+func (r *Rules) tokenWith(digest [sha256.Size]byte) token {
+	found := -1
 	for i := range r.tokens {
 		found = subtle.ConstantTimeSelect(subtle.ConstantTimeCompare(digest[:], r.tokens[i].digest[:]), i, found)
 	}

@@ -26,7 +26,12 @@ func (h *handlers) handleIngest(ctx *fasthttp.RequestCtx) {
 		h.refuse(ctx, err)
 		return
 	}
-	receipt, err := h.admitTo(ctx, to, intake.ReaderOf(format, noHeader))
+	read, err := intake.InCharset(charsetOf(ctx), intake.ReaderOf(format, noHeader))
+	if err != nil {
+		h.refuse(ctx, err)
+		return
+	}
+	receipt, err := h.admitTo(ctx, to, read)
 	switch {
 	case err != nil:
 		h.refuse(ctx, err)
@@ -110,7 +115,7 @@ func (h *handlers) refuse(ctx *fasthttp.RequestCtx, err error) {
 		web.Refuse(ctx, fasthttp.StatusForbidden, err.Error())
 	case errors.Is(err, stream.ErrTooLarge):
 		web.Refuse(ctx, fasthttp.StatusRequestEntityTooLarge, err.Error())
-	case errors.Is(err, intake.ErrEncoding):
+	case errors.Is(err, intake.ErrEncoding), errors.Is(err, intake.ErrCharset):
 		web.Refuse(ctx, fasthttp.StatusUnsupportedMediaType, err.Error())
 	case errors.Is(err, intake.ErrMessagePack):
 		h.invalidLog.Warn().Err(err).Stringer("sender", ctx.RemoteAddr()).Msg("a request was refused")

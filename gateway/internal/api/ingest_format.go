@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"mime"
 	"strconv"
 
 	"github.com/valyala/fasthttp"
@@ -50,6 +51,16 @@ func formatOfType(contentType []byte) (decode.Format, error) {
 		return "", intake.ErrMessagePack
 	}
 	return "", nil
+}
+
+// charsetOf is the charset that a request declares, if that may be other than UTF-8.
+func charsetOf(ctx *fasthttp.RequestCtx) string {
+	_, parameters, _ := bytes.Cut(ctx.Request.Header.ContentType(), []byte(";"))
+	if len(parameters) == 0 || bytes.EqualFold(bytes.TrimSpace(parameters), []byte("charset=utf-8")) {
+		return ""
+	}
+	_, named, _ := mime.ParseMediaType("text/plain;" + string(parameters)) // broken parameters declare nothing
+	return named["charset"]
 }
 
 // emptyReceipt is the answer to a body that held no record.

@@ -9,8 +9,10 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/tidegate/tidegate/gateway/decode"
+	"github.com/tidegate/tidegate/gateway/internal/intake"
 	"github.com/tidegate/tidegate/gateway/internal/telegraf"
 	"github.com/tidegate/tidegate/gateway/internal/web"
+	"github.com/tidegate/tidegate/gateway/stats"
 )
 
 const maxInfluxQueryBytes = 4 << 10
@@ -28,9 +30,13 @@ func (h *handlers) handleTelegraf(ctx *fasthttp.RequestCtx) {
 		web.Refuse(ctx, fasthttp.StatusBadRequest, "unknown precision; use ns, us, ms, s, m or h")
 		return
 	}
-	receipt, err := h.admitRequest(ctx, func(body io.Reader, options decode.Options, out decode.Output) error {
+	read, err := intake.InCharset(charsetOf(ctx), func(body io.Reader, options decode.Options, out decode.Output) error {
 		return telegraf.Read(body, precision, time.Now(), options, out)
 	})
+	var receipt stats.Receipt
+	if err == nil {
+		receipt, err = h.admitRequest(ctx, read)
+	}
 	if err != nil {
 		h.refuse(ctx, err)
 		return

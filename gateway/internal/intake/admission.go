@@ -94,7 +94,7 @@ func (a *admission) stage(body Body, read Reader) error {
 		return a.shortage
 	}
 	defer a.Release(body.stateBytes)
-	contents, err := body.unpack()
+	contents, err := body.unpack(a)
 	if err != nil {
 		return unreadable(err)
 	}
@@ -125,6 +125,8 @@ func (a *admission) decode(contents io.Reader, read Reader) (err error) {
 	switch {
 	case a.body.leftBytes < 0:
 		return a.overRequestLimit()
+	case errors.Is(a.body.failure, decode.ErrMemory):
+		return a.shortage
 	case a.body.failure != nil:
 		return unreadable(a.body.failure)
 	case errors.Is(err, decode.ErrMemory):

@@ -13,17 +13,15 @@ import (
 	"github.com/klauspost/compress/snappy"
 	"github.com/klauspost/compress/zlib"
 	"github.com/klauspost/compress/zstd"
+	"github.com/tidegate/tidegate/gateway/decode"
 )
 
 const (
 	// usualCompression is how many times larger a body is guessed to be once unpacked.
 	usualCompression = 10
 
-	flateStateBytes     = 96 << 10  // window, tables and input buffer
-	snappyStateBytes    = 160 << 10 // one chunk, packed and unpacked
-	zstdStateBytes      = 640 << 10 // block buffers and tables, beside the window
-	zstdLeastWindow     = 128 << 10
-	zstdSuggestedWindow = 8 << 20 // RFC 8878, section 3.1.1.1.2
+	flateStateBytes  = 96 << 10  // window, tables and input buffer
+	snappyStateBytes = 160 << 10 // one chunk, packed and unpacked
 
 	snappyStreamMark = "\xff\x06\x00\x00sNaPpY"
 )
@@ -43,7 +41,7 @@ type Body struct {
 	guessed    bool // sizeBytes is only an estimate
 	stateBytes int  // what unpack holds
 	// unpack, if set, opens the contents of source. It is called once stateBytes are reserved.
-	unpack func() (io.ReadCloser, error)
+	unpack func(more decode.Memory) (io.ReadCloser, error)
 }
 
 // PlainBody is a body that is not compressed, and expected to be small.
@@ -88,7 +86,7 @@ func (p pooledGzip) Close() error {
 
 func planGzip(body *Body, packed *bufio.Reader, _ []byte) error {
 	body.stateBytes = flateStateBytes
-	body.unpack = func() (io.ReadCloser, error) {
+	body.unpack = func(decode.Memory) (io.ReadCloser, error) {
 		contents := gzipReaders.Get().(*gzip.Reader)
 		return pooledGzip{contents}, contents.Reset(packed)
 	}
@@ -97,34 +95,7 @@ func planGzip(body *Body, packed *bufio.Reader, _ []byte) error {
 
 func planZlib(body *Body, packed *bufio.Reader, _ []byte) error {
 	body.stateBytes = flateStateBytes
-	body.unpack = func() (io.ReadCloser, error) { return zlib.NewReader(packed) }
-	return nil
-}
-
-// planZstd allows the window that the first frame asks for, and no larger one later.
-func planZstd(body *Body, packed *bufio.Reader, head []byte) error {
-	var header zstd.Header
-	if err := header.Decode(head); err != nil {
-		return err
-	}
-	windowBytes := header.WindowSize
-	if header.SingleSegment {
-		windowBytes = header.FrameContentSize
-	} else if header.Skippable {
-		windowBytes = zstdSuggestedWindow
-	}
-	windowBytes = min(max(windowBytes, zstdLeastWindow), math.MaxInt32)
-	if header.HasFCS {
-		body.sizeBytes, body.guessed = int(min(header.FrameContentSize, math.MaxInt64/4)), false
-	}
-	body.stateBytes = int(windowBytes) + zstdStateBytes
-	body.unpack = func() (io.ReadCloser, error) {
-		contents, err := zstd.NewReader(packed, zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(true), zstd.WithDecoderMaxWindow(windowBytes))
-		if err != nil {
-			return nil, err
-		}
-		return contents.IOReadCloser(), nil
-	}
+	body.unpack = func(decode.Memory) (io.ReadCloser, error) { return zlib.NewReader(packed) }
 	return nil
 }
 
@@ -132,7 +103,7 @@ func planZstd(body *Body, packed *bufio.Reader, head []byte) error {
 func planSnappy(body *Body, packed *bufio.Reader, head []byte) error {
 	if bytes.HasPrefix(head, []byte(snappyStreamMark)) {
 		body.stateBytes = snappyStateBytes
-		body.unpack = func() (io.ReadCloser, error) { return io.NopCloser(snappy.NewReader(packed)), nil }
+		body.unpack = func(decode.Memory) (io.ReadCloser, error) { return io.NopCloser(snappy.NewReader(packed)), nil }
 		return nil
 	}
 	size, err := snappy.DecodedLen(head)
@@ -141,7 +112,7 @@ func planSnappy(body *Body, packed *bufio.Reader, head []byte) error {
 		blockBytes = min(blockBytes, length)
 	}
 	body.sizeBytes, body.guessed, body.stateBytes = size, false, blockBytes+size
-	body.unpack = func() (io.ReadCloser, error) {
+	body.unpack = func(decode.Memory) (io.ReadCloser, error) {
 		block := make([]byte, blockBytes)
 		n, err := io.ReadFull(packed, block)
 		if errors.Is(err, io.ErrUnexpectedEOF) {

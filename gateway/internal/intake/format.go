@@ -3,6 +3,12 @@ package intake
 import (
 	"errors"
 	"io"
+	"strings"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/htmlindex"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/tidegate/tidegate/gateway/decode"
 )
@@ -31,4 +37,30 @@ func ReaderOf(format decode.Format, noHeader bool) Reader {
 		options.Format, options.NoHeader = format, noHeader
 		return decode.Read(body, options, out)
 	}
+}
+
+// ErrCharset is the error for text in an encoding that is not known here.
+var ErrCharset = errors.New("unknown charset in Content-Type; send UTF-8")
+
+// InCharset is read for a body in the named character set. read may be nil, for JSON.
+func InCharset(charset string, read Reader) (Reader, error) {
+	if charset == "" || strings.HasSuffix(strings.ToLower(charset), "ascii") { // what claims to be ASCII and is not, is UTF-8
+		return read, nil
+	}
+	text, err := htmlindex.Get(charset)
+	switch {
+	case err != nil || text == encoding.Replacement:
+		return nil, ErrCharset
+	case text == unicode.UTF8:
+		return read, nil
+	case read == nil:
+		read = decode.Read
+	}
+	return func(body io.Reader, options decode.Options, out decode.Output) error {
+		if !options.Memory.Reserve(formatStateBytes) {
+			return decode.ErrMemory
+		}
+		defer options.Memory.Release(formatStateBytes)
+		return read(transform.NewReader(body, unicode.BOMOverride(text.NewDecoder())), options, out)
+	}, nil
 }

@@ -2,26 +2,18 @@ package intake
 
 import (
 	"context"
-	"crypto/tls"
-	"errors"
-	"io"
 	"math/rand/v2"
 	"net"
 	"sync"
 	"time"
 
-	"github.com/tidegate/tidegate/gateway/decode"
+	"github.com/tidegate/tidegate/gateway/internal/access"
 	"github.com/tidegate/tidegate/gateway/internal/conns"
-	"github.com/tidegate/tidegate/gateway/internal/stream"
-	"github.com/tidegate/tidegate/gateway/internal/web"
-	"github.com/tidegate/tidegate/ringbuf"
 )
 
 const (
 	// tcpConnectionBytes covers the goroutine and the small buffer of a connection.
 	tcpConnectionBytes = 12 << 10
-	smallReadBytes     = 2 << 10
-	bigBufferLease     = time.Second
 	quietAtShutdown    = 25 * time.Millisecond
 )
 
@@ -29,19 +21,20 @@ const (
 type Listener struct {
 	in        *Intake
 	to        *Target
+	door      *access.Door
 	listener  *conns.Listener
 	stopping  context.Context // ends at shutdown
 	beginStop context.CancelFunc
 	running   sync.WaitGroup
 }
 
-// Listen takes a socket over, and serves nothing yet. secure may be nil.
-func (in *Intake) Listen(socket net.Listener, to *Target, limit *conns.Limit, secure *tls.Config) *Listener {
+// Listen takes a socket over, and serves nothing yet.
+func (in *Intake) Listen(socket net.Listener, to *Target, limit *conns.Limit, door *access.Door) *Listener {
 	costBytes := tcpConnectionBytes
 	if !isJSON(to.Format) {
 		costBytes += formatStateBytes
 	}
-	s := &Listener{in: in, to: to, listener: limit.Guard(socket, costBytes, secure)}
+	s := &Listener{in: in, to: to, door: door, listener: limit.Guard(socket, costBytes, door.Guard.TLS(access.TCP))}
 	s.stopping, s.beginStop = context.WithCancel(context.Background())
 	return s
 }
@@ -54,7 +47,7 @@ func (s *Listener) Start() {
 			if err != nil {
 				return
 			}
-			s.running.Go((&tcpSender{in: s.in, server: s, conn: conn, origin: rand.Uint64() | 1}).serve)
+			s.running.Go((&tcpSender{in: s.in, server: s, conn: conn, pass: s.door.NewPass(), origin: rand.Uint64() | 1}).serve)
 		}
 	})
 }
@@ -65,7 +58,7 @@ func (s *Listener) Addr() string { return s.listener.Addr().String() }
 // Stream is the name of the stream that it feeds.
 func (s *Listener) Stream() string { return s.to.Name() }
 
-// Stop reads each connection until it falls quiet, since its sender takes what it has written for delivered.
+// Stop reads each connection until it falls quiet between records, since its sender takes what it has written for delivered.
 func (s *Listener) Stop(ctx context.Context) {
 	time.Sleep(quietAtShutdown) // for connections that the kernel has accepted and the listener has not
 	_ = s.listener.Close()
@@ -75,188 +68,4 @@ func (s *Listener) Stop(ctx context.Context) {
 	}
 	s.listener.HangUp()
 	s.running.Wait()
-}
-
-// tcpSender is one connection. Its records are committed read by read.
-type tcpSender struct {
-	in     *Intake
-	server *Listener
-	conn   net.Conn
-	origin uint64 // random, so that no connection before a restart has had it
-
-	small        [smallReadBytes]byte
-	big          []byte // lent while the connection is busy
-	unread       []byte // in small or big
-	decoderBytes int
-
-	filled    bool // the last read took all the buffer
-	heard     bool // since the last timeout
-	lastHeard time.Time
-}
-
-func (t *tcpSender) serve() {
-	err := t.readOpening()
-	if err == nil {
-		err = t.decode()
-	}
-	t.returnBuffer()
-	if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, stream.ErrClosed) && !errors.Is(err, net.ErrClosed) {
-		t.in.invalidLog.Warn().Err(err).Stringer("sender", t.conn.RemoteAddr()).Msg("a TCP connection ended early")
-	}
-	_ = t.conn.Close()
-}
-
-// readOpening leaves the first bytes unread, unless they belong to another protocol.
-func (t *tcpSender) readOpening() error {
-	for !openingIsKnown(t.unread) {
-		n, err := t.receive(t.small[len(t.unread):])
-		if errors.Is(err, io.EOF) && len(t.unread) > 0 {
-			break
-		}
-		if err != nil {
-			return err
-		}
-		t.unread = t.small[:len(t.unread)+n]
-	}
-	return checkOpening(t.unread)
-}
-
-func (t *tcpSender) decode() error {
-	options := t.in.decodeOptions(t)
-	options.Format, options.NoHeader = t.server.to.Format, t.server.to.NoHeader
-	if !isJSON(options.Format) {
-		return decode.Read(t, options, t)
-	}
-	decoder := decode.NewJSON(options, t)
-	defer decoder.Close() // what it could not finish, it reports as invalid
-	for {
-		if _, err := decoder.Write(t.unread); err != nil {
-			return err
-		}
-		if err := t.refill(); err != nil {
-			return err
-		}
-	}
-}
-
-// Read serves the decoders that pull their input.
-func (t *tcpSender) Read(p []byte) (int, error) {
-	for len(t.unread) == 0 {
-		if err := t.refill(); err != nil {
-			return 0, err
-		}
-	}
-	n := copy(p, t.unread)
-	t.unread = t.unread[n:]
-	return n, nil
-}
-
-// refill replaces unread with the next bytes, or with none if the large buffer's lease ran out first.
-func (t *tcpSender) refill() error {
-	if t.heard && t.big == nil && (t.filled || t.holdsLargeRecord()) {
-		t.borrowBuffer()
-	}
-	buf := t.small[:]
-	if t.big != nil {
-		buf = t.big[:cap(t.big)]
-	}
-	t.unread = nil
-	n, err := t.receive(buf)
-	if n > 0 {
-		t.unread = buf[:n]
-	}
-	return err
-}
-
-// receive reads once. It gives neither bytes nor an error after a timeout that does not end the connection.
-func (t *tcpSender) receive(buf []byte) (int, error) {
-	n, err := t.conn.Read(buf)
-	t.filled = n == len(buf)
-	switch {
-	case n > 0:
-		t.heard = true
-		return n, nil // a connection repeats its error
-	case !web.IsTimeout(err):
-		return 0, err
-	case t.heard:
-		t.heard, t.lastHeard = false, time.Now()
-	case t.server.stopping.Err() != nil:
-		return 0, io.EOF
-	case !t.holdsLargeRecord():
-		return 0, err // no deadline of ours: a TLS handshake that stalled, which is final
-	case time.Since(t.lastHeard) > t.in.config.RequestTimeout:
-		return 0, errors.New("a record stalled halfway for longer than --request-timeout")
-	}
-	t.returnBuffer()
-	return 0, nil
-}
-
-func (t *tcpSender) holdsLargeRecord() bool { return t.decoderBytes > ringbuf.SegmentBytes }
-
-// borrowBuffer switches to large reads for a while. Ten thousand idle connections could not each keep such a buffer.
-func (t *tcpSender) borrowBuffer() {
-	_ = t.conn.SetReadDeadline(time.Now().Add(bigBufferLease))
-	if !t.in.quota.Claim(ringbuf.SegmentBytes, false, 0) {
-		return
-	}
-	if t.big = t.in.config.Budget.Get(ringbuf.SegmentBytes); t.big == nil {
-		t.in.quota.Release(ringbuf.SegmentBytes)
-	}
-}
-
-func (t *tcpSender) returnBuffer() {
-	if t.big != nil {
-		t.in.config.Budget.Pool.Put(t.big)
-		t.in.quota.Release(ringbuf.SegmentBytes)
-		t.big = nil
-	}
-	var next time.Time
-	if t.holdsLargeRecord() {
-		next = time.Now().Add(bigBufferLease)
-	}
-	_ = t.conn.SetReadDeadline(next)
-}
-
-// Records commits what the decoder found. While that is rejected or the disk fails, the connection is not read.
-func (t *tcpSender) Records(lines []byte, count int) error {
-	return t.in.stamp(lines, count, &Envelope{Peer: t.conn.RemoteAddr()}, t.commit)
-}
-
-func (t *tcpSender) commit(lines []byte, count int) error {
-	c := stream.Commitment{Runs: []ringbuf.Run{{Lines: lines, Count: count, Origin: t.origin}}}
-	err := t.server.to.commitWhatFits(t.server.stopping, c, t)
-	if errors.Is(err, context.Canceled) { // at shutdown, what has been read is taken anyway
-		c.NeverReject = true
-		return t.server.to.Commit(c)
-	}
-	return err
-}
-
-// Invalid counts input that is no record. TCP has no reply, so the log tells.
-func (t *tcpSender) Invalid(line int, err error) {
-	var invalid invalidInput
-	invalid.add(t.in, t.server.to, line, err)
-	invalid.commit(t.in, t.server.to)
-	t.in.invalidLog.Warn().Err(err).Int("line", line).Stringer("sender", t.conn.RemoteAddr()).
-		Msg("invalid input over TCP; /v1/stats counts all of it")
-}
-
-// Reserve grants the decoder memory for an unfinished record. While it waits, the sender is held back.
-func (t *tcpSender) Reserve(bytes int) bool {
-	if !t.in.quota.Claim(bytes, t.decoderBytes+bytes <= ringbuf.SegmentBytes, t.in.config.RequestTimeout) {
-		return false
-	}
-	if !t.in.config.Budget.Reserve(bytes) {
-		t.in.quota.Release(bytes)
-		return false
-	}
-	t.decoderBytes += bytes
-	return true
-}
-
-// Release undoes Reserve.
-func (t *tcpSender) Release(bytes int) {
-	t.decoderBytes -= bytes
-	t.in.config.Budget.Release(bytes)
-	t.in.quota.Release(bytes)
 }

@@ -4,6 +4,9 @@ import (
 	"bytes"
 	"errors"
 	"regexp"
+	"time"
+
+	"github.com/tidegate/tidegate/gateway/internal/access"
 )
 
 const tlsHandshakeByte = 0x16
@@ -16,6 +19,37 @@ var (
 	// A web page chooses the path, and can make it longer than the opening that is read.
 	longRequestLinePattern = regexp.MustCompile(`^[A-Z]+ /[^ \n]*( [HTP/\d.\r]*)?$`)
 )
+
+// readOpening takes a token off the first bytes, and leaves the rest unread. It fails for another protocol, or a sender that may not send.
+func (t *tcpSender) readOpening() error {
+	door := t.server.door
+	if door.NeedsToken() {
+		defer time.AfterFunc(t.in.config.RequestTimeout, func() { _ = t.conn.Close() }).Stop()
+	}
+	for !openingIsKnown(t.unread) || mayBeToken(t.unread, door) {
+		n, err := t.receive(t.small[len(t.unread):])
+		if err != nil && len(t.unread) > 0 { // the decoder will meet it again
+			break
+		}
+		if err != nil {
+			return err
+		}
+		t.unread = t.small[:len(t.unread)+n]
+	}
+	if err := checkOpening(t.unread); err != nil {
+		return err
+	}
+	if line, rest, _ := bytes.Cut(t.unread, []byte("\n")); t.pass.Show(line) {
+		t.unread = rest
+	}
+	return t.pass.Check()
+}
+
+// mayBeToken is for a first line that has not ended yet.
+func mayBeToken(opening []byte, door *access.Door) bool {
+	return len(opening) < smallReadBytes && bytes.IndexByte(opening, '\n') < 0 &&
+		(door.NeedsToken() || door.KnowsTokens() && opening[0] != '{' && opening[0] != '[')
+}
 
 // openingIsKnown reports whether the first bytes of a connection are enough for checkOpening.
 // It never asks for more once they could hold a whole record.

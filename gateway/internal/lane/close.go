@@ -16,11 +16,6 @@ func (l *Lane) Close() error {
 	l.mu.Lock()
 	l.closed = true
 	l.timer.Stop()
-	l.mu.Unlock()
-	if l.history != nil {
-		l.flushHistory()
-	}
-	l.mu.Lock()
 	if !l.durable() {
 		l.dispatcher.Close(l.clock.Now())
 	} else {
@@ -29,11 +24,7 @@ func (l *Lane) Close() error {
 	}
 	l.mu.Unlock()
 
-	err := l.closeProcessor()
-	if l.history != nil {
-		err = errors.Join(err, l.history.archive.Close())
-	}
-	return errors.Join(err, l.shedTo.Close())
+	return errors.Join(l.closeProcessor(), l.shedTo.Close())
 }
 
 // Drain waits up to the deadline for what is pending.

@@ -15,12 +15,12 @@ import (
 
 // Config sets up a lane. It has no defaults.
 type Config struct {
-	Name                       string
-	Number                     int             // its place among the sinks, from 1; an address may hold secrets, so the log gives this
-	ID                         string          // what its stored state belongs to; its name if empty
-	Processor, ShedTo, Archive sinks.Processor // the last two may be nil
-	RefusedTo                  *Outlet         // may be nil, or shared; the caller closes it
-	Denied                     func()          // may be nil
+	Name              string
+	Number            int             // its place among the sinks, from 1; an address may hold secrets, so the log gives this
+	ID                string          // what its stored state belongs to; its name if empty
+	Processor, ShedTo sinks.Processor // the last may be nil
+	RefusedTo         *Outlet         // may be nil, or shared; the caller closes it
+	Denied            func()          // may be nil
 	Tuning
 	Where, Select string // SQL
 	TimeUnit      string // of numbers that Select uses as dates
@@ -49,22 +49,19 @@ type Tuning struct {
 	Samples          bool
 }
 
-// KeepsHistory reports whether processed records stay for a while, or go to an archive.
-func (c Config) KeepsHistory() bool { return c.History > 0 || c.Archive != nil }
-
 // Parts of a lane's share of the memory.
 const flightPart, windowPart, shedToPart, spoolPart = 8, 4, 8, 16
 
 func (l *Lane) dispatcherConfig() ratecontrol.Config {
 	c, stateful := &l.config, l.traits.stateful != nil
 	calls := c.MaxInFlight
-	if !l.traits.remote || l.traits.windowReader != nil || c.KeepsHistory() {
+	if !l.traits.remote || l.traits.windowReader != nil || c.History > 0 {
 		calls = 1
 	}
 	return ratecontrol.Config{
 		Deadline: c.Deadline, Policy: c.Policy, Gather: c.Gather, Remote: l.traits.remote, Seed: rand.Uint64(),
 		MaxInFlight: calls, MaxInFlightBytes: c.ShareBytes / flightPart, MaxBatchRecords: l.traits.maxBatchRecords, MaxBatchBytes: c.MaxBatchBytes,
-		Window: ringbuf.WindowLimit{Records: c.RingWindow, Bytes: c.ShareBytes / windowPart}, History: c.KeepsHistory(),
+		Window: ringbuf.WindowLimit{Records: c.RingWindow, Bytes: c.ShareBytes / windowPart}, History: c.History > 0,
 		// State depends on the order of records, so such a lane falls behind instead of letting fresh ones overtake.
 		Spool: c.Spools, SpoolFirst: stateful || calls == 1 && !c.Spools, KeepLate: c.Rejects || c.Spools && stateful, DryRun: c.DryRun,
 		NoSplit:   c.NoSplit || stateful, // it may have taken in a part of the batch

@@ -26,7 +26,7 @@ type Lane struct {
 	spoolFull atomic.Bool
 	shedTo    *Outlet // nil without one
 	rewriters sync.Pool
-	history   *history      // nil without history or archive
+	history   *history      // nil without history
 	turn      chan struct{} // of a serial lane: full from a call's start to its confirmation
 	ctx       context.Context
 	cancel    context.CancelFunc
@@ -69,7 +69,7 @@ func New(config Config) *Lane {
 	if config.ShedTo != nil {
 		l.shedTo = OpenOutlet(config.Name+" --shed-to", config.ShedTo, config.ShareBytes/shedToPart, config)
 	}
-	if config.KeepsHistory() {
+	if config.History > 0 {
 		l.openHistory()
 	}
 	config.Budget.Add(l)

@@ -22,7 +22,7 @@ const (
 	outletPause = 50 * time.Millisecond
 )
 
-// Outlet passes records that are shed, refused or leave the history to a lane of their own. It queues them in memory of its own.
+// Outlet passes records that are shed or refused to a lane of their own. It queues them in memory of its own.
 type Outlet struct {
 	input      *Input
 	queueBytes int

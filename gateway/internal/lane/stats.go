@@ -82,5 +82,5 @@ func (l *Lane) historyStats(records int) *stats.History {
 	if h == nil {
 		return nil
 	}
-	return &stats.History{Records: records, Bytes: l.dispatcher.HistoryBytes(), Evicted: h.evicted, Archive: h.archive.Counts()}
+	return &stats.History{Records: records, Bytes: l.dispatcher.HistoryBytes(), Evicted: h.evicted}
 }

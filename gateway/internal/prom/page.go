@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/VictoriaMetrics/metrics"
+	"github.com/tidegate/tidegate/sinks/console"
 )
 
 // ContentType is that of a page.
@@ -41,7 +42,7 @@ func (p Page) describe(name, help, kind string) {
 func (p Page) Value(name string, value float64, labels ...string) {
 	var pairs []string
 	for i := 0; i < len(labels); i += 2 {
-		pairs = append(pairs, labels[i]+`="`+labelEscaper.Replace(strings.ToValidUTF8(labels[i+1], "?"))+`"`)
+		pairs = append(pairs, labels[i]+`="`+labelEscaper.Replace(console.Visible(strings.ToValidUTF8(labels[i+1], "?")))+`"`)
 	}
 	if len(pairs) > 0 {
 		name += "{" + strings.Join(pairs, ",") + "}"
@@ -58,6 +59,7 @@ func (p Page) Single(name, help string, value float64) {
 // Process writes the process's goroutines, CPU, memory and descriptors.
 func (p Page) Process() {
 	p.Single("goroutines", "Goroutines in the process.", float64(runtime.NumGoroutine()))
+	p.Single("log_lines_dropped_total", "Lines for standard error that its reader did not take in time.", float64(console.Log.Dropped()))
 	metrics.WriteProcMetrics(p.Out)
 	metrics.WriteFDMetrics(p.Out)
 }

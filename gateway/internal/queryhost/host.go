@@ -45,7 +45,7 @@ type Host struct {
 func New(config Config) (*Host, error) {
 	h := &Host{config: config}
 	for i := range config.Feeds {
-		if f := &config.Feeds[i]; f.Config.KeepsHistory() {
+		if f := &config.Feeds[i]; f.Config.History > 0 {
 			if err := h.startLane(f); err != nil {
 				return nil, err
 			}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"maps"
@@ -76,14 +75,14 @@ type wildcardRoute struct {
 func New(options Options) *Server {
 	s := &Server{
 		options: options, share: newShare(options.Budget), rendering: make(chan struct{}, maxRendering), refusals: Occasional(options.Log),
-		listener: options.Limit.Turns(options.Listener, options.Guard.TLS(tls.VerifyClientCertIfGiven), idleTimeout), // probes have none
+		listener: options.Limit.Turns(options.Listener, options.Guard.TLS(access.HTTP), idleTimeout),
 	}
 	for pattern, route := range options.Routes {
 		if before, after, wild := strings.Cut(pattern, Wildcard); wild {
 			s.wildcards = append(s.wildcards, wildcardRoute{route, []byte(before), []byte(after)})
 		}
 	}
-	if options.Guard.Exposed(s.Addr(), true) {
+	if options.Guard.Exposed(s.Addr(), false) {
 		options.Log.Warn().Str("http", s.Addr()).Msg("anyone who can reach this address can send and read records; set --token-file or --tls-client-ca")
 	}
 	s.inner = &fasthttp.Server{

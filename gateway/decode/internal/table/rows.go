@@ -4,6 +4,7 @@ package table
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/csv"
 	"errors"
 	"io"
@@ -18,6 +19,7 @@ const (
 // The problems that a [Row] can have.
 var (
 	ErrTooLarge = errors.New("row is too large")
+	errCut      = errors.New("input broke off inside a row; send it again")
 	errQuote    = errors.New(`quoted cell is not closed where it should end; end it with " and write a quote inside it as ""`)
 )
 
@@ -43,8 +45,12 @@ type Reader struct {
 	start      int // of the next row in buffer
 	linesDone  int
 	afterCR    bool
+	width      int // separators in the last row that had any
 	rereadLine int // lines before it are being read again, and may not open a multi-line row
 	err        error
+
+	comments    int // above the header
+	lastComment Row
 
 	cleaned []byte
 	source  bytes.Reader
@@ -100,40 +106,76 @@ func (r *Reader) Next() (Row, error) {
 		return Row{}, r.err
 	}
 	row := Row{Line: r.linesDone + 1}
-	state, size, breaks := atCellStart, 0, 0
-	for ; state != broken && size <= r.MaxRowBytes && r.has(size); size++ {
-		c := r.buffer[r.start+size]
-		if c == '\r' || c == '\n' {
-			if state != inQuotes || row.Line < r.rereadLine {
-				break
-			}
-			if c == '\r' || r.buffer[r.start+size-1] != '\r' {
-				breaks++
-			}
-		}
-		state = state.next(c, r.isSeparator(c))
+	span := r.scan(row.Line < r.rereadLine)
+	if r.start+span.size == len(r.buffer) && r.err != nil && !errors.Is(r.err, io.EOF) {
+		r.start, row.Text, row.Problem = len(r.buffer), r.buffer[r.start:], errCut
+		return row, nil
 	}
 	switch {
-	case r.start+size == len(r.buffer) && r.err != nil && !errors.Is(r.err, io.EOF):
-		return Row{}, r.err
-	case size > r.MaxRowBytes && breaks == 0:
+	case span.size > r.MaxRowBytes && span.breaks == 0:
 		row.Problem = ErrTooLarge
-	case size > r.MaxRowBytes:
+	case span.size > r.MaxRowBytes:
 		row.Problem = errors.Join(ErrTooLarge, errQuote)
-	case state == inQuotes || state == broken:
+	case span.misquoted:
 		row.Problem = errQuote
 	default:
-		row.Text = r.buffer[r.start : r.start+size]
-		r.start += size
-		r.linesDone += breaks
-	}
-	if row.Problem != nil {
-		r.rereadLine = max(r.rereadLine, row.Line+breaks)
-		row.Text = r.skipLine()
-	} else {
+		row.Text = r.buffer[r.start : r.start+span.size]
+		r.start += span.size
+		r.linesDone += span.breaks
+		r.width = cmp.Or(span.separators, r.width)
 		r.skipLine()
+		return row, nil
 	}
+	r.rereadLine = max(r.rereadLine, row.Line+span.breaks)
+	if span.misquoted && r.Separator == '\t' { // most that write TSV know no quoting
+		if line, whole := r.firstLine(); whole {
+			row.Text, row.Problem = withQuotesAsText(line), nil
+			r.skipLine()
+			return row, nil
+		}
+	}
+	row.Text = r.skipLine()
 	return row, nil
+}
+
+// span is how far a row reaches.
+type span struct {
+	size, breaks, separators int
+	misquoted                bool
+}
+
+func (r *Reader) scan(oneLine bool) (s span) {
+	state, watch := atCellStart, quoteWatch{wanted: r.width}
+	for ; state != broken && s.size <= r.MaxRowBytes && r.has(s.size); s.size++ {
+		c := r.buffer[r.start+s.size]
+		if c == '\r' || c == '\n' {
+			if state != inQuotes || oneLine {
+				break
+			}
+			if watch.endLine() && r.Separator == '\t' {
+				break
+			}
+			if c == '\r' || r.buffer[r.start+s.size-1] != '\r' {
+				s.breaks++
+			}
+		}
+		isSeparator := r.isSeparator(c)
+		watch.see(c, isSeparator, state == inQuotes)
+		state = state.next(c, isSeparator)
+	}
+	swallowsCells := watch.endLine()
+	s.separators = watch.inRow
+	s.misquoted = state == inQuotes || state == broken || swallowsCells && r.Separator == '\t' || s.breaks > 0 && watch.swallowedRows()
+	return s
+}
+
+// firstLine is the next line, if it has ended within the limit.
+func (r *Reader) firstLine() (line []byte, whole bool) {
+	size := 0
+	for size <= r.MaxRowBytes && r.has(size) && r.buffer[r.start+size] != '\r' && r.buffer[r.start+size] != '\n' {
+		size++
+	}
+	return r.buffer[r.start : r.start+size], size <= r.MaxRowBytes && (r.has(size) || errors.Is(r.err, io.EOF))
 }
 
 // skipLine returns a copy of the start of what it skips.
