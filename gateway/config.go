@@ -26,6 +26,8 @@ type Config struct {
 
 	// RefusedTo, if set, gets a line for each piece of input that was no record, and is the default for [Lane.RefusedTo].
 	RefusedTo sinks.Processor
+	// LateTo, if set, gets such a line for each record that came after its last window, of a query or a skyline.
+	LateTo sinks.Processor
 	// Denied, if set, is called whenever a processor fails with [sinks.ErrDenied]. It must not block. See [Gateway.TakeCredentials].
 	Denied func()
 
@@ -62,6 +64,8 @@ type Config struct {
 	TimeField string        // holds the event time
 	TimeUnit  string        // of Unix times in it: "s" if empty, "ms", "us" or "ns"
 	Lateness  time.Duration // how long a query's window stays open after a later record has come
+	TimeBy    string        // each value of this field is a source of order for queries, in place of each connection
+	Idle      time.Duration // how long a silent source holds their windows open; 10 s if 0
 	MaxAge    time.Duration // records older than this on arrival are shed as stale; 0 for no limit
 
 	Format   decode.Format // of TCP, and of requests that name no other

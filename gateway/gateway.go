@@ -66,7 +66,7 @@ func Start(config Config) (_ *Gateway, err error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, step := range []func() error{g.openStore, g.openLanes, g.recover, g.listen} {
+	for _, step := range []func() error{g.openStore, g.openLanes, g.expectSources, g.recover, g.listen} {
 		if err := step(); err != nil {
 			return nil, errors.Join(err, g.closeStore())
 		}

@@ -33,6 +33,7 @@ func (g *Gateway) openLanes() error {
 		}
 		g.targets = append(g.targets, &intake.Target{Stream: stream.New(config), Format: s.Format, NoHeader: s.NoHeader})
 	}
+	g.refused.late = g.openRefusedTo("--late-to", c.LateTo) // first, so that it is nil without one
 	g.refused.shared = g.openRefusedTo("--refused-to", c.RefusedTo)
 	for _, spec := range c.Lanes {
 		if user, ok := spec.Processor.(sinks.MemoryUser); ok {
@@ -97,7 +98,7 @@ func (g *Gateway) laneConfig(spec Lane, shareBytes int) lane.Config {
 	config.Name, config.Processor, config.Where, config.Select = spec.Name, spec.Processor, spec.Where, spec.Select
 	config.ID, config.Number = spec.id(), 1+slices.IndexFunc(c.Lanes, func(l Lane) bool { return l.Name == spec.Name })
 	config.ShedTo, config.RefusedTo = spec.ShedTo, g.openRefusedTo(spec.Name+" --refused-to", spec.RefusedTo)
-	config.History = spec.History
+	config.History, config.LateTo = spec.History, g.refused.late
 	config.Tuning, config.Policy, config.ShareBytes = c.tuning(spec), spec.Policy, shareBytes
 	config.MaxInFlight, config.MaxBatchBytes, config.Gather = spec.MaxInFlight, spec.MaxBatchBytes, spec.Gather
 	if g.files.Calls < ratecontrol.MaxCalls {

@@ -17,6 +17,7 @@ import (
 	"github.com/tidegate/tidegate/gateway/internal/intake"
 	"github.com/tidegate/tidegate/gateway/internal/skyroutes"
 	"github.com/tidegate/tidegate/gateway/internal/web"
+	"github.com/tidegate/tidegate/gateway/source"
 	"github.com/tidegate/tidegate/sinks"
 )
 
@@ -30,6 +31,20 @@ type ports struct {
 	intakes     []*intake.SourceIntake // those of Config.Sources
 	sources     sync.WaitGroup
 	stopSources context.CancelFunc
+}
+
+// expectSources comes before recovery, so that windows wait for the brokers from the first record on.
+func (g *Gateway) expectSources() error {
+	for i, s := range g.config.Sources {
+		var unread func() ([]int32, bool)
+		if backlogged, ok := s.Source.(source.Backlogged); ok {
+			unread = backlogged.Unread
+		}
+		to := g.target(s.Stream)
+		to.AddBroker(s.Name, i, unread)
+		g.ports.intakes = append(g.ports.intakes, g.intake.ForSource(s.Name, i, to))
+	}
+	return nil
 }
 
 // listen takes the addresses. Nothing is served before openPorts.
@@ -58,9 +73,6 @@ func (g *Gateway) listen() error {
 				c.Log.Warn().Str("tcp", listener.Addr()).Msg("anyone who can reach this address can send records; guard it with --token-file or --tls-client-ca")
 			}
 		}
-	}
-	for i, s := range c.Sources {
-		p.intakes = append(p.intakes, g.intake.ForSource(s.Name, i, g.target(s.Stream)))
 	}
 	if most, cause := g.limit.Most(); most < c.MaxConnections {
 		c.Log.Info().Int("max_connections", most).Msgf("fewer connections than --max-connections are sure to fit; for more, raise %s", cause)

@@ -99,6 +99,7 @@ func (c Config) newRegistry() (registry *queries.Registry, err error) {
 	lanes, _ := c.queryLanes()
 	for i, s := range c.Streams {
 		options.Engine.TimeField, options.Engine.TimeUnit, options.Engine.Lateness = s.TimeField, s.TimeUnit, s.Lateness
+		options.Engine.TimeBy, options.Engine.Idle = s.TimeBy, s.Idle
 		options.Engine.Warn = func(err error) { c.Log.Warn().Str("lane", lanes[i].Name).Msg(err.Error()) }
 		if i == 0 {
 			registry, err = queries.New(options)

@@ -11,9 +11,10 @@ import (
 // The queue of each --refused-to has this part of the memory cap, and room for the largest record.
 const refusedPart = 32
 
-// refusedOutlets are those of --refused-to.
+// refusedOutlets are those of --refused-to and --late-to.
 type refusedOutlets struct {
 	shared *lane.Outlet // nil without Config.RefusedTo
+	late   *lane.Outlet // nil without Config.LateTo
 	all    []*lane.Outlet
 }
 

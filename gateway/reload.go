@@ -45,6 +45,7 @@ func findLane(lanes []Lane, name string) (_ Lane, found bool) {
 func (g *Gateway) TakeCredentials(config Config) {
 	c := &g.config
 	handCredentials(c.RefusedTo, config.RefusedTo)
+	handCredentials(c.LateTo, config.LateTo)
 	handCredentials(c.Queries.Lane.ShedTo, config.Queries.Lane.ShedTo)
 	known := slices.Concat(config.Lanes, config.Queries.sinks())
 	for _, running := range slices.Concat(c.Lanes, c.Queries.sinks()) {

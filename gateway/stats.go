@@ -26,7 +26,7 @@ func (g *Gateway) Stats() stats.Gateway {
 		}
 	})
 	for i, l := range lanes {
-		s.Lanes[i].Skyline = l.SkylineStats()
+		s.Lanes[i].Skyline, s.Lanes[i].Watermark = l.SkylineStats(), l.WatermarkStats()
 	}
 	g.config.addArchiveCounts(s.Lanes)
 	for i, t := range g.targets {

@@ -31,10 +31,10 @@ type Stream struct {
 	Archive sinks.Processor
 
 	// These replace the gateway's settings for this stream, unless they are zero.
-	Format              decode.Format
-	NoHeader            bool
-	TimeField, TimeUnit string
-	Lateness            time.Duration
+	Format                      decode.Format
+	NoHeader                    bool
+	TimeField, TimeUnit, TimeBy string
+	Lateness, Idle              time.Duration
 }
 
 // streamsWithDefaults has events first.
@@ -53,6 +53,7 @@ func (c Config) streamsWithDefaults() []Stream {
 		s := &streams[i]
 		s.Format, s.NoHeader, s.Lateness = cmp.Or(s.Format, c.Format), s.NoHeader || c.NoHeader, cmp.Or(s.Lateness, c.Lateness)
 		s.TimeField, s.TimeUnit = cmp.Or(s.TimeField, c.TimeField), cmp.Or(s.TimeUnit, c.TimeUnit)
+		s.TimeBy, s.Idle = cmp.Or(s.TimeBy, c.TimeBy), cmp.Or(s.Idle, c.Idle)
 	}
 	return streams
 }

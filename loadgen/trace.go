@@ -107,6 +107,7 @@ func (t *traceTable) Invalid(line int, err error) {
 
 func decodeTraceTable(text []byte, opts decode.Options, csv decode.CSVOptions) (*traceTable, error) {
 	t := &traceTable{commaColumns: map[int]bool{}}
+	opts.Whole = true
 	csv.KeepTotals = true // dropLabelRows sees to them
 	csv.OnRecord = func(line int) { t.lines = append(t.lines, line) }
 	err := decode.CSV(bytes.NewReader(text), opts, csv, t)

@@ -2,7 +2,7 @@
 // packages below it are the processors that Tidegate comes with.
 //
 // A processor is one method. It may also implement [Concurrent],
-// [BatchLimiter], [WindowReader], [Ticker], [LossListener], [MemoryUser],
+// [BatchLimiter], [WindowReader], [Ticker], [Watermarked], [LossListener], [SampleListener], [MemoryUser],
 // [Stateful], [Freezer], [Credentialed], [Connected] and [io.Closer].
 //
 // Invariants:
@@ -14,7 +14,6 @@ package sinks
 import (
 	"context"
 	"io"
-	"time"
 
 	"github.com/tidegate/tidegate/ringbuf"
 )
@@ -55,19 +54,6 @@ type Window struct {
 	Records *ringbuf.Batch // oldest first; fewer than Size at the start and under memory pressure
 	Size    int            // the most records that the zone holds
 	Step    int            // how many records the window moves at a time
-}
-
-// Ticker is a processor that acts on a quiet stream. The lane calls Tick about
-// ten times a second while nothing is pending, so all that arrived before now,
-// the time since the Unix epoch, is settled. A Tick may overlap a Process of later records.
-type Ticker interface {
-	Tick(now time.Duration)
-}
-
-// LossListener is a processor that needs to know what was shed. The lane waits
-// for Missed, so it must be quick and must not wait for Process, which it may overlap. The run is valid only during the call.
-type LossListener interface {
-	Missed(run ringbuf.Run)
 }
 
 // BatchLimiter is a processor that takes only so many records in one call. 0 means any number.

@@ -4,29 +4,38 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"os/signal"
 	"syscall"
 
 	"github.com/schollz/progressbar/v3"
 
+	"github.com/tidegate/tidegate/cmd/tidegate/internal/timesort"
 	"github.com/tidegate/tidegate/gateway"
 	"github.com/tidegate/tidegate/gateway/decode"
 	"github.com/tidegate/tidegate/sinks/archive"
+	"github.com/tidegate/tidegate/sinks/field"
 )
 
 const (
 	maxReportedLines = 5
 	longFileBytes    = 16 << 20
+	sortMemoryBytes  = 64 << 20
 )
 
 // recordsFunc takes count records, each ending in a newline. They are valid only during the call.
 type recordsFunc func(lines []byte, count int) error
 
+var errStopped = errors.New("no more records are wanted")
+
 // inputSettings say how a command reads records from files or standard input.
 type inputSettings struct {
 	options             decode.Options
-	timeField, timeUnit string // if set, several files are merged by time
+	timeField, timeUnit string                // if set, files are sorted by time
+	settleDates         func(field.DateOrder) // hears what the sorting has found
+	hourly              bool                  // the files are an archive's, so only those of one hour need sorting together
+	live                bool                  // some input is a pipe
 
 	archived         map[string]bool
 	progress         *progressbar.ProgressBar
@@ -53,19 +62,25 @@ func (s *inputSettings) read(paths []string, take recordsFunc) (err error) {
 	signal.Reset(os.Interrupt, syscall.SIGTERM) // a read from a pipe cannot be interrupted, so these have to end the process
 	var totalBytes int64
 	for _, path := range paths {
-		if info, err := os.Stat(path); err == nil {
-			totalBytes += info.Size()
-		} else if path != "-" {
+		info, err := os.Stat(path)
+		if path == "-" {
+			info, err = os.Stdin.Stat()
+		}
+		if err != nil {
 			return err
 		}
+		totalBytes, s.live = totalBytes+info.Size(), s.live || !info.Mode().IsRegular()
 	}
 	if totalBytes > longFileBytes {
 		s.progress = newProgress(totalBytes, "reading")
 		defer s.progress.Close()
 	}
 
-	if len(paths) > 1 && s.timeField != "" {
-		err = s.merge(paths, take)
+	// One pipe may have no end. Beside other input, it is taken to have one.
+	s.live = s.live && len(paths) == 1
+	s.survey(paths)
+	if s.timeField != "" && !s.live {
+		err = s.readSorted(paths, take)
 	} else {
 		for i := 0; i < len(paths) && err == nil; i++ {
 			err = s.readOne(paths[i], take)
@@ -81,6 +96,34 @@ func (s *inputSettings) read(paths []string, take recordsFunc) (err error) {
 		return fmt.Errorf("the input holds no record; if it is not JSON, give --format (%s)", decode.Formats)
 	}
 	return err
+}
+
+func (s *inputSettings) readSorted(paths []string, take recordsFunc) error {
+	sorter, err := asUsage(timesort.New(s.timeField, s.timeUnit, sortMemoryBytes))
+	if err != nil {
+		return err
+	}
+	defer sorter.Close()
+	for i, path := range paths {
+		if err := s.readOne(path, func(lines []byte, _ int) error { return sorter.Add(lines) }); err != nil {
+			return err
+		}
+		if i+1 == len(paths) || s.hourly && !archive.SameHour(path, paths[i+1]) {
+			s.settleDates(sorter.DateOrder())
+			if err := sorter.Drain(take); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// leftOut ends a run in which windows missed records, which only a pipe can bring about.
+func leftOut(records uint64) error {
+	if records == 0 {
+		return nil
+	}
+	return fmt.Errorf("%d records came after a window of theirs had closed; give --lateness, sort the input by time, or name a file, whose order does not matter", records)
 }
 
 func (s *inputSettings) readOne(path string, take recordsFunc) (err error) {
@@ -101,6 +144,23 @@ func (s *inputSettings) readOne(path string, take recordsFunc) (err error) {
 		return fmt.Errorf("%s: %w", name, err)
 	}
 	return nil
+}
+
+// survey lets all tables decide together how their columns are read. A pipe is read only once, so its first rows decide.
+func (s *inputSettings) survey(paths []string) {
+	s.options.Columns, s.options.Whole = decode.NewColumns(func(text string) { tell("%s", text) }), !s.live
+	for _, path := range paths {
+		if path == "-" {
+			if start, err := os.Stdin.Seek(0, io.SeekCurrent); err == nil && !s.live {
+				decode.Survey(io.NewSectionReader(os.Stdin, start, math.MaxInt64-start), path, s.options)
+			}
+		} else if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+			if file, err := os.Open(path); err == nil { // reading reports it
+				decode.Survey(file, path, s.options)
+				_ = file.Close()
+			}
+		}
+	}
 }
 
 func (s *inputSettings) open(path string) (io.ReadCloser, error) {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bufio"
 	"encoding/csv"
 	"encoding/json"
 	"fmt"
@@ -123,3 +124,17 @@ func newProgress(total int64, description string) *progressbar.ProgressBar {
 }
 
 func fixed(value float64, decimals int) string { return fmt.Sprintf("%.*f", decimals, value) }
+
+// lineBuffer is standard output. It is given whole lines and writes none in part, however the command ends.
+type lineBuffer struct{ buffer *bufio.Writer }
+
+func newLineBuffer() lineBuffer { return lineBuffer{bufio.NewWriterSize(standardOutput(), 64<<10)} }
+
+func (b lineBuffer) Write(lines []byte) (int, error) {
+	if len(lines) > b.buffer.Available() {
+		_ = b.Flush() // Write reports it too
+	}
+	return b.buffer.Write(lines)
+}
+
+func (b lineBuffer) Flush() error { return b.buffer.Flush() }

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"os"
 
 	"github.com/urfave/cli/v2"
@@ -61,6 +62,9 @@ func (s *fileQuery) run(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	if q.DependsOnOrder() {
+		s.input.timeField, s.input.timeUnit, s.input.settleDates = s.TimeField, s.TimeUnit, engine.SettleDates
+	}
 	rows := newRowPrinter(s.output, q.Columns())
 	if err := engine.Add("", q, rows, nil); err != nil {
 		return usageError{err}
@@ -70,7 +74,7 @@ func (s *fileQuery) run(c *cli.Context) error {
 	err = s.input.read(paths, func(lines []byte, count int) error {
 		batch.Runs[0] = ringbuf.Run{Lines: lines, Count: count}
 		_ = engine.Process(c.Context, &batch) // it cannot fail
-		if rows.flushIfLive(c.NArg() == 1); rows.ended || rows.err != nil {
+		if rows.flushIfLive(s.input.live); rows.ended || rows.err != nil {
 			return errStopped
 		}
 		return nil
@@ -81,9 +85,13 @@ func (s *fileQuery) run(c *cli.Context) error {
 	stoppedEarly := rows.ended
 	_ = engine.Close() // nor can this
 	if err := engine.CheckFields(); err != nil && !stoppedEarly {
-		return err
+		return err // what has been written is whole rows
 	}
-	return errors.Join(rows.finish(), s.reportLeftOut(engine.Stats()))
+	err = rows.finish()
+	for _, warning := range engine.Warnings("") {
+		tell("%v", warning)
+	}
+	return errors.Join(err, s.reportLeftOut(engine.Stats()))
 }
 
 // expandArchives replaces each folder by the hours that the query needs. With no paths, standard input is read.
@@ -108,25 +116,18 @@ func (s *fileQuery) expandArchives(q *query.Query, paths []string, unitGiven boo
 		for _, hour := range hours {
 			s.input.archived[hour] = true
 		}
-		if files, s.TimeField = append(files, hours...), cmp.Or(s.TimeField, timeField); len(paths) == 1 {
-			return files, nil // its hours follow each other, so they need no merging
-		}
-	}
-	if q.UsesTime() {
-		s.input.timeField, s.input.timeUnit = s.TimeField, s.TimeUnit
+		files, s.TimeField = append(files, hours...), cmp.Or(s.TimeField, timeField)
+		s.input.hourly = len(paths) == 1 && s.TimeField == timeField
 	}
 	return files, nil
 }
 
 func (s *fileQuery) reportLeftOut(stats query.Stats) error {
-	if stats.Expired > 0 {
-		tell("%d records came after their last window had closed; sort the input by time, or give --lateness", stats.Expired)
-	}
-	if stats.Undated > 0 {
-		tell("%d of %d records were left out for their field %q", stats.Undated, s.input.records, s.TimeField)
-	}
 	if stats.Undated > 0 && stats.Undated == uint64(s.input.records) {
 		return errors.New("no record could be used")
 	}
-	return nil
+	if stats.Undated > 0 && s.input.live {
+		return fmt.Errorf("%d records were left out for their field %q", stats.Undated, s.TimeField)
+	}
+	return leftOut(stats.Expired + stats.Tardy)
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
 	"fmt"
@@ -16,7 +15,7 @@ const lookAheadRows = 1000
 // rowPrinter prints a query's rows as NDJSON, as CSV, or on a terminal as a table.
 type rowPrinter struct {
 	format outputFormat
-	out    *bufio.Writer
+	out    lineBuffer
 
 	columns       map[string]int
 	header        []string
@@ -30,7 +29,7 @@ type rowPrinter struct {
 
 func newRowPrinter(format outputFormat, columns []string) *rowPrinter {
 	format.json = format.json || !format.csv && !isTerminal(os.Stdout)
-	p := &rowPrinter{format: format, out: bufio.NewWriterSize(standardOutput(), 64<<10), columns: map[string]int{}}
+	p := &rowPrinter{format: format, out: newLineBuffer(), columns: map[string]int{}}
 	for _, name := range columns {
 		p.addColumn(name)
 	}
@@ -81,7 +80,10 @@ func (p *rowPrinter) printWaiting() {
 	for _, row := range p.waiting {
 		table = append(table, p.cells(row))
 	}
-	p.waiting, p.err = p.waiting[:0], cmp.Or(p.err, p.format.write(p.out, table))
+	var text bytes.Buffer
+	_ = p.format.write(&text, table) // a buffer cannot fail
+	_, err := p.out.Write(text.Bytes())
+	p.waiting, p.err = p.waiting[:0], cmp.Or(p.err, err)
 }
 
 func (p *rowPrinter) cells(row gjson.Result) []string {

@@ -34,6 +34,9 @@ func (s *serveSettings) addSinks(config *gateway.Config) (err error) {
 	if config.RefusedTo, err = s.outlet("--refused-to", s.delivery.refusedTo, config); err != nil {
 		return err
 	}
+	if config.LateTo, err = s.outlet("--late-to", s.lateTo, config); err != nil {
+		return err
+	}
 	shedFiles := map[string]int{}
 	for _, sink := range s.sinks {
 		if sink.Processor, err = sink.processor(config); err != nil {
@@ -65,6 +68,7 @@ func (s *serveSettings) addSkyline(config *gateway.Config) error {
 		return usagef("--skyline-from: %v", err)
 	}
 	s.skyline.TimeField, s.skyline.TimeUnit, s.skyline.Lateness = from.TimeField, from.TimeUnit, from.Lateness
+	s.skyline.TimeBy, s.skyline.Idle = from.TimeBy, from.Idle
 	if err := s.skyline.build(s.delivery.client, config.Log); err != nil {
 		return err
 	}
@@ -93,6 +97,7 @@ func (s *serveSettings) addQueries(config *gateway.Config) (err error) {
 func processors(config gateway.Config) iter.Seq2[string, sinks.Processor] {
 	config.Queries.Lane.Name = "queries"
 	lanes := append(slices.Clone(config.Lanes), config.Queries.Lane, gateway.Lane{Name: "--refused-to", RefusedTo: config.RefusedTo})
+	lanes = append(lanes, gateway.Lane{Name: "--late-to", Processor: config.LateTo})
 	for _, query := range config.Queries.Initial {
 		lanes = append(lanes, query.Sinks...)
 	}

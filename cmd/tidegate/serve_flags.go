@@ -18,6 +18,7 @@ type serveSettings struct {
 	flags     flagSet
 	listeners []string
 	anonymous []string
+	lateTo    string
 	names     []string
 	streams   []streamSettings // events first
 	sources   []string
@@ -55,6 +56,7 @@ func (s *serveSettings) declare(f *flagSet) {
 	f.category = "Shedding"
 	f.toggle(&s.DryRun, "dry-run", "forward all that memory allows, and report what would have been shed")
 	s.skyline.declareForServe(f)
+	f.text(&s.lateTo, "late-to", "send records that came after their windows had closed, each with the reason, to `SINK`")
 	s.queries.declare(f)
 	s.history.declare(f)
 	declareAccess(f, &s.Access)

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
 	"maps"
@@ -29,7 +28,7 @@ func skylineCommand() *cli.Command {
 		Usage:     "print the records that no other record beats",
 		ArgsUsage: "[FILE…]",
 		Description: `Without --window, prints the skyline of all records. With it, prints each change.
-Files are merged by --time; without files, standard input is read.
+Files are sorted by --time; without any, standard input is read.
 
 Examples:
   tidegate skyline --of 'price min, rating max' offers.csv
@@ -59,7 +58,7 @@ func (s *fileSkyline) run(c *cli.Context) error {
 	if err := s.check(c); err != nil {
 		return err
 	}
-	out := bufio.NewWriterSize(standardOutput(), 64<<10)
+	out := newLineBuffer()
 	if s.window != "" {
 		s.Changes = out
 	}
@@ -71,14 +70,14 @@ func (s *fileSkyline) run(c *cli.Context) error {
 
 	var records uint64
 	batch := ringbuf.Batch{Runs: make([]ringbuf.Run, 1)}
-	s.input.timeField, s.input.timeUnit = s.TimeField, s.TimeUnit
+	s.input.timeField, s.input.timeUnit, s.input.settleDates = s.TimeField, s.TimeUnit, processor.SettleDates
 	paths := c.Args().Slice()
 	if len(paths) == 0 {
 		paths = []string{"-"}
 	}
 	err = s.input.read(paths, func(lines []byte, count int) error {
 		batch.Runs[0], records = ringbuf.Run{Lines: lines, Count: count}, records+uint64(count)
-		if err := processor.Process(c.Context, &batch); err != nil || c.Args().Present() {
+		if err := processor.Process(c.Context, &batch); err != nil || !s.input.live {
 			return err
 		}
 		return out.Flush() // a pipe may be live
@@ -109,11 +108,8 @@ func reportSkipped(processor *skyline.Processor, records uint64) error {
 			usable -= count
 		}
 	}
-	if stats.Expired > 0 {
-		tell("%d records came after their window had passed; sort the input by time, or give --lateness", stats.Expired)
-	}
 	if usable == 0 {
 		return errors.New("no record could be used")
 	}
-	return nil
+	return leftOut(stats.Expired)
 }

@@ -32,8 +32,15 @@ func (s *skylineSettings) declareSpec(f *flagSet, name string) {
 
 func declareTime(f *flagSet, field, unit *string, lateness *time.Duration) {
 	f.text(field, "time", "`FIELD` holds each record's time, as a date or Unix time")
-	f.text(unit, "time-unit", "Unix times are in `UNIT`: s, ms, us or ns (default: s)")
+	f.text(unit, "time-unit", "Unix times are in `UNIT`: s, ms, us or ns, or days for a spreadsheet's day numbers (default: s)")
 	f.duration(lateness, "lateness", "keep a step or window open for `TIME` after a later one has begun")
+}
+
+const defaultIdle = 10 * time.Second
+
+func declareOrder(f *flagSet, by *string, idle *time.Duration) {
+	f.text(by, "time-by", "records are in order of time for each value of `FIELD`; windows wait for the slowest")
+	f.duration(idle, "idle", "windows stop waiting for a source that has been silent for `TIME`")
 }
 
 func (s *skylineSettings) declareForServe(f *flagSet) {
@@ -42,6 +49,8 @@ func (s *skylineSettings) declareForServe(f *flagSet) {
 	s.declareSpec(f, "skyline")
 	f.text(&s.from, "skyline-from", "the skyline reads the stream `NAME`")
 	declareTime(f, &s.TimeField, &s.TimeUnit, &s.Lateness)
+	s.Idle = defaultIdle
+	declareOrder(f, &s.TimeBy, &s.Idle)
 	f.duration(&s.MaxSkew, "max-skew", "skip records dated more than `TIME` ahead of the clock (default: 1m, or half the skyline's window, from 2s to 1m)")
 	f.text(&s.upstream, "upstream", "send the skyline's changes to `URL`: a coordinator's http://HOST:PORT, or nats://HOST:PORT/SUBJECT")
 	f.path(&s.tokenFile, "upstream-token-file", "show the coordinator the token in `FILE`")

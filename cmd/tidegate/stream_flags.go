@@ -16,13 +16,14 @@ func (s *streamSettings) declareOwn(f *flagSet) {
 	f.text(&s.Name, "name", "")
 	declareFormat(f, &s.Format, &s.NoHeader, "")
 	declareTime(f, &s.TimeField, &s.TimeUnit, &s.Lateness)
+	declareOrder(f, &s.TimeBy, &s.Idle)
 }
 
 // readStreams gives each stream the gateway's settings, and then its own.
 func (s *serveSettings) readStreams(file *configFile, given description) error {
 	common := gateway.Stream{
 		Name: gateway.DefaultStream, Format: s.Format, NoHeader: s.NoHeader,
-		TimeField: s.skyline.TimeField, TimeUnit: s.skyline.TimeUnit, Lateness: s.skyline.Lateness,
+		TimeField: s.skyline.TimeField, TimeUnit: s.skyline.TimeUnit, Lateness: s.skyline.Lateness, TimeBy: s.skyline.TimeBy, Idle: s.skyline.Idle,
 	}
 	s.streams = []streamSettings{{common}}
 	for i, name := range s.names {
@@ -50,6 +51,9 @@ func (s *serveSettings) addStreams(config *gateway.Config) (err error) {
 		stream := own.Stream
 		if stream.Format, err = decode.ParseFormat(string(stream.Format)); err != nil {
 			return usagef("--format: %v", err)
+		}
+		if stream.TimeBy != "" && !slices.ContainsFunc(s.streams, func(s streamSettings) bool { return s.TimeField != "" }) {
+			return usagef("--time-by needs --time")
 		}
 		if stream.Archive, err = s.history.archive(stream, len(s.streams)); err != nil {
 			return err

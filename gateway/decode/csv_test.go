@@ -18,7 +18,7 @@ import (
 func decodeCSV(t *testing.T, input string, noHeader bool) (*recorder, error) {
 	t.Helper()
 	whole, split, memory := &recorder{t: t}, &recorder{t: t}, &budget{limitBytes: math.MaxInt}
-	opts := Options{NoHeader: noHeader, MaxRecordBytes: 200, Memory: memory}
+	opts := Options{NoHeader: noHeader, MaxRecordBytes: 200, Memory: memory, Whole: true}
 	err := CSV(strings.NewReader(input), opts, CSVOptions{}, whole)
 	splitErr := CSV(iotest.OneByteReader(strings.NewReader(input)), opts, CSVOptions{}, split)
 	if (err == nil) != (splitErr == nil) || memory.usedBytes != 0 {
@@ -38,10 +38,10 @@ var csvForms = map[string]string{
 	"a\tb\tc\n1\t\t.5":                        `{"a":1,"b":null,"c":0.5}`,
 	"a,a,,a_2\n1,2,3,4":                       `{"a":1,"a_3":2,"c3":3,"a_2":4}`,
 	"a|b\n007|12345678901234567890":           `{"a":"007","b":"12345678901234567890"}`,
-	"a,b\nx,y\nz,1":                           `{"a":"x","b":"y"} {"a":"z","b":1}`,
+	"a,b\nx,y\nz,1":                           `{"a":"x","b":"y"} {"a":"z","b":"1"}`,
 	"a,b\n1,\"x\n2,3\n4,5,6\n\xff,1":          `!2 {"a":2,"b":3} !4 !5`,
-	"a;b\n1;2,5\n2;1.234":                     `{"a":1,"b":2.5} !3`,
-	"a;b\n1;1.234\n2;2,5":                     `{"a":1,"b":1.234} !3`,
+	"a;b\n1;2,5\n2;1.234":                     `{"a":1,"b":2.5} {"a":2,"b":1234}`,
+	"a;b\n1;1.234\n2;2,5":                     `{"a":1,"b":1234} {"a":2,"b":2.5}`,
 	"a\n" + strings.Repeat("x", 9000) + "\n1": `!2 {"a":1}`,
 }
 

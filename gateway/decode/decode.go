@@ -42,6 +42,12 @@ type Options struct {
 	MaxDepth int
 	// Quote makes JSON keep broken input for [TextOf], and so report it only at its end. Other formats always do.
 	Quote bool
+	// Whole says that the input has an end, so that a table's first rows can wait for more to show what its columns hold.
+	Whole bool
+	// Columns, if set, has been given the whole table by [Survey], or other tables with the same columns.
+	Columns *Columns
+	// Notice, if set, hears of a column that could be read in two ways.
+	Notice func(string)
 	// Memory accounts for the decoder's buffers; nil means no limit.
 	Memory Memory
 }

@@ -64,13 +64,18 @@ func asUTF8(r io.Reader) io.Reader { return transform.NewReader(r, unicode.BOMOv
 
 // File is Read for the contents of a named file. Its extension gives the format, unless opts does, and any compression.
 func File(r io.Reader, name string, opts Options, out Output) error {
-	r, name, release, err := Unpack(r, name)
+	opts.Format = formatOf(name, opts)
+	r, _, release, err := Unpack(r, name)
 	if err != nil {
 		return err
 	}
 	defer release()
-	opts.Format = cmp.Or(opts.Format, formatsByName[strings.TrimPrefix(filepath.Ext(name), ".")])
 	return Read(r, opts, out)
+}
+
+func formatOf(name string, opts Options) Format {
+	name = strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(name), ".gz"), ".zst")
+	return cmp.Or(opts.Format, formatsByName[strings.TrimPrefix(filepath.Ext(name), ".")])
 }
 
 // Unpack returns the contents of a .gz or .zst file, or of any other as they

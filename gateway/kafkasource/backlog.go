@@ -11,31 +11,57 @@ import (
 )
 
 const (
-	backlogInterval = time.Second
+	backlogInterval, firstBacklogInterval = time.Second, 100 * time.Millisecond
 	// What ListOffsets takes in place of a time.
 	endOfLog, startOfLog = -1, -2
 	readCommitted        = 1
 )
 
 // Backlog is for [source.Backlogged].
-func (s *Source) Backlog() uint64 { return s.backlog.Load() }
+func (s *Source) Backlog() (messages uint64) {
+	if b := s.backlog.Load(); b != nil {
+		for partition, end := range b.ends {
+			messages += uint64(max(end-b.committed[partition], 0))
+		}
+	}
+	return messages
+}
+
+// Unread is for [source.Backlogged].
+func (s *Source) Unread() (partitions []int32, known bool) {
+	b := s.backlog.Load()
+	if b == nil || s.Ready() != nil {
+		return nil, false
+	}
+	passed, known := s.member.positions()
+	for partition, offset := range passed {
+		if b.ends[partition] > max(offset, b.committed[partition]) {
+			partitions = append(partitions, partition)
+		}
+	}
+	return partitions, known
+}
+
+// backlog is offsets by partition, as the broker last gave them.
+type backlog struct{ committed, ends map[int32]int64 }
 
 func (s *Source) followBacklog(ctx context.Context, client *kgo.Client) {
-	for {
+	for interval := firstBacklogInterval; ; {
 		select {
-		case <-time.After(backlogInterval):
+		case <-time.After(interval):
 		case <-ctx.Done():
 			return
 		}
 		if s.conn.Ready() == nil {
-			if messages, err := s.countBacklog(ctx, client); err == nil { // reading reports what is wrong
-				s.backlog.Store(messages)
+			interval = backlogInterval
+			if b, err := s.readBacklog(ctx, client); err == nil { // reading reports what is wrong
+				s.backlog.Store(b)
 			}
 		}
 	}
 }
 
-func (s *Source) countBacklog(ctx context.Context, client *kgo.Client) (messages uint64, err error) {
+func (s *Source) readBacklog(ctx context.Context, client *kgo.Client) (*backlog, error) {
 	ctx, cancel := context.WithTimeout(ctx, commitTimeout)
 	defer cancel()
 	request := kmsg.NewPtrOffsetFetchRequest()
@@ -43,7 +69,7 @@ func (s *Source) countBacklog(ctx context.Context, client *kgo.Client) (messages
 	request.Topics = []kmsg.OffsetFetchRequestTopic{{Topic: s.conn.Topic(), Partitions: s.conn.Partitions()}}
 	committed, err := request.RequestWith(ctx, client)
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
 	from, startErr := s.listOffsets(ctx, client, startOfLog)
 	to, endErr := s.listOffsets(ctx, client, endOfLog)
@@ -52,10 +78,7 @@ func (s *Source) countBacklog(ctx context.Context, client *kgo.Client) (messages
 			from[p.Partition] = max(from[p.Partition], p.Offset)
 		}
 	}
-	for partition, end := range to {
-		messages += uint64(max(end-from[partition], 0))
-	}
-	return messages, cmp.Or(kerr.ErrorForCode(committed.ErrorCode), startErr, endErr)
+	return &backlog{from, to}, cmp.Or(kerr.ErrorForCode(committed.ErrorCode), startErr, endErr)
 }
 
 func (s *Source) listOffsets(ctx context.Context, client *kgo.Client, at int64) (map[int32]int64, error) {

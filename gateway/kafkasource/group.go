@@ -29,7 +29,8 @@ type membership struct {
 	mu         sync.Mutex // held while marking, so that no mark outlives its assignment
 	partitions map[int32]*progress
 	fault      error
-	rewinding  atomic.Bool // the group's offsets may be those of a topic that was deleted
+	owned      map[int32]bool // nil before the first assignment
+	rewinding  atomic.Bool    // the group's offsets may be those of a topic that was deleted
 }
 
 func (m *membership) settings() []kgo.Opt {
@@ -42,7 +43,7 @@ func (m *membership) settings() []kgo.Opt {
 		kgo.AutoCommitCallback(m.committed),
 		kgo.BlockRebalanceOnPoll(),
 		kgo.WithHooks(m),
-		kgo.OnPartitionsAssigned(func(context.Context, *kgo.Client, map[string][]int32) { m.setFault(nil) }),
+		kgo.OnPartitionsAssigned(m.assigned),
 		kgo.OnPartitionsRevoked(m.revoked),
 		kgo.OnPartitionsLost(m.forget),
 		kgo.AdjustFetchOffsetsFn(m.rewind),
@@ -52,6 +53,32 @@ func (m *membership) settings() []kgo.Opt {
 // OnGroupManageError is called by the client when it has dropped out of the group, or cannot join.
 func (m *membership) OnGroupManageError(err error) {
 	m.setFault(fmt.Errorf("not in Kafka group %s: %w", m.group, err))
+}
+
+func (m *membership) assigned(_ context.Context, _ *kgo.Client, partitions map[string][]int32) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.fault = nil
+	if m.owned == nil {
+		m.owned = map[int32]bool{}
+	}
+	for _, partition := range partitions[m.topic] {
+		m.owned[partition] = true
+	}
+}
+
+// positions are how far the intake has taken each partition of this member, if it has been told which those are.
+func (m *membership) positions() (offsets map[int32]int64, known bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	offsets = make(map[int32]int64, len(m.owned))
+	for partition := range m.owned {
+		offsets[partition] = 0
+		if p := m.partitions[partition]; p != nil {
+			offsets[partition] = p.passed.Load()
+		}
+	}
+	return offsets, m.owned != nil
 }
 
 func (m *membership) setFault(err error) {
@@ -137,6 +164,7 @@ func (m *membership) forget(_ context.Context, _ *kgo.Client, partitions map[str
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for _, partition := range partitions[m.topic] {
+		delete(m.owned, partition)
 		if p := m.partitions[partition]; p != nil {
 			p.disown()
 			delete(m.partitions, partition)

@@ -3,6 +3,7 @@ package kafkasource
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 )
@@ -12,6 +13,7 @@ import (
 type progress struct {
 	owned  context.Context
 	disown context.CancelFunc
+	passed atomic.Int64 // the intake has taken everything below it
 
 	mu     sync.Mutex
 	newest *delivery       // the end of the list of deliveries with something pending

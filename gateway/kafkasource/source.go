@@ -49,7 +49,7 @@ type Source struct {
 	client   atomic.Pointer[kgo.Client]
 	member   membership
 	maxBytes int
-	backlog  atomic.Uint64
+	backlog  atomic.Pointer[backlog]
 	log      zerolog.Logger
 	warnings zerolog.Logger
 }
@@ -59,6 +59,7 @@ type handover struct {
 	progress *progress
 	delivery *delivery
 	records  []*kgo.Record
+	end      int64 // the offset that follows them
 }
 
 // New checks the URL and the options. It does not touch the network.
@@ -118,6 +119,7 @@ func (s *Source) Run(ctx context.Context, intake source.Intake) {
 			p, d := h.progress, h.delivery // not h, which would keep the data
 			err := intake.Take(p.owned, messages, func(from, to int) { p.settle(d, from, to) })
 			clear(messages)
+			p.passed.Store(h.end)
 			if err != nil && p.owned.Err() == nil {
 				return
 			}
@@ -135,6 +137,7 @@ func (s *Source) open() (*kgo.Client, *unpacker, error) {
 		kgo.ConsumeTopics(s.conn.Topic()),
 		kgo.ConsumeStartOffset(kgo.NewOffset().AtStart()),
 		kgo.FetchIsolationLevel(kgo.ReadCommitted()),
+		kgo.KeepControlRecords(),
 		kgo.FetchMaxWait(fetchWait),
 	})...)
 	return client, unpacker, err
@@ -147,14 +150,27 @@ func (s *Source) poll(ctx context.Context, client *kgo.Client) (handovers []hand
 	fetches.EachPartition(func(part kgo.FetchTopicPartition) {
 		s.warn(part.Err)
 		if len(part.Records) > 0 {
-			p := s.member.progressOf(ctx, part.Partition)
-			handovers = append(handovers, handover{p, p.add(part.Records), part.Records})
+			handovers = append(handovers, newHandover(s.member.progressOf(ctx, part.Partition), part.Records))
 		}
 		if _, halted := errors.AsType[*kgo.ErrDecompressTooLarge](part.Err); halted {
 			s.member.progressOf(ctx, part.Partition).halt(fmt.Errorf("%w; raise --max-memory", part.Err))
 		}
 	})
 	return handovers, !fetches.IsClientClosed()
+}
+
+// newHandover leaves out the markers of transactions. They are fetched so that the position reaches the partition's end.
+func newHandover(p *progress, records []*kgo.Record) handover {
+	last := records[len(records)-1]
+	h := handover{progress: p, end: last.Offset + 1}
+	h.records = slices.DeleteFunc(records, func(r *kgo.Record) bool { return r.Attrs.IsControl() })
+	if len(h.records) > 0 {
+		h.delivery = p.add(h.records)
+	}
+	if last.Attrs.IsControl() {
+		p.settle(p.add([]*kgo.Record{last}), 0, 1)
+	}
+	return h
 }
 
 func appendMessages(messages []source.Message, records []*kgo.Record) []source.Message {

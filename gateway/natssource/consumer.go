@@ -37,6 +37,7 @@ func (s *Source) join(ctx context.Context, conn *natsconn.Conn) (*jetstream.Cons
 		return nil, fmt.Errorf("%s: consumer %s %s; change it, or choose another --group", s.target, info.Name, fault)
 	}
 	s.ackWait.Store(int64(info.Config.AckWait))
+	s.undelivered.Store(info.NumPending > 0)
 	s.backlog.Store(info.NumPending + uint64(info.NumAckPending))
 	return info, nil
 }

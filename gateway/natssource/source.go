@@ -48,13 +48,14 @@ type Source struct {
 	log    zerolog.Logger
 	held   *holding
 
-	conn     atomic.Pointer[natsconn.Conn]
-	problem  atomic.Pointer[error] // nil while the consumer answers
-	ackWait  atomic.Int64          // the consumer's own, in nanoseconds
-	backlog  atomic.Uint64
-	closing  chan struct{}
-	answered chan struct{} // closed after the last answer
-	close    sync.Once
+	conn        atomic.Pointer[natsconn.Conn]
+	problem     atomic.Pointer[error] // nil while the consumer answers
+	ackWait     atomic.Int64          // the consumer's own, in nanoseconds
+	backlog     atomic.Uint64
+	undelivered atomic.Bool // the consumer had more when it was last asked
+	closing     chan struct{}
+	answered    chan struct{} // closed after the last answer
+	close       sync.Once
 }
 
 var (
@@ -125,6 +126,14 @@ func (s *Source) TakeCredentials(from sinks.Credentialed) {
 
 // Backlog is for [source.Backlogged].
 func (s *Source) Backlog() uint64 { return s.backlog.Load() }
+
+// Unread is for [source.Backlogged]. A subject counts as partition 0.
+func (s *Source) Unread() (partitions []int32, known bool) {
+	if s.undelivered.Load() {
+		partitions = []int32{0}
+	}
+	return partitions, s.Ready() == nil
+}
 
 // Ready fails while the broker or the consumer is missing.
 func (s *Source) Ready() error {

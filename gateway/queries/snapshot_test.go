@@ -131,6 +131,8 @@ func roundedRows(r *Registry) string {
 	})
 }
 
+var quantiles = regexp.MustCompile(`("(?:median|quantile)[^"]*":)-?[0-9.]+`)
+
 func TestSnapshotsOfEachVersion(t *testing.T) {
 	testStoredSnapshot(t, "testdata/snapshot-v1.bin", false)
 	testStoredSnapshot(t, "testdata/snapshot-v2.bin", *updateSnapshot)
@@ -155,7 +157,11 @@ func testStoredSnapshot(t *testing.T, path string, update bool) {
 	}
 	for n := range 30 {
 		play(t, random, 50+n, steady, r)
-		if got, want := roundedRows(r), roundedRows(steady); got != want {
+		got, want := roundedRows(r), roundedRows(steady)
+		if strings.HasSuffix(path, "v1.bin") { // it has the sketch of a quantile, but not its values
+			got, want = quantiles.ReplaceAllString(got, "$1"), quantiles.ReplaceAllString(want, "$1")
+		}
+		if got != want {
 			t.Fatalf("got\n%s\nwant\n%s", got, want)
 		}
 	}

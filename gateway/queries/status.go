@@ -19,16 +19,17 @@ const (
 
 // Status is a reading of one query.
 type Status struct {
-	Name       string       `json:"name"`
-	SQL        string       `json:"sql"`
-	State      State        `json:"state"`
-	Reason     string       `json:"reason,omitempty"`
-	Rows       uint64       `json:"rows"` // since it began
-	KeptRows   int          `json:"kept_rows"`
-	KeptBytes  int          `json:"kept_bytes"`
-	Groups     int          `json:"groups"`
-	StateBytes int          `json:"state_bytes"`
-	Sinks      []SinkStatus `json:"sinks,omitempty"`
+	Name       string          `json:"name"`
+	SQL        string          `json:"sql"`
+	State      State           `json:"state"`
+	Reason     string          `json:"reason,omitempty"`
+	Rows       uint64          `json:"rows"` // since it began
+	KeptRows   int             `json:"kept_rows"`
+	KeptBytes  int             `json:"kept_bytes"`
+	Groups     int             `json:"groups"`
+	StateBytes int             `json:"state_bytes"`
+	Warnings   []query.Warning `json:"warnings,omitempty"`
+	Sinks      []SinkStatus    `json:"sinks,omitempty"`
 }
 
 // SinkStatus accounts for each row of a query, as one of its sinks has fared.
@@ -70,7 +71,7 @@ func (r *Registry) List() []Status {
 }
 
 func (r *Registry) status(e *entry) Status {
-	s := Status{Name: e.name, SQL: e.sql}
+	s := Status{Name: e.name, SQL: e.sql, Warnings: e.stream.engine.Warnings(e.name)}
 	s.Groups, s.StateBytes = e.stream.engine.Usage(e.name)
 	for _, sink := range e.results.subscribers() {
 		s.Sinks = append(s.Sinks, sink.settled())
@@ -95,6 +96,7 @@ func (r *Registry) Stats() Stats {
 	for _, s := range r.streams {
 		left := s.engine.Stats()
 		stats.Undated, stats.Skewed, stats.Expired = stats.Undated+left.Undated, stats.Skewed+left.Skewed, stats.Expired+left.Expired
+		stats.Tardy += left.Tardy
 	}
 	for _, s := range r.List() {
 		switch s.State {

@@ -22,9 +22,11 @@ type Stream struct {
 }
 
 var (
-	_ sinks.Ticker       = (*Stream)(nil)
-	_ sinks.LossListener = (*Stream)(nil)
-	_ sinks.Stateful     = (*Stream)(nil)
+	_ sinks.Ticker         = (*Stream)(nil)
+	_ sinks.LossListener   = (*Stream)(nil)
+	_ sinks.Watermarked    = (*Stream)(nil)
+	_ sinks.SampleListener = (*Stream)(nil)
+	_ sinks.Stateful       = (*Stream)(nil)
 )
 
 // AddStream lets queries read FROM name. Call it before any other method.
@@ -60,6 +62,17 @@ func (s *Stream) Tick(now time.Duration) { s.engine.Tick(now) }
 
 // Missed notes shed records, so that their windows can say how many they have lost.
 func (s *Stream) Missed(run ringbuf.Run) { s.engine.Missed(run) }
+
+// Thinned is Missed for records that weights stand for.
+func (s *Stream) Thinned(run ringbuf.Run) { s.engine.Thinned(run) }
+
+// Follow is for [sinks.Watermarked].
+func (s *Stream) Follow(senders sinks.Senders, late func(record []byte, lateness time.Duration)) {
+	s.engine.Follow(senders, late)
+}
+
+// Watermark is for [sinks.Watermarked].
+func (s *Stream) Watermark() (at time.Time, heldBy string) { return s.engine.Watermark() }
 
 // WidestWindow is the longest RANGE among the running queries.
 func (s *Stream) WidestWindow() time.Duration { return s.engine.WidestWindow() }

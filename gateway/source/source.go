@@ -18,6 +18,9 @@ type Source interface {
 type Backlogged interface {
 	// Backlog is the number of messages that its group has yet to acknowledge, when it last asked. It does not block.
 	Backlog() uint64
+	// Unread lists the partitions that have messages for this source which it has not passed on, if that is known. It does not block.
+	// Windows wait for them.
+	Unread() (partitions []int32, known bool)
 }
 
 // Intake is a gateway, as a source sees it.

@@ -45,8 +45,9 @@ type Lane struct {
 	Shrinks        uint64 `json:"shrinks"`
 
 	Rules
-	History *History       `json:"history,omitempty"`
-	Skyline *skyline.Stats `json:"skyline,omitempty"`
+	History   *History       `json:"history,omitempty"`
+	Skyline   *skyline.Stats `json:"skyline,omitempty"`
+	Watermark *Watermark     `json:"watermark,omitempty"`
 
 	Ages Ages `json:"-"`
 }
@@ -95,6 +96,13 @@ type Sampling struct {
 type DryRun struct {
 	WouldShed  uint64  `json:"would_shed"`
 	Priorities []Class `json:"priorities,omitempty"`
+}
+
+// Watermark is how far the windows of a lane's queries or skyline have closed.
+type Watermark struct {
+	Seconds float64 `json:"seconds"`           // Unix time; 0 before the first has closed
+	HeldBy  string  `json:"held_by,omitempty"` // the slowest active source
+	LateTo  *Queue  `json:"late_to,omitempty"`
 }
 
 // Queue is what became of the records for a lane's ShedTo or RefusedTo, or a stream's Archive.

@@ -130,6 +130,13 @@ func listParts(dir string) (parts []part, err error) {
 	return parts, err
 }
 
+// SameHour reports whether two of an archive's files hold records of one hour.
+func SameHour(path, other string) bool {
+	a, _ := partOf(filepath.Base(path))
+	b, _ := partOf(filepath.Base(other))
+	return a.hour.Equal(b.hour)
+}
+
 // TimeUnit is the unit of Unix times that an archive was written with, or empty if that is not known.
 func TimeUnit(dir string) string {
 	m, _ := readManifest(dir) // Files reports it

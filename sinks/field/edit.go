@@ -4,7 +4,7 @@ import "strconv"
 
 // Editor drops or replaces fields of records, and keeps the bytes of all else. It is not safe for concurrent use.
 //
-// A path names every field that it could: nested or spelled whole, in any letter case, and each repeat.
+// A path names every field that it could: with its dots between keys or within them, in any letter case, and each repeat.
 // So nothing that a [Set] would find under the path is left behind.
 type Editor struct {
 	root              node
@@ -14,14 +14,14 @@ type Editor struct {
 // NewEditor returns an editor of those paths. One that lies within another is covered by that.
 func NewEditor(paths ...Path) *Editor {
 	e := new(Editor)
+	nodes := map[string]*node{"": &e.root} // by the folded path that leads there
 	for slot, path := range paths {
-		for _, names := range [][]string{path.names, {path.text}} {
-			at := &e.root
-			for _, name := range names {
-				at = at.add(string(appendFolded(nil, []byte(name))))
-			}
-			at.slots = append(at.slots, slot)
+		at := func(to int) *node { return nodeAt(nodes, folded(path.join(0, to))) }
+		for from, to := range path.keys {
+			at(from).link(folded(path.join(from, to)), at(to))
 		}
+		end := at(len(path.names))
+		end.slots = append(end.slots, slot)
 	}
 	return e
 }

@@ -15,7 +15,7 @@ func (s *Set) Add(path Path) int {
 		t.nested.exact.slots = append(t.nested.exact.slots, slot)
 	}
 	if len(path.names) > 1 {
-		t.literal = s.root.add(path.text)
+		t.literal = s.addJoined(path)
 	}
 	s.targets, s.values, s.complete = append(s.targets, t), append(s.values, nil), false
 	s.flat = flatKeysOf(s.targets)
@@ -26,4 +26,27 @@ func (s *Set) Add(path Path) int {
 		clear(s.guesses)
 	}
 	return slot
+}
+
+// addJoined adds the spellings of a path in which some key holds a dot, and returns where they all end.
+func (s *Set) addJoined(path Path) place {
+	if s.joined[0] == nil {
+		s.joined = [2]map[string]*node{{}, {}}
+	}
+	joined := func(to int) place {
+		return place{nodeAt(s.joined[0], path.join(0, to)), nodeAt(s.joined[1], folded(path.join(0, to)))}
+	}
+	link := func(parent place, from, to int) {
+		parent.exact.link(path.join(from, to), joined(to).exact)
+		parent.folded.link(folded(path.join(from, to)), joined(to).folded)
+	}
+	for from, to := range path.keys {
+		if to-from > 1 {
+			link(s.root.add(path.names[:from]...), from, to)
+		}
+		if from > 1 && len(path.names) <= maxJoinedNames {
+			link(joined(from), from, to)
+		}
+	}
+	return joined(len(path.names))
 }

@@ -26,14 +26,27 @@ func (n *node) child(name []byte) *node {
 }
 
 func (n *node) add(name string) *node {
-	if n.children == nil {
-		n.children = map[string]*node{}
-	}
 	if n.children[name] == nil {
-		n.children[name] = &node{}
+		n.link(name, &node{})
 	}
 	return n.children[name]
 }
+
+func (n *node) link(name string, child *node) {
+	if n.children == nil {
+		n.children = map[string]*node{}
+	}
+	n.children[name] = child
+}
+
+func nodeAt(nodes map[string]*node, path string) *node {
+	if nodes[path] == nil {
+		nodes[path] = &node{}
+	}
+	return nodes[path]
+}
+
+func folded(name string) string { return string(appendFolded(nil, []byte(name))) }
 
 func (n *node) note(record uint64, start, end int) (first bool) {
 	if n.record == record {
@@ -56,7 +69,7 @@ type place struct{ exact, folded *node }
 
 func (p place) add(names ...string) place {
 	for _, name := range names {
-		p = place{p.exact.add(name), p.folded.add(string(appendFolded(nil, []byte(name))))}
+		p = place{p.exact.add(name), p.folded.add(folded(name))}
 	}
 	return p
 }

@@ -43,7 +43,7 @@ func TestNumberFindsTheFieldWithoutAllocating(t *testing.T) {
 func TestOnlyFiniteNumbersCount(t *testing.T) {
 	set := setOf(t, "a.x")
 	for _, value := range []string{
-		`{}`, `7`, `[7]`, `"{\"x\":7}"`, `{"x":"7"}`, `{"x":null}`, `{"x":true}`, `{"x":[7]}`, `{"x":1e999}`, `{"x":-1e999}`,
+		`{}`, `7`, `[7]`, `"{\"x\":7}"`, `{"x":"7 up"}`, `{"x":"NaN"}`, `{"x":null}`, `{"x":true}`, `{"x":[7]}`, `{"x":1e999}`, `{"x":-1e999}`,
 	} {
 		if got, ok := firstNumber(set, []byte(`{"a":`+value+`}`)); ok {
 			t.Errorf("found %v in %s", got, value)

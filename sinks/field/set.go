@@ -8,6 +8,7 @@ import (
 // Set finds several fields in one pass over a record. It is not safe for concurrent use.
 type Set struct {
 	root    place
+	joined  [2]map[string]*node // exact and folded: where keys with dots lead, by the path so far
 	targets []target
 	values  []Value
 	guesses []guess // by rank, modulo their number, a power of two
@@ -51,6 +52,9 @@ func NewSet(paths ...Path) *Set {
 	}
 	return s
 }
+
+// Seen reports whether any record so far has had the path with this index.
+func (s *Set) Seen(index int) bool { return s.complete || s.targets[index].seen }
 
 // Find returns the value of each path, in order. The next call reuses the slice.
 func (s *Set) Find(record []byte) []Value {

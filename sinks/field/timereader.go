@@ -31,26 +31,35 @@ type TimeReader struct {
 	unit      int                   // index into timeUnits
 	wrongUnit [len(timeUnits)]error // by the likely unit
 	order     DateOrder
+	previewed bool // and found no date that needs the order
+
+	// Unless a unit was given, the first number decides how all are read.
+	undecided, compact, days bool
+	doubt                    error
 
 	last       []byte
 	lastMicros int64
 	lastErr    error
 }
 
-// NewTimeReader returns a reader that takes numbers as Unix time in unit: "s", "ms", "us" or "ns". "" is "s".
+// NewTimeReader returns a reader that takes numbers as Unix time in unit: "s", "ms", "us" or "ns"; or as a spreadsheet's "days".
+// "" is "s", unless the first number is a date such as 20240305.
 func NewTimeReader(unit string) (*TimeReader, error) {
+	if unit == "days" {
+		return &TimeReader{days: true, lastErr: errNoTime}, nil
+	}
 	for i, known := range timeUnits {
 		if unit != "" && unit != known.name {
 			continue
 		}
-		r := &TimeReader{unit: i, lastErr: errNoTime}
+		r := &TimeReader{unit: i, undecided: unit == "", lastErr: errNoTime}
 		for likely := i + 1; likely < len(timeUnits); likely++ {
 			r.wrongUnit[likely] = fmt.Errorf("the time is past the year 9999, or before the year 0, when read in %s; it likely needs --time-unit %s",
 				known.name, timeUnits[likely].name)
 		}
 		return r, nil
 	}
-	return nil, fmt.Errorf("--time-unit %.20q is not known: use s, ms, us or ns", unit)
+	return nil, fmt.Errorf("--time-unit %.20q is not known: use s, ms, us, ns or days", unit)
 }
 
 // Micros is v in Unix microseconds, rounded down. A number, also in a string, is
@@ -88,7 +97,7 @@ func (r *TimeReader) read(v Value) (int64, error) {
 		return 0, errNoTime
 	}
 	if d, ok := readDecimal(text); ok {
-		return r.readUnix(d)
+		return r.readNumber(d, text)
 	}
 	if !isString || !bytes.ContainsAny(text, "0123456789") {
 		return 0, errNotATime

@@ -19,6 +19,7 @@ func TestMicros(t *testing.T) {
 		{"ns", `1706713440000000999`, 1706713440000000, ""}, {"ns", `"1970-01-01T00:00:01Z"`, 1e6, ""},
 		{"", `1706713440000`, 0, "--time-unit ms"}, {"ms", `1706713440000000000`, 0, "--time-unit ns"},
 		{"", `1e99999999999999999999`, 0, "every --time-unit"}, {"", ``, 0, "missing"}, {"", `null`, 0, "null"},
+		{"", `20240305`, 1709596800e6, ""}, {"s", `20240305`, 20240305e6, ""}, {"days", `45356.5`, 1709640000e6, ""},
 		{"", `true`, 0, "no time"}, {"", `"NaN"`, 0, "no time"}, {"", `"1e"`, 0, "no valid date"},
 	} {
 		reader, _ := field.NewTimeReader(c.unit)
@@ -29,7 +30,7 @@ func TestMicros(t *testing.T) {
 			}
 		}
 	}
-	if _, err := field.NewTimeReader("days"); !strings.Contains(fmt.Sprint(err), "--time-unit") {
+	if _, err := field.NewTimeReader("weeks"); !strings.Contains(fmt.Sprint(err), "--time-unit") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -16,8 +16,14 @@ const exactDigits = 15
 
 var powersOfTen = [exactDigits + 1]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15}
 
-// Number is the value, if it is a number within the range of a float64. A string of digits is no number.
+// Number is the value, if it is a number within the range of a float64. One in quotes counts too.
 func (v Value) Number() (float64, bool) {
+	if text, quoted := v.Text(); quoted {
+		if text = bytes.TrimSpace(text); len(bytes.Trim(text, "0123456789+-.eE")) > 0 || bytes.ContainsAny(text, "xX_") {
+			return 0, false
+		}
+		return Value(text).roundedNumber()
+	}
 	digits, sign := v, 1.0
 	if len(v) > 0 && v[0] == '-' {
 		digits, sign = v[1:], -1
@@ -50,6 +56,14 @@ func (v Value) roundedNumber() (float64, bool) {
 		return 0, false
 	}
 	return x, true
+}
+
+// Bare is the content of a string, and the JSON of any other value.
+func (v Value) Bare() []byte {
+	if text, quoted := v.Text(); quoted {
+		return text
+	}
+	return v
 }
 
 // Text is the content of a string. It shares v's memory unless it has escapes.

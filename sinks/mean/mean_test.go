@@ -72,7 +72,7 @@ func (w *flakyWriter) Write(data []byte) (int, error) {
 func plainLine(values []string) string {
 	sum, count := 0, 0
 	for _, value := range values {
-		if number, err := strconv.Atoi(value); err == nil {
+		if number, err := strconv.Atoi(strings.Trim(value, `"`)); err == nil {
 			sum, count = sum+number, count+1
 		}
 	}

@@ -24,12 +24,16 @@ const (
 	variance
 	varianceOfAll
 	quantile
+	marginOfCount
+	marginOfSum
+	marginOfMean
 )
 
 var functions = map[string]function{
 	"count": count, "sum": sum, "avg": mean, "mean": mean, "min": least, "max": greatest,
 	"stddev": deviation, "stddev_samp": deviation, "stddev_pop": deviationOfAll, "variance": variance, "var_samp": variance, "var_pop": varianceOfAll,
-	"median": quantile, "quantile": quantile, "approx_quantile": quantile,
+	"median": quantile, "quantile": quantile, "approx_quantile": quantile, "quantile_disc": quantile, "quantile_cont": quantile,
+	"margin": marginOfCount,
 }
 
 const (
@@ -43,15 +47,21 @@ const (
 // aggregate is one call in a query.
 type aggregate struct {
 	function
-	text     string
-	argument *syntax.Node // nil for count(*)
-	fraction float64
+	text         string
+	argument     *syntax.Node // nil for count(*)
+	fraction     float64
+	interpolates bool
+	mean         int // the index of the mean that a margin is of
 }
 
 func isAggregate(n *syntax.Node) bool { return n.Kind == syntax.Call && functions[n.Name] != 0 }
 
 func (q *plan) parseAggregate(n *syntax.Node) (aggregate, error) {
 	a, arguments := aggregate{function: functions[n.Name], text: n.String(), fraction: 0.5}, n.Args
+	a.interpolates = n.Name == "median" || n.Name == "quantile_cont"
+	if n.Name == "margin" {
+		return q.parseMargin(n)
+	}
 	if a.function == quantile && n.Name != "median" {
 		ok := len(arguments) == 2
 		if ok {
@@ -101,12 +111,10 @@ func (c *cell) add(f function, value expr.Value, weight float64) (grownBytes int
 		}
 		return 0
 	}
-	if value.Kind == expr.Text || value.Kind == expr.Bool {
-		value = value.Number()
-	}
-	number, ok := value.Float()
+	number, _ := value.Float() // the argument has been made one, except for a count
 	switch {
-	case !ok:
+	case f >= marginOfCount:
+		c.merge(f, &cell{weight: weight * max(weight-1, 0), total: number})
 	case f == quantile:
 		if c.sketch == nil {
 			c.sketch, _ = ddsketch.LogCollapsingLowestDenseDDSketch(quantileAccuracy, sketchBins) // the constants are valid
@@ -212,7 +220,7 @@ func (c *cell) quantile(fraction float64) expr.Value {
 	}
 	value, _ := c.sketch.GetValueAtQuantile(fraction) // NaN, and so NULL, if it is empty
 	if value != 0 {
-		scale := math.Pow(10, 4-math.Ceil(math.Log10(math.Abs(value)))) // further digits would only be noise
+		scale := math.Pow(10, 6-math.Ceil(math.Log10(math.Abs(value)))) // further digits would only be noise
 		value = math.Round(value*scale) / scale
 	}
 	return expr.OfFloat(value)

@@ -39,26 +39,28 @@ func (r *runner) bind(row *expr.Row) error {
 	b := &binder{runner: r, row: row}
 	r.program = program{output: row}
 	if r.Where != nil {
-		r.where, b.err = expr.CompileFilter(r.Select, r.Where, row, b.forRecord)
+		r.where, b.err = b.compiler(row, b.forRecord).Filter(r.Where)
 	}
 	r.partition, r.keyEvals = b.each(r.Window.Partition, row, b.forRecord), b.each(r.keys, row, b.forRecord)
 	for _, a := range r.aggregates {
-		r.arguments = append(r.arguments, b.one(a.argument, row, b.forRecord))
+		r.arguments = append(r.arguments, b.argument(&a))
 	}
 
 	resolve := b.forGroup
 	if !r.grouped {
 		resolve = b.forKeptRecord
 		for _, d := range r.Skyline {
-			r.point = append(r.point, b.one(d.Expr, row, b.forRecord))
+			r.point = append(r.point, b.check(b.compiler(row, b.forRecord).Number(d.Expr)))
 		}
 	}
 	if !r.emitsAtOnce() {
 		r.output = expr.NewRow()
 		r.output.TimeUnit = row.TimeUnit
 	}
-	if having := b.one(r.Having, r.output, resolve); having != nil {
-		r.having = func() bool { return having().IsTrue() }
+	if r.Having != nil {
+		var err error
+		r.having, err = b.compiler(r.output, resolve).Filter(r.Having)
+		b.err = cmp.Or(b.err, err)
 	}
 	for _, item := range r.Items {
 		r.items, r.stars = append(r.items, b.one(item.Expr, r.output, resolve)), append(r.stars, b.star(item.Edits, resolve))
@@ -67,7 +69,7 @@ func (r *runner) bind(row *expr.Row) error {
 		r.order = append(r.order, b.one(order.Expr, r.output, resolve))
 	}
 	for _, d := range r.Skyline {
-		r.dimensions = append(r.dimensions, b.one(d.Expr, r.output, resolve))
+		r.dimensions = append(r.dimensions, b.check(b.compiler(r.output, resolve).Number(d.Expr)))
 	}
 	return b.err
 }
@@ -76,9 +78,29 @@ func (b *binder) one(n *syntax.Node, row *expr.Row, resolve expr.Resolver) expr.
 	if n == nil {
 		return nil
 	}
-	eval, err := expr.Compile(b.Select, n, row, resolve)
+	return b.check(b.compiler(row, resolve).Compile(n))
+}
+
+func (b *binder) compiler(row *expr.Row, resolve expr.Resolver) *expr.Compiler {
+	return &expr.Compiler{Query: b.Select, Row: row, Resolve: resolve, Mismatches: &b.mismatches}
+}
+
+func (b *binder) check(eval expr.Eval, err error) expr.Eval {
 	b.err = cmp.Or(b.err, err)
 	return eval
+}
+
+func (b *binder) argument(a *aggregate) expr.Eval {
+	switch c := b.compiler(b.row, b.forRecord); {
+	case a.argument == nil:
+		return nil
+	case a.function == least || a.function == greatest:
+		return b.check(c.Extreme(a.argument))
+	case a.function == count || a.function == countDistinct || a.function == marginOfCount:
+		return b.check(c.Compile(a.argument))
+	default:
+		return b.check(c.Number(a.argument))
+	}
 }
 
 func (b *binder) each(nodes []*syntax.Node, row *expr.Row, resolve expr.Resolver) (evals []expr.Eval) {
@@ -106,7 +128,26 @@ func (b *binder) forKeptRecord(n *syntax.Node) (expr.Eval, error) {
 	if eval := b.windowColumn(n); eval != nil {
 		return eval, nil
 	}
+	if n.Kind == syntax.Operator && n.Name == fieldOrAlias {
+		return b.shadowed(n)
+	}
 	return b.forRecord(n)
+}
+
+// shadowed is a field if any record has had it, and else the column of that name.
+func (b *binder) shadowed(n *syntax.Node) (expr.Eval, error) {
+	row := b.row
+	slot, err := row.Slot(n.Args[0].Name)
+	if err != nil {
+		return b.one(n.Args[1], b.output, b.forKeptRecord), nil //nolint:nilerr // no field can have the name
+	}
+	ofField, ofAlias := b.one(n.Args[0], b.output, nil), b.one(n.Args[1], b.output, b.forKeptRecord)
+	return func() expr.Value {
+		if row.Seen(slot) {
+			return ofField()
+		}
+		return ofAlias()
+	}, nil
 }
 
 func (b *binder) forGroup(n *syntax.Node) (expr.Eval, error) {

@@ -30,6 +30,8 @@ type Options struct {
 	TimeField string        // holds the event time; arrival time if empty
 	TimeUnit  string        // of Unix times in it; seconds if empty
 	Lateness  time.Duration // how long a window stays open after a later record has come
+	TimeBy    string        // each value of this field is a source of order, in place of each connection
+	Idle      time.Duration // how long a silent source holds windows open; 10 s if 0
 	MaxSkew   time.Duration // records further ahead of their arrival are left out of time windows; 0 for no limit
 
 	MaxGroups     int // of one query at one time; partitions count likewise
@@ -52,6 +54,7 @@ type Stats struct {
 	Undated uint64 `json:"undated"` // their time could not be read
 	Skewed  uint64 `json:"skewed"`  // dated ahead of the clock
 	Expired uint64 `json:"expired"` // came after their last window; once for each query
+	Tardy   uint64 `json:"tardy"`   // came after some of their windows, and count in the others; likewise
 }
 
 // Engine runs queries over the records that it processes. Its methods may be called concurrently.
@@ -70,7 +73,8 @@ type Engine struct {
 	due            int64 // no timed runner has anything to do before this time
 	memory         allowance.Allowance
 	stats          Stats
-	unseen         error // about the fields of the last query that ended
+	unseen         error     // about the fields of the last query that ended
+	lastWarnings   []Warning // likewise
 }
 
 // NewEngine returns an engine with no queries.
@@ -146,6 +150,9 @@ func (e *Engine) rebind() {
 	if e.options.TimeField != "" {
 		e.stream.slot, _ = e.row.Slot(e.options.TimeField) // init has checked it
 	}
+	if e.stream.steps.ByKey {
+		e.stream.keySlot, _ = e.row.Slot(e.options.TimeBy)
+	}
 	for _, r := range e.runners {
 		e.enlist(r)
 	}
@@ -186,14 +193,14 @@ func (e *Engine) tidy() {
 		if r.out != nil {
 			r.deliver()
 		}
-		if e.stats.Expired, r.expired = e.stats.Expired+r.expired, 0; !r.finished {
+		if !r.finished {
 			return false
 		}
 		if r.leaveTable(); r.out != nil {
 			r.out.End(r.failure)
 		}
 		if !e.options.Live {
-			e.unseen = e.checkFields(r)
+			e.unseen, e.lastWarnings = e.checkFields(r), r.warnings()
 		}
 		return true
 	})
@@ -257,6 +264,16 @@ func (e *Engine) Usage(name string) (groups, bytes int) {
 		return r.groups, r.bytes
 	}
 	return 0, 0
+}
+
+// Warnings say where a query's rows may not be what was meant. For input that has an end, they outlast the query.
+func (e *Engine) Warnings(name string) []Warning {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if r := e.find(name); r != nil {
+		return r.warnings()
+	}
+	return e.lastWarnings
 }
 
 // WidestWindow is the longest RANGE among the running queries.

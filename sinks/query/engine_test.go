@@ -109,11 +109,11 @@ func TestSamplesAndQuantilesAreClose(t *testing.T) {
 }
 
 func TestAWindowSaysWhatItLost(t *testing.T) {
-	e := engineOf(t, Options{TimeField: "t", Live: true})
+	e := engineOf(t, Options{TimeField: "t", Live: true, Idle: time.Second})
 	out := add(t, e, `SELECT count(*) AS n FROM events [RANGE 2s]`, nil)
 	e.Missed(batchOf(`{"t":1} {"t":1.5} {"t":4}`).Runs[0])
 	process(t, e, `{"t":0,"_weight":3} {"t":2}`)
-	e.Tick(4 * time.Second) // time runs on from 2 to 6
+	e.Tick(6 * time.Second)
 	if got := brief(out.String()); got != `{00..02,"n":3,"records_seen":3,"records_kept":1} {02..04,"n":1} {04..06,"records_seen":1,"records_kept":0}` {
 		t.Error(got)
 	}

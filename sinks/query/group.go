@@ -31,6 +31,18 @@ type group struct {
 	split, folded int
 	back          []cell
 	distinct      []distinctSet // by aggregate, if there are any such
+	exact         []exactValues // likewise, for quantiles
+}
+
+func (q *plan) newGroup() *group {
+	g := new(group)
+	if q.has(countDistinct) {
+		g.distinct = make([]distinctSet, len(q.aggregates))
+	}
+	if q.has(quantile) {
+		g.exact = make([]exactValues, len(q.aggregates))
+	}
+	return g
 }
 
 // paneOf returns the place of a pane, which it starts if need be.
@@ -69,6 +81,9 @@ func (r *runner) addToGroup(g *group, index int64, weight float64) {
 			r.scratch = value.AppendKey(r.scratch[:0])
 			r.bytes += g.distinct[n].add(r.scratch, index)
 			continue
+		}
+		if f == quantile {
+			r.bytes += g.exact[n].add(value, index, weight)
 		}
 		grown := p.cells[n].add(f, value, weight)
 		if i < g.split { // the value that it replaced may be a later pane's, and counted there
@@ -110,9 +125,14 @@ func (r *runner) loadGroup(g *group) {
 		}
 	}
 	for n := range cells {
-		if a := &r.aggregates[n]; a.function == countDistinct {
+		switch a := &r.aggregates[n]; {
+		case a.function == countDistinct:
 			r.results[n] = expr.OfInt(int64(len(g.distinct[n].lastPane)))
-		} else {
+		case a.function == quantile && g.exact[n].covers(g.panes[0].index):
+			r.results[n] = g.exact[n].quantile(a, &r.sorting)
+		case a.function >= marginOfCount:
+			r.results[n] = r.margin(a, &cells[n], cells)
+		default:
 			r.results[n] = cells[n].result(a)
 		}
 	}
@@ -130,6 +150,9 @@ func (r *runner) expireGroup(g *group, first int64) {
 	}
 	for n := range g.distinct {
 		r.bytes -= g.distinct[n].expire(first)
+	}
+	for n := range g.exact {
+		r.bytes -= g.exact[n].expire(first)
 	}
 	clear(g.panes[:gone])
 	g.panes, g.split, g.folded = g.panes[gone:], g.split-gone, g.folded-gone

@@ -67,10 +67,7 @@ func (r *runner) groupOf(s *scope, stamp uint64) *group {
 	if r.slot < len(k.groups) && k.groups[r.slot] != nil {
 		return k.groups[r.slot]
 	}
-	g := new(group)
-	if r.countsDistinct() {
-		g.distinct = make([]distinctSet, len(r.aggregates))
-	}
+	g := r.newGroup()
 	k.adopt(r.slot, g)
 	s.groups, r.groups, r.bytes = append(s.groups, g), r.groups+1, r.bytes+r.bytesOf(g)
 	return g

@@ -39,7 +39,7 @@ func (e *Engine) checkLimits(r *runner) {
 }
 
 func (e *Engine) allowedBytes() int {
-	bytes := e.stream.heldBytes
+	bytes := e.stream.heldBytes + e.stream.steps.Bytes()
 	for _, r := range e.runners {
 		bytes += r.allowedBytes
 	}

@@ -19,7 +19,10 @@ type losses struct {
 	pending []loss
 }
 
-type loss struct{ micros, records int64 }
+type loss struct {
+	micros, records int64
+	thinned         bool // weights stand for all of them
+}
 
 // init takes options that have been checked.
 func (l *losses) init(options Options) {
@@ -30,27 +33,32 @@ func (l *losses) init(options Options) {
 	}
 }
 
-func (l *losses) add(micros int64, records int) {
+func (l *losses) add(micros int64, records int, thinned bool) {
 	micros = floorTo(micros, 1000) // no window is cut finer
 	if last := len(l.pending) - 1; last >= 0 && (l.pending[last].micros == micros || last == maxLosses) {
 		l.pending[last].records += int64(records)
+		l.pending[last].thinned = l.pending[last].thinned && thinned
 		return
 	}
-	l.pending = append(l.pending, loss{micros, int64(records)})
+	l.pending = append(l.pending, loss{micros, int64(records), thinned})
 }
 
 // Missed notes shed records, so that their windows can say how many they have lost.
-func (e *Engine) Missed(run ringbuf.Run) {
-	l := &e.losses
+func (e *Engine) Missed(run ringbuf.Run) { e.losses.note(run, false) }
+
+// Thinned is Missed for records that weights stand for.
+func (e *Engine) Thinned(run ringbuf.Run) { e.losses.note(run, true) }
+
+func (l *losses) note(run ringbuf.Run, thinned bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.fields == nil {
-		l.add(run.Arrival.Microseconds(), run.Count)
+		l.add(run.Arrival.Microseconds(), run.Count, thinned)
 		return
 	}
 	for record := range (&ringbuf.Batch{Runs: []ringbuf.Run{run}}).Records() {
 		if micros, err := l.options.timeIn(l.times, l.fields.Find(record.Data)[0], record.Arrival); err == nil {
-			l.add(micros, 1)
+			l.add(micros, 1, thinned)
 		}
 	}
 }
@@ -62,7 +70,7 @@ func (e *Engine) noteLosses() {
 	e.losses.mu.Unlock()
 	for _, r := range e.runners {
 		for _, lost := range pending {
-			r.lose(lost.micros, lost.records, e.stream.watermark)
+			r.lose(lost, e.stream.watermark)
 		}
 	}
 }

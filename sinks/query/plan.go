@@ -28,84 +28,6 @@ type plan struct {
 	keys       []*syntax.Node // the partition's, and then those of GROUP BY
 }
 
-// resolveNames replaces aliases and column numbers by what they stand for.
-func (q *plan) resolveNames() (err error) {
-	resolve := func(n **syntax.Node) {
-		number, isNumber := (*n).Number()
-		switch i := int(number) - 1; {
-		case !isNumber:
-			*n = q.withoutAliases(*n)
-		case float64(i+1) != number || i < 0 || i >= len(q.Items) || q.Items[i].Expr == nil:
-			err = q.Errorf((*n).Pos, "there is no column %v; give a name, or a number from 1 to %d that is not *", number, len(q.Items))
-		default:
-			*n = q.Items[i].Expr
-		}
-	}
-	for i := range q.GroupBy {
-		resolve(&q.GroupBy[i])
-	}
-	for i := range q.OrderBy {
-		resolve(&q.OrderBy[i].Expr)
-	}
-	for i := range q.Skyline {
-		resolve(&q.Skyline[i].Expr)
-	}
-	if q.Having != nil {
-		q.Having = q.withoutAliases(q.Having)
-	}
-	if q.hasTimeWindow() { // every row carries these anyway; they go last, since column numbers count them
-		q.Items = slices.DeleteFunc(q.Items, func(item syntax.Item) bool { return item.Alias == "" && isWindowColumn(item.Expr) })
-	}
-	if err == nil && q.size() > maxNodes {
-		err = q.Errorf(q.Window.Pos, "with its aliases written out, the query has over %d terms; simplify it", maxNodes)
-	}
-	return err
-}
-
-const maxNodes = 100_000
-
-// size counts terms up to just past maxNodes, since aliases can multiply them.
-func (q *plan) size() (nodes int) {
-	for _, root := range slices.Concat(q.outputNodes(), q.GroupBy) {
-		walk(root, func(*syntax.Node) bool {
-			nodes++
-			return nodes <= maxNodes
-		})
-	}
-	return nodes
-}
-
-// columns yields the items that have an expression, those of REPLACE included.
-func (q *plan) columns(yield func(syntax.Item) bool) {
-	for _, item := range q.Items {
-		if item.Expr != nil && !yield(item) {
-			return
-		}
-		for _, edit := range item.Edits {
-			if edit.Expr != nil && !yield(edit) {
-				return
-			}
-		}
-	}
-}
-
-func (q *plan) withoutAliases(n *syntax.Node) *syntax.Node {
-	for item := range q.columns {
-		if n.Kind == syntax.Field && item.Alias != "" && strings.EqualFold(item.Alias, n.Name) {
-			return item.Expr
-		}
-	}
-	if len(n.Args) == 0 || isAggregate(n) {
-		return n
-	}
-	resolved := *n
-	resolved.Args = make([]*syntax.Node, len(n.Args))
-	for i, arg := range n.Args {
-		resolved.Args[i] = q.withoutAliases(arg)
-	}
-	return &resolved
-}
-
 func isWindowColumn(n *syntax.Node) bool {
 	return n != nil && n.Kind == syntax.Field && (strings.EqualFold(n.Name, windowStart) || strings.EqualFold(n.Name, windowEnd))
 }
@@ -151,15 +73,20 @@ func (q *plan) outputNodes() []*syntax.Node {
 
 func (q *plan) findAggregates() (err error) {
 	seen := map[string]bool{}
-	for _, root := range q.outputNodes() {
-		walk(root, func(n *syntax.Node) bool {
-			if isAggregate(n) && err == nil && !seen[n.String()] {
-				var found aggregate
-				found, err = q.parseAggregate(n)
-				q.aggregates, seen[found.text] = append(q.aggregates, found), true
+	var visit func(*syntax.Node) bool
+	visit = func(n *syntax.Node) bool {
+		if isAggregate(n) && err == nil && !seen[n.String()] {
+			var found aggregate
+			if found, err = q.parseAggregate(n); found.function == marginOfMean && err == nil {
+				visit(n.Args[0])
+				found.mean = slices.IndexFunc(q.aggregates, func(a aggregate) bool { return a.text == n.Args[0].String() })
 			}
-			return !isAggregate(n)
-		})
+			q.aggregates, seen[found.text] = append(q.aggregates, found), true
+		}
+		return !isAggregate(n)
+	}
+	for _, root := range q.outputNodes() {
+		walk(root, visit)
 	}
 	q.grouped = len(q.aggregates)+len(q.GroupBy) > 0
 	// DISTINCT alone is a GROUP BY of all columns, which keeps one row for each and not all records.
@@ -176,8 +103,8 @@ func (q *plan) selectsAll() bool {
 	return slices.ContainsFunc(q.Items, func(item syntax.Item) bool { return item.Expr == nil })
 }
 
-func (q *plan) countsDistinct() bool {
-	return slices.ContainsFunc(q.aggregates, func(a aggregate) bool { return a.function == countDistinct })
+func (q *plan) has(f function) bool {
+	return slices.ContainsFunc(q.aggregates, func(a aggregate) bool { return a.function == f })
 }
 
 func (q *plan) checkClauses() error {

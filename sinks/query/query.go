@@ -55,6 +55,9 @@ func (q *Query) CheckStream(known ...string) error {
 // UsesTime reports whether the query needs each record's time.
 func (q *Query) UsesTime() bool { return q.plan.usesTime() }
 
+// DependsOnOrder reports whether the order of the records decides which are in a window.
+func (q *Query) DependsOnOrder() bool { return q.UsesTime() || q.plan.Window.Kind == syntax.Rows }
+
 // Span is the times of the records that the query looks at, without to itself. A zero time is an open end.
 func (q *Query) Span() (from, to time.Time) { return q.plan.span() }
 

@@ -21,15 +21,16 @@ type rendering struct {
 	results            []expr.Value
 	keyValues          []expr.Value
 	startText, endText string
+	unweighed          bool // the window lacks records that no weight stands for
 
 	prefix, suffix []byte // the members before and after those of the items
 	members        []byte
 	lines          []byte
 	rows           int
 
-	merged  []cell
-	values  []float64
-	scratch []byte
+	merged          []cell
+	values, sorting []float64
+	scratch         []byte
 }
 
 func newRendering(q *plan) rendering {
@@ -106,7 +107,7 @@ func (r *runner) emitWindow(s *scope, end int64) {
 
 // describe prepares what all rows of a window carry.
 func (r *runner) describe(s *scope, end int64) {
-	r.prefix, r.suffix = r.prefix[:0], r.suffix[:0]
+	r.prefix, r.suffix, r.unweighed = r.prefix[:0], r.suffix[:0], r.lostUnweighed
 	if r.hasTimeWindow() {
 		start := r.from
 		if r.length != 0 {
@@ -121,7 +122,7 @@ func (r *runner) describe(s *scope, end int64) {
 	var kept, lost int64
 	for _, t := range s.tallies {
 		if r.length == 0 || t.pane < end {
-			kept, lost = kept+t.kept, lost+t.lost
+			kept, lost, r.unweighed = kept+t.kept, lost+t.lost, r.unweighed || t.unweighed
 		}
 	}
 	if lost > 0 {
@@ -136,7 +137,8 @@ func (r *runner) rowsOf(s *scope, end int64) (rows []int, load func(int)) {
 	switch {
 	case r.grouped && len(s.groups) == 0 && len(r.keys) == 0 && r.slide == 0:
 		// As in SQL, aggregates over no records at all are still one row.
-		none := &group{key: new(key), panes: []pane{{cells: make([]cell, len(r.aggregates))}}, distinct: make([]distinctSet, len(r.aggregates))}
+		none := r.newGroup()
+		none.key, none.panes = new(key), []pane{{cells: make([]cell, len(r.aggregates))}}
 		return indexes(1), func(int) { r.loadGroup(none) }
 	case r.grouped:
 		return indexes(len(s.groups)), func(i int) { r.loadGroup(s.groups[i]) }

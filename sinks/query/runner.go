@@ -39,7 +39,8 @@ type runner struct {
 	groups, bytes     int
 	allowedBytes      int // checked up to here
 	passed            int // records through a plain filter
-	expired           uint64
+	mismatches        expr.Mismatches
+	lostUnweighed     bool // in a query that keeps no tallies
 	finished, lostAny bool
 	fieldsChecked     bool
 	boundAt           uint64 // the stamp when its fields were last put into the row
@@ -82,9 +83,17 @@ func (r *runner) take(in *input) {
 		}
 	case r.open(in.micros, in.watermark):
 		r.enter(r.scopes[0], r.openPane, in)
-	case in.micros < in.watermark:
-		r.expired++
 	}
+}
+
+// hasPassed reports whether some of the windows that hold a time have been emitted, and whether all have.
+func (r *runner) hasPassed(micros, watermark int64) (some, all bool) {
+	if r.finished || !r.hasTimeWindow() || micros < r.from || micros >= r.to {
+		return false, false
+	}
+	pane, first := r.paneAt(micros), r.endAfter(micros)
+	some = first <= watermark && pane >= r.firstPane(first)
+	return some, some && pane < r.firstPane(r.endAfter(watermark))
 }
 
 func (r *runner) enter(s *scope, pane int64, in *input) {
@@ -137,13 +146,15 @@ func (r *runner) partitionOf() *scope {
 }
 
 // lose notes records that were shed before the query saw them.
-func (r *runner) lose(micros, records, watermark int64) {
-	switch r.lostAny = true; {
+func (r *runner) lose(lost loss, watermark int64) {
+	r.lostAny = true
+	switch s := r.scopes; {
 	case r.emitsAtOnce() || r.partitions != nil:
+		r.lostUnweighed = r.lostUnweighed || !lost.thinned
 	case r.Window.Kind == syntax.Rows:
-		r.tallyOf(r.scopes[0], r.paneAt(r.scopes[0].position)).lost += records
-	case micros >= r.from && micros < r.to && r.open(micros, watermark):
-		r.tallyOf(r.scopes[0], r.openPane).lost += records
+		r.tallyOf(s[0], r.paneAt(s[0].position)).add(lost)
+	case lost.micros >= r.from && lost.micros < r.to && r.open(lost.micros, watermark):
+		r.tallyOf(s[0], r.openPane).add(lost)
 	}
 }
 

@@ -32,7 +32,14 @@ type keptRecord struct {
 }
 
 // tally is the records of a pane that reached the query, and those that were shed before it.
-type tally struct{ pane, kept, lost int64 }
+type tally struct {
+	pane, kept, lost int64
+	unweighed        bool // no weight stands for some of the lost
+}
+
+func (t *tally) add(lost loss) {
+	t.lost, t.unweighed = t.lost+lost.records, t.unweighed || !lost.thinned
+}
 
 func (s *scope) empty() bool {
 	return len(s.groups)+len(s.records)+len(s.tallies)+len(s.previous) == 0 && (s.skyline == nil || s.skyline.Candidates() == 0)

@@ -30,7 +30,10 @@ type savedHeld struct {
 	Weight float64
 }
 
-type savedLoss struct{ Micros, Records int64 }
+type savedLoss struct {
+	Micros, Records int64
+	Thinned         bool
+}
 
 func (o *Options) timeSettings() snapshot.TimeSettings {
 	return snapshot.TimeSettings{Field: o.TimeField, Unit: o.TimeUnit}
@@ -74,7 +77,7 @@ func (e *Engine) save(meanwhile func()) *savedEngine {
 	defer e.losses.mu.Unlock()
 	saved.LossOrder = e.losses.times.Order()
 	for _, l := range e.losses.pending {
-		saved.Losses = append(saved.Losses, savedLoss{l.micros, l.records})
+		saved.Losses = append(saved.Losses, savedLoss{l.micros, l.records, l.thinned})
 	}
 	return saved
 }
@@ -124,7 +127,7 @@ func (e *Engine) resumeStream(saved *savedEngine) {
 	defer e.losses.mu.Unlock()
 	e.losses.times.Settle(saved.LossOrder)
 	for _, l := range saved.Losses {
-		e.losses.pending = append(e.losses.pending, loss{l.Micros, l.Records})
+		e.losses.pending = append(e.losses.pending, loss{l.Micros, l.Records, l.Thinned})
 	}
 }
 

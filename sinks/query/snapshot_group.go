@@ -17,6 +17,7 @@ type savedGroup struct {
 	Split, Folded int
 	Back          []savedCell
 	Distinct      [][]savedSighting
+	Exact         []exactValues
 }
 
 type savedPane struct {
@@ -54,6 +55,7 @@ func (g *group) save() savedGroup {
 	return savedGroup{
 		Key: g.key.text, Values: g.key.values, Split: g.split, Folded: g.folded, Back: each(g.back, saveCell),
 		Panes: each(g.panes, func(p pane) savedPane { return savedPane{p.index, each(p.cells, saveCell), p.bytes} }),
+		Exact: each(g.exact, func(e exactValues) exactValues { return exactValues{slices.Clone(e.Values), e.Lacking, e.LackingPane} }),
 		Distinct: each(g.distinct, func(d distinctSet) []savedSighting {
 			return each(d.sightings, func(s sighting) savedSighting { return savedSighting{s.pane, s.value} })
 		}),
@@ -63,18 +65,21 @@ func (g *group) save() savedGroup {
 // fits reports whether the group has the shape that a query gives its own.
 func (g *savedGroup) fits(q *plan) bool {
 	cells, sets := len(q.aggregates), 0
-	if q.countsDistinct() {
+	if q.has(countDistinct) {
 		sets = cells
 	}
-	return q.grouped && len(g.Values) == len(q.keys) && len(g.Distinct) == sets &&
+	return q.grouped && len(g.Values) == len(q.keys) && len(g.Distinct) == sets && (g.Exact == nil || len(g.Exact) == cells) &&
 		len(g.Panes) > 0 && 0 <= g.Split && g.Split <= g.Folded && g.Folded <= len(g.Panes) &&
 		(len(g.Back) == cells || len(g.Back) == 0 && g.Split == g.Folded) &&
 		!slices.ContainsFunc(g.Panes, func(p savedPane) bool { return len(p.Cells) != cells })
 }
 
-func (g *savedGroup) load() *group {
+func (g *savedGroup) load(q *plan) *group {
+	if g.Exact == nil && q.has(quantile) { // version 1 has only sketches
+		g.Exact = slices.Repeat([]exactValues{{Lacking: true, LackingPane: g.Panes[len(g.Panes)-1].Index}}, len(q.aggregates))
+	}
 	return &group{
-		key: &key{text: g.Key, values: g.Values}, split: g.Split, folded: g.Folded, back: each(g.Back, loadCell),
+		exact: g.Exact, key: &key{text: expr.Rekey(g.Key), values: g.Values}, split: g.Split, folded: g.Folded, back: each(g.Back, loadCell),
 		panes:    each(g.Panes, func(p savedPane) pane { return pane{p.Index, each(p.Cells, loadCell), p.Bytes} }),
 		distinct: each(g.Distinct, loadDistinct),
 	}
@@ -85,6 +90,7 @@ func loadDistinct(sightings []savedSighting) (d distinctSet) {
 		if d.lastPane == nil {
 			d.lastPane = make(map[string]int64, len(sightings))
 		}
+		s.Value = expr.Rekey(s.Value)
 		d.lastPane[s.Value], d.sightings = s.Pane, append(d.sightings, sighting{s.Pane, s.Value})
 	}
 	return d

@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/tidegate/tidegate/sinks/internal/dominance"
+	"github.com/tidegate/tidegate/sinks/query/internal/expr"
 	"github.com/tidegate/tidegate/sinks/snapshot"
 )
 
@@ -13,7 +14,7 @@ type savedRunner struct {
 	Generator                  []byte
 	OpenFrom, OpenTo, OpenPane int64
 	Bytes, Passed              int
-	LostAny                    bool
+	LostAny, LostUnweighed     bool
 }
 
 type savedScope struct {
@@ -31,13 +32,16 @@ type savedRecord struct {
 	Data []byte
 }
 
-type savedTally struct{ Pane, Kept, Lost int64 }
+type savedTally struct {
+	Pane, Kept, Lost int64
+	Unweighed        bool
+}
 
 // save copies what can change, and shares the rest.
 func (r *runner) save() savedRunner {
 	saved := savedRunner{
 		Name: r.name, SQL: r.sql, OpenFrom: r.openFrom, OpenTo: r.openTo, OpenPane: r.openPane,
-		Bytes: r.bytes, Passed: r.passed, LostAny: r.lostAny, Scopes: make([]savedScope, len(r.scopes)),
+		Bytes: r.bytes, Passed: r.passed, LostAny: r.lostAny, LostUnweighed: r.lostUnweighed, Scopes: make([]savedScope, len(r.scopes)),
 	}
 	if r.random != nil {
 		saved.Generator, _ = r.generator.MarshalBinary() // it never fails
@@ -57,7 +61,7 @@ func (s *scope) save(partition string) savedScope {
 		Partition: partition, NextEnd: s.nextEnd, Position: s.position, Previous: s.previous,
 		Groups:  each(s.groups, (*group).save),
 		Records: each(s.records, func(k keptRecord) savedRecord { return savedRecord{k.pane, k.data} }),
-		Tallies: each(s.tallies, func(t tally) savedTally { return savedTally{t.pane, t.kept, t.lost} }),
+		Tallies: each(s.tallies, func(t tally) savedTally { return savedTally{t.pane, t.kept, t.lost, t.unweighed} }),
 	}
 	if s.skyline != nil {
 		saved.Skyline = s.skyline.Save()
@@ -77,6 +81,7 @@ func (saved *savedRunner) load(out Output) (*runner, error) {
 	r := newRunner(saved.Name, parsed.plan, out)
 	r.openFrom, r.openTo, r.openPane = saved.OpenFrom, saved.OpenTo, saved.OpenPane
 	r.bytes, r.passed, r.lostAny, r.scopes = saved.Bytes, saved.Passed, saved.LostAny, nil
+	r.lostUnweighed = saved.LostUnweighed
 	if r.partitions == nil && len(saved.Scopes) != 1 || r.partitions != nil && r.openFrom != r.openTo ||
 		r.random != nil && r.generator.UnmarshalBinary(saved.Generator) != nil {
 		return nil, snapshot.ErrDamaged
@@ -87,7 +92,7 @@ func (saved *savedRunner) load(out Output) (*runner, error) {
 			return nil, err
 		}
 		if r.scopes, r.groups = append(r.scopes, s), r.groups+len(s.groups); r.partitions != nil {
-			r.partitions[saved.Scopes[i].Partition] = s
+			r.partitions[expr.Rekey(saved.Scopes[i].Partition)] = s
 		}
 	}
 	return r, nil
@@ -97,13 +102,13 @@ func (r *runner) loadScope(saved *savedScope) (*scope, error) {
 	s := &scope{
 		nextEnd: saved.NextEnd, position: saved.Position, previous: saved.Previous,
 		records: each(saved.Records, func(k savedRecord) keptRecord { return keptRecord{k.Pane, k.Data} }),
-		tallies: each(saved.Tallies, func(t savedTally) tally { return tally{t.Pane, t.Kept, t.Lost} }),
+		tallies: each(saved.Tallies, func(t savedTally) tally { return tally{t.Pane, t.Kept, t.Lost, t.Unweighed} }),
 	}
 	for i := range saved.Groups {
 		if !saved.Groups[i].fits(r.plan) {
 			return nil, snapshot.ErrDamaged
 		}
-		s.groups = append(s.groups, saved.Groups[i].load())
+		s.groups = append(s.groups, saved.Groups[i].load(r.plan))
 	}
 	if saved.Skyline == nil {
 		return s, nil

@@ -11,11 +11,15 @@ import (
 	"time"
 
 	"github.com/tidegate/tidegate/ringbuf"
+	"github.com/tidegate/tidegate/sinks"
 	"github.com/tidegate/tidegate/sinks/field"
 	"github.com/tidegate/tidegate/sinks/internal/steps"
 )
 
-const heldRecordBytes = 96
+const (
+	heldRecordBytes = 96
+	maxLateMicros   = 1 << 52 // fits a duration
+)
 
 var weightKey = []byte(`_weight"`)
 
@@ -23,16 +27,22 @@ var errSkewed = errors.New("its time is ahead of the clock by more than --max-sk
 
 // stream is the engine's time. Under lateness, it holds records back so that time windows get them in order.
 type stream struct {
-	slot      int
-	times     *field.TimeReader // nil for arrival time
-	steps     steps.Clock
-	watermark int64
-	held      heldRecords
-	heldBytes int
+	slot, keySlot int
+	late          func(record []byte, lateness time.Duration) // may be nil
+	doubted       bool
+	times         *field.TimeReader // nil for arrival time
+	steps         steps.Clock
+	watermark     int64
+	held          heldRecords
+	heldBytes     int
 }
 
 func (s *stream) init(options Options) (err error) {
-	s.steps, s.watermark = steps.Clock{Step: time.Microsecond, Lateness: options.Lateness}, beforeAll
+	s.steps, s.watermark = steps.Clock{Step: time.Microsecond, Lateness: options.Lateness, Idle: options.Idle}, beforeAll
+	s.steps.ByArrival, s.steps.ByKey = options.TimeField == "", options.TimeField != "" && options.TimeBy != ""
+	if _, err := field.Parse(options.TimeBy); err != nil && s.steps.ByKey {
+		return fmt.Errorf("--time-by: %w", err)
+	}
 	if options.TimeField == "" {
 		_, err := field.NewTimeReader(options.TimeUnit) // expressions use it too
 		return err
@@ -78,14 +88,18 @@ func (e *Engine) Process(_ context.Context, batch *ringbuf.Batch) error {
 	}
 	followsTime := len(e.timed) > 0 || e.options.Live // a later query may need it
 	weighted := slices.ContainsFunc(batch.Runs, func(run ringbuf.Run) bool { return bytes.Contains(run.Lines, weightKey) })
+	e.stream.steps.Begin(batch)
+	e.stream.times.Preview(batch, e.options.TimeField)
 	for record := range batch.Records() {
 		if e.load(record.Data); weighted {
 			e.weigh()
 		}
 		if e.give(e.untimed); followsTime {
-			e.takeInTime(record)
+			e.takeInTime(&record)
 		}
 	}
+	e.stream.steps.End()
+	e.catchUp()
 	e.tidy()
 	return nil
 }
@@ -125,15 +139,22 @@ func (o *Options) timeIn(times *field.TimeReader, value field.Value, arrival tim
 	return micros, err
 }
 
-func (e *Engine) takeInTime(record ringbuf.Record) {
+func (e *Engine) takeInTime(record *ringbuf.Record) {
 	micros, err := e.timeOf(record.Arrival)
 	if err != nil {
 		e.leaveOut(err)
 		return
 	}
 	s := &e.stream
-	s.steps.Observe(micros, record.Arrival)
-	watermark := max(s.watermark, s.steps.Over(record.Arrival)+1)
+	var key []byte
+	if s.steps.ByKey {
+		key = e.row.Raw(s.keySlot).Bare()
+	}
+	s.steps.Observe(micros, record, key)
+	if micros < s.watermark {
+		e.noteLate(micros)
+	}
+	watermark := max(s.watermark, s.steps.Over()+1)
 	if micros <= watermark && len(s.held) == 0 || micros <= s.watermark {
 		e.giveAt(micros, max(micros, s.watermark))
 		e.advance(watermark)
@@ -148,10 +169,29 @@ func (e *Engine) takeInTime(record ringbuf.Record) {
 	e.release(watermark)
 }
 
+// noteLate counts the windows that the current record has missed.
+func (e *Engine) noteLate(micros int64) {
+	s, expired := &e.stream, false
+	for _, r := range e.timed {
+		switch some, all := r.hasPassed(micros, s.watermark); {
+		case all:
+			e.stats.Expired, expired = e.stats.Expired+1, true
+		case some:
+			e.stats.Tardy++
+		}
+	}
+	if expired && s.late != nil {
+		s.late(e.in.record, e.options.Lateness+time.Duration(min(s.watermark-micros, maxLateMicros))*time.Microsecond)
+	}
+}
+
 func (e *Engine) leaveOut(err error) {
-	count := &e.stats.Undated
-	if errors.Is(err, errSkewed) {
-		count = &e.stats.Skewed
+	count := &e.stats.Skewed
+	if !errors.Is(err, errSkewed) {
+		count = &e.stats.Undated
+		for _, r := range e.timed {
+			r.noteUndated(e.options.TimeField, e.row.Raw(e.stream.slot))
+		}
 	}
 	if *count++; *count == 1 && e.options.Warn != nil {
 		e.options.Warn(fmt.Errorf("time windows leave a record out for its field %q: %w", e.options.TimeField, err))
@@ -198,14 +238,41 @@ func (e *Engine) Tick(now time.Duration) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.noteLosses()
-	if e.stream.times == nil {
-		e.stream.steps.Observe(now.Microseconds(), now)
-	}
-	if over := e.stream.steps.Over(now); over != steps.None {
-		e.release(max(over+1, e.stream.watermark))
-	}
+	e.stream.steps.Tick(now)
+	e.catchUp()
 	e.tidy()
 }
+
+func (e *Engine) catchUp() {
+	s := &e.stream
+	if over := s.steps.Over(); over != steps.None {
+		e.release(max(over+1, s.watermark))
+	}
+	if doubt := s.times.Doubt(); doubt != nil && !s.doubted && e.options.Warn != nil {
+		s.doubted = true
+		e.options.Warn(fmt.Errorf("the field %q: %w", e.options.TimeField, doubt))
+	}
+}
+
+// Follow is for [sinks.Watermarked].
+func (e *Engine) Follow(senders sinks.Senders, late func(record []byte, lateness time.Duration)) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.stream.steps.Senders, e.stream.late = senders, late
+}
+
+// Watermark is for [sinks.Watermarked].
+func (e *Engine) Watermark() (at time.Time, heldBy string) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.stream.watermark != beforeAll {
+		at = time.UnixMicro(e.stream.watermark)
+	}
+	return at, e.stream.steps.HeldBy()
+}
+
+// SettleDates gives the order of day and month in the time field, before the first record.
+func (e *Engine) SettleDates(order field.DateOrder) { e.stream.times.Settle(order) }
 
 // replay runs a new query over old records, as if it had been there.
 func (e *Engine) replay(r *runner, history *ringbuf.Batch) {
@@ -226,10 +293,8 @@ func (e *Engine) replay(r *runner, history *ringbuf.Batch) {
 		}
 		switch micros, err := e.timeOf(record.Arrival); {
 		case err != nil || micros > e.stream.watermark: // the latter is still held, and will come
-		case e.options.Lateness > 0:
-			disordered = append(disordered, heldRecord{micros, record.Seq, record.Data, e.in.weight})
 		default:
-			giveAt(micros)
+			disordered = append(disordered, heldRecord{micros, record.Seq, record.Data, e.in.weight})
 		}
 	}
 	slices.SortFunc(disordered, heldRecord.compare)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/tidegate/tidegate/ringbuf"
 	"github.com/tidegate/tidegate/sinks"
+	"github.com/tidegate/tidegate/sinks/field"
 	"github.com/tidegate/tidegate/sinks/internal/allowance"
 	"github.com/tidegate/tidegate/sinks/internal/dominance"
 	"github.com/tidegate/tidegate/sinks/internal/steps"
@@ -23,6 +24,8 @@ type Options struct {
 	TimeField string        // holds the event time; arrival time if empty
 	TimeUnit  string        // of Unix times in it; seconds if empty
 	Lateness  time.Duration // how long a step stays open after a later one has begun
+	TimeBy    string        // each value of this field is a source of order, in place of each connection
+	Idle      time.Duration // how long a silent source holds steps open; 10 s if 0
 	MaxSkew   time.Duration // records further ahead of their arrival are skipped; 0 for no limit
 
 	// EachRecord makes every record a step, whose end is its number. It is for count windows over records with no time.
@@ -49,6 +52,8 @@ type Processor struct {
 	skipped    []uint64
 	counts     Stats
 	writeError error
+	late       func(record []byte, lateness time.Duration) // may be nil
+	doubted    bool
 
 	missed       *reader      // Missed's own, since it must not wait for mu
 	missedOrder  atomic.Int32 // the order of day and month that missed has settled, for snapshots
@@ -63,7 +68,8 @@ func NewProcessor(options Options) (p *Processor, err error) {
 	if err := options.validate(); err != nil {
 		return nil, err
 	}
-	p = &Processor{options: options, open: steps.None, steps: steps.Clock{Step: options.step(), Lateness: options.Lateness}}
+	p = &Processor{options: options, open: steps.None, steps: steps.Clock{Step: options.step(), Lateness: options.Lateness, Idle: options.Idle}}
+	p.steps.ByArrival, p.steps.ByKey = options.TimeField == "" && !options.EachRecord, options.TimeField != "" && options.TimeBy != ""
 	p.init(options.Spec)
 	p.inexactUntil.Store(steps.None)
 	if p.reader, err = newReader(options.Dimensions, options); err != nil {
@@ -84,13 +90,21 @@ func (p *Processor) UseMemory(memory sinks.Memory) { p.memory.Memory = memory }
 func (p *Processor) Process(_ context.Context, batch *ringbuf.Batch) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	p.steps.Begin(batch)
+	p.reader.times.Preview(batch, p.options.TimeField)
 	for record := range batch.Records() {
-		p.take(record)
+		p.take(&record)
+	}
+	p.steps.End()
+	p.closeThrough(p.steps.Over())
+	if doubt := p.reader.times.Doubt(); doubt != nil && !p.doubted {
+		p.doubted = true
+		p.warn(fmt.Errorf("the field %q: %w", p.options.TimeField, doubt))
 	}
 	return p.writeError
 }
 
-func (p *Processor) take(record ringbuf.Record) {
+func (p *Processor) take(record *ringbuf.Record) {
 	micros, culprit, err := p.reader.read(record.Data, record.Arrival)
 	if err != nil {
 		p.skip(culprit, err)
@@ -103,8 +117,8 @@ func (p *Processor) take(record ringbuf.Record) {
 	if p.options.EachRecord {
 		micros = int64(p.nextID) * p.spec.step().Microseconds()
 	}
-	p.steps.Observe(micros, record.Arrival)
-	p.closeThrough(p.steps.Over(record.Arrival))
+	p.steps.Observe(micros, record, p.reader.key)
+	p.closeThrough(p.steps.Over())
 
 	p.nextID++
 	point := dominance.Point{ID: p.nextID, Until: dominance.Forever, Values: p.reader.values, Record: record.Data}
@@ -114,6 +128,9 @@ func (p *Processor) take(record ringbuf.Record) {
 	switch step := steps.Of(micros, p.spec.step()); {
 	case point.Until <= p.closed:
 		p.counts.Expired++
+		if p.late != nil {
+			p.late(record.Data, p.options.Lateness+p.closedAt().Sub(time.UnixMicro(micros)))
+		}
 	case !p.memory.Fit(p.stateBytes() + heldBytes(point)):
 		if p.counts.OverMemory++; p.counts.OverMemory == 1 {
 			p.warn(errors.New("the skyline has outgrown its share of --max-memory, and leaves records out; raise it, or shorten --window"))
@@ -129,10 +146,11 @@ func (p *Processor) take(record ringbuf.Record) {
 }
 
 func (p *Processor) stateBytes() int {
-	if p.outbox == nil {
-		return p.maintainer.Bytes() + p.aheadBytes
+	bytes := p.maintainer.Bytes() + p.aheadBytes + p.steps.Bytes()
+	if p.outbox != nil {
+		bytes += p.outbox.bytes()
 	}
-	return p.maintainer.Bytes() + p.aheadBytes + p.outbox.bytes()
+	return bytes
 }
 
 func (p *Processor) admit(point dominance.Point) {
@@ -165,7 +183,11 @@ func (p *Processor) warn(err error) {
 // closeThrough publishes each step up to last at which something changes, and last itself.
 func (p *Processor) closeThrough(last int64) {
 	if p.closed == steps.None && last != steps.None {
-		p.closeStep(last) // it is empty, but tells a coordinator that this site has begun
+		first := last
+		if len(p.ahead) > 0 {
+			first = min(first, p.ahead[0].step-1)
+		}
+		p.closeStep(first) // it is empty, but tells a coordinator that this site has begun
 	}
 	for p.closed < last {
 		step := p.nextStep(last)
@@ -206,11 +228,33 @@ func (p *Processor) closeStep(step int64) {
 func (p *Processor) Tick(now time.Duration) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.reader.times == nil {
-		p.steps.Observe(now.Microseconds(), now)
-	}
-	p.closeThrough(p.steps.Over(now))
+	p.steps.Tick(now)
+	p.closeThrough(p.steps.Over())
 }
+
+// Follow is for [sinks.Watermarked].
+func (p *Processor) Follow(senders sinks.Senders, late func(record []byte, lateness time.Duration)) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.steps.Senders, p.late = senders, late
+}
+
+// Watermark is for [sinks.Watermarked].
+func (p *Processor) Watermark() (at time.Time, heldBy string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.closed != steps.None {
+		at = p.closedAt()
+	}
+	return at, p.steps.HeldBy()
+}
+
+func (p *Processor) closedAt() time.Time {
+	return time.UnixMicro((p.closed + 1) * p.spec.step().Microseconds())
+}
+
+// SettleDates gives the order of day and month in the time field, before the first record.
+func (p *Processor) SettleDates(order field.DateOrder) { p.reader.times.Settle(order) }
 
 // Missed marks the windows that lack shed records as not exact. Its calls must not overlap each other.
 func (p *Processor) Missed(run ringbuf.Run) {

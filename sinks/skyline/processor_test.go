@@ -78,8 +78,8 @@ func TestLocalSkylineEqualsBruteForce(t *testing.T) {
 
 func TestAQuietStreamRunsOnFromItsOwnTime(t *testing.T) {
 	const wall = 50 * 365 * 24 * time.Hour
-	p := processorOf(t, Options{Spec: specOf(t, "x min", 3*time.Second), TimeField: "t", MaxSkew: time.Minute})
-	feed(t, p, wall, `{"id":1,"t":"1970-01-01T00:01:40.5Z","x":1}`, `{"id":2,"t":"2999-01-01","x":0}`, `{"id":3,"t":100,"x":"0"}`, `{"id":4,"x":0}`)
+	p := processorOf(t, Options{Spec: specOf(t, "x min", 3*time.Second), TimeField: "t", MaxSkew: time.Minute, Idle: time.Second / 2})
+	feed(t, p, wall, `{"id":1,"t":"1970-01-01T00:01:40.5Z","x":1}`, `{"id":2,"t":"2999-01-01","x":0}`, `{"id":3,"t":100,"x":"low"}`, `{"id":4,"x":0}`)
 	for _, c := range []struct {
 		quiet time.Duration
 		end   float64

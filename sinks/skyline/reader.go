@@ -18,6 +18,8 @@ type reader struct {
 	times      *field.TimeReader // nil for arrival time
 	maxSkew    time.Duration
 	values     []float64
+	keys       *field.Set // of TimeBy; nil without
+	key        []byte
 }
 
 func newReader(dimensions []Dimension, options Options) (r *reader, err error) {
@@ -40,12 +42,19 @@ func newReader(dimensions []Dimension, options Options) (r *reader, err error) {
 		r.names = append(r.names, path.String())
 	}
 	r.fields = field.NewSet(paths...)
+	if options.TimeBy != "" {
+		path, err := field.Parse(options.TimeBy)
+		if err != nil {
+			return nil, fmt.Errorf("--time-by: %w", err)
+		}
+		r.keys = field.NewSet(path)
+	}
 	return r, nil
 }
 
 var errNotNumber = errors.New("it is missing or not a number")
 
-// read fills r.values. If the record is unusable, it says which of r.names is at fault.
+// read fills r.values and r.key. If the record is unusable, it says which of r.names is at fault.
 func (r *reader) read(record []byte, arrival time.Duration) (micros int64, culprit int, err error) {
 	found := r.fields.Find(record)
 	for d, dimension := range r.dimensions {
@@ -60,6 +69,9 @@ func (r *reader) read(record []byte, arrival time.Duration) (micros int64, culpr
 	}
 	if r.times == nil {
 		return arrival.Microseconds(), 0, nil
+	}
+	if r.keys != nil {
+		r.key = r.keys.Find(record)[0].Bare()
 	}
 	micros, err = r.times.Micros(found[len(r.dimensions)])
 	if err == nil && r.maxSkew > 0 && micros > (arrival+r.maxSkew).Microseconds() {

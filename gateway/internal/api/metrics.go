@@ -31,6 +31,7 @@ func (h *handlers) handleMetrics(ctx *fasthttp.RequestCtx) {
 	writeStreams(page, s.Streams)
 	writeSources(page, s.Sources)
 	writeLaneMetrics(page, s.Lanes)
+	writeWatermarks(page, s.Lanes)
 	writeAges(page, s.Lanes)
 	writeDiskMetrics(page, s.Disk)
 	writeRuleMetrics(page, s.Lanes)
@@ -69,6 +70,15 @@ func writeSources(page prom.Page, sources []stats.Source) {
 	}
 }
 
+func writeWatermarks(page prom.Page, lanes []stats.Lane) {
+	page.Family("lane_watermark_seconds", "The Unix time up to which windows are closed.")
+	for _, lane := range lanes {
+		if lane.Watermark != nil {
+			page.Value("lane_watermark_seconds", lane.Watermark.Seconds, "lane", lane.Name)
+		}
+	}
+}
+
 func writeSkyline(page prom.Page, lanes []stats.Lane) {
 	i := slices.IndexFunc(lanes, func(lane stats.Lane) bool { return lane.Skyline != nil })
 	if i < 0 {
@@ -99,6 +109,7 @@ func writeQueries(page prom.Page, s queries.Stats) {
 	page.Single("query_undated_total", "Records whose time could not be read.", float64(s.Undated))
 	page.Single("query_skewed_total", "Records dated ahead of the clock.", float64(s.Skewed))
 	page.Single("query_expired_total", "Records that came after their window had closed.", float64(s.Expired))
+	page.Single("query_tardy_total", "Records that came after some of their windows had closed.", float64(s.Tardy))
 	page.Family("query_sink_rows", "Rows of the listed queries, by how they fared with their sinks.")
 	page.Value("query_sink_rows", float64(s.Sinks.Sent), "outcome", "sent")
 	page.Value("query_sink_rows", float64(s.Sinks.Refused), "outcome", "refused")

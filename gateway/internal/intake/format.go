@@ -34,7 +34,7 @@ func ReaderOf(format decode.Format, noHeader bool) Reader {
 			return decode.ErrMemory
 		}
 		defer options.Memory.Release(formatStateBytes)
-		options.Format, options.NoHeader = format, noHeader
+		options.Format, options.NoHeader, options.Whole = format, noHeader, true
 		return decode.Read(body, options, out)
 	}
 }

@@ -31,6 +31,7 @@ type Intake struct {
 	admissions sync.Pool
 	stampers   sync.Pool
 	invalidLog zerolog.Logger
+	notice     func(string)
 }
 
 // Target is a stream, and how its input is read.
@@ -48,6 +49,8 @@ func New(config Config) *Intake {
 	capBytes, largest := config.Budget.Pool.LimitBytes(), config.MaxRequestBytes+config.MaxRequestBytes/8+3*config.MaxRecordBytes
 	quotaBytes := min(max(capBytes/4, largest/3*4), capBytes/8*3)
 	in := &Intake{config: config, quota: memory.NewQuota(quotaBytes), quotaBytes: quotaBytes, invalidLog: web.Occasional(config.Log)}
+	notices := web.Occasional(config.Log)
+	in.notice = func(text string) { notices.Warn().Msg(text) }
 	in.admissions.New = func() any { return newAdmission(in) }
 	in.stampers.New = func() any { return newStamper(config.Fields) }
 	return in
@@ -60,5 +63,8 @@ func (in *Intake) QuotaBytes() int { return in.quotaBytes }
 func (in *Intake) UsedBytes() int { return in.quota.UsedBytes() }
 
 func (in *Intake) decodeOptions(memory decode.Memory) decode.Options {
-	return decode.Options{MaxRecordBytes: in.config.MaxRecordBytes, MaxDepth: in.config.MaxDepth, Quote: in.config.KeepsInvalid, Memory: memory}
+	return decode.Options{
+		MaxRecordBytes: in.config.MaxRecordBytes, MaxDepth: in.config.MaxDepth, Quote: in.config.KeepsInvalid, Memory: memory,
+		Notice: in.notice,
+	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/tidegate/tidegate/gateway/internal/stream"
 	"github.com/tidegate/tidegate/gateway/source"
 	"github.com/tidegate/tidegate/ringbuf"
+	"github.com/tidegate/tidegate/sinks"
 )
 
 // This much of a source's messages is committed, and later acknowledged, together.
@@ -22,10 +23,10 @@ const runsPerDeadline = 64
 
 // SourceIntake is one source's way in.
 type SourceIntake struct {
-	in     *Intake
-	to     *Target
-	name   string
-	origin uint64 // of partition 0
+	in   *Intake
+	to   *Target
+	name string
+	rank int
 
 	mu     sync.Mutex
 	oldest map[*time.Time]bool // of each chunk that is not settled, and whether that is a time
@@ -33,7 +34,7 @@ type SourceIntake struct {
 
 // ForSource returns the way in for a source, which the log knows by name. rank tells it from the gateway's other sources.
 func (in *Intake) ForSource(name string, rank int, to *Target) *SourceIntake {
-	return &SourceIntake{in: in, to: to, name: name, origin: uint64(rank+1) << 32, oldest: map[*time.Time]bool{}}
+	return &SourceIntake{in: in, to: to, name: name, rank: rank, oldest: map[*time.Time]bool{}}
 }
 
 // Lag is the age of the oldest message that has been offered and is not settled, or 0.
@@ -102,7 +103,7 @@ func (c *chunk) fill(messages []source.Message) (taken int) {
 	c.lines, c.runs, c.since, c.records = c.lines[:0], c.runs[:0], c.since[:0], 0
 	for ; taken < len(messages) && len(c.lines) < chunkBytes && len(c.runs) < chunkRuns; taken++ {
 		message := &messages[taken]
-		origin, last := c.origin|uint64(uint32(message.Partition)), len(c.runs)-1
+		origin, last := sinks.PartitionOrigin(c.rank, message.Partition), len(c.runs)-1
 		if last < 0 || c.runs[last].Origin != origin || message.Time.Before(c.since[last]) || message.Time.Sub(c.since[last]) > c.span {
 			if last >= 0 && c.runs[last].Count == 0 {
 				c.runs, c.since = c.runs[:last], c.since[:last]
@@ -118,7 +119,7 @@ func (c *chunk) fill(messages []source.Message) (taken int) {
 			c.decoder.Reset()
 		} else {
 			options := c.in.decodeOptions(nil)
-			options.Format, options.NoHeader = c.to.Format, c.to.NoHeader
+			options.Format, options.NoHeader, options.Whole = c.to.Format, c.to.NoHeader, true
 			err = decode.Read(bytes.NewReader(data), options, c)
 		}
 		if err == nil && before == c.records+c.invalid.pieces {

@@ -47,7 +47,7 @@ func (s *Listener) Start() {
 			if err != nil {
 				return
 			}
-			s.running.Go((&tcpSender{in: s.in, server: s, conn: conn, pass: s.door.NewPass(), origin: rand.Uint64() | 1}).serve)
+			s.running.Go((&tcpSender{in: s.in, server: s, conn: conn, pass: s.door.NewPass(), origin: rand.Uint64() | 1<<63}).serve)
 		}
 	})
 }

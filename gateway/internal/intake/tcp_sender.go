@@ -40,6 +40,7 @@ type tcpSender struct {
 }
 
 func (t *tcpSender) serve() {
+	defer t.server.to.AddConnection(t.origin, "TCP from "+t.conn.RemoteAddr().String())()
 	err := t.readOpening()
 	if err == nil {
 		err = t.decode()

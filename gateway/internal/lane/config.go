@@ -19,7 +19,7 @@ type Config struct {
 	Number            int             // its place among the sinks, from 1; an address may hold secrets, so the log gives this
 	ID                string          // what its stored state belongs to; its name if empty
 	Processor, ShedTo sinks.Processor // the last may be nil
-	RefusedTo         *Outlet         // may be nil, or shared; the caller closes it
+	RefusedTo, LateTo *Outlet         // may be nil, or shared; the caller closes them
 	Denied            func()          // may be nil
 	Tuning
 	Where, Select string // SQL

@@ -6,6 +6,7 @@ import (
 	"github.com/tidegate/tidegate/gateway/internal/screen"
 	"github.com/tidegate/tidegate/ratecontrol"
 	"github.com/tidegate/tidegate/ringbuf"
+	"github.com/tidegate/tidegate/sinks"
 )
 
 // Feed is where an input's records come from. It is called with the lane's lock held.
@@ -21,6 +22,7 @@ type Upstream struct {
 	Name                string
 	Feed                Feed
 	Router              *screen.Router // needed by a lane with a condition
+	Senders             sinks.Senders  // needed by a lane with a watermark
 	Disk                Disk           // nil without a data folder
 	NextSeq             uint64
 	TimeField, TimeUnit string
@@ -45,6 +47,9 @@ func (l *Lane) Connect(from Upstream) *Input {
 	in.fixed = screen.Rules{TimeField: from.TimeField, TimeUnit: from.TimeUnit}
 	if l.config.Where != "" {
 		in.route, _ = from.Router.Add(l.config.Where) // it has been validated
+	}
+	if l.traits.watermarked != nil {
+		l.traits.watermarked.Follow(from.Senders, l.noteLate)
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()

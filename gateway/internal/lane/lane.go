@@ -26,6 +26,7 @@ type Lane struct {
 	spoolFull atomic.Bool
 	shedTo    *Outlet // nil without one
 	rewriters sync.Pool
+	late      lateRecords
 	history   *history      // nil without history
 	turn      chan struct{} // of a serial lane: full from a call's start to its confirmation
 	ctx       context.Context
@@ -132,9 +133,7 @@ func (l *Lane) settled(run ringbuf.Run, outcome ratecontrol.Outcome, now time.Du
 		if l.shedTo != nil && run.Lines != nil && (outcome != ratecontrol.ShedRefused || l.config.RefusedTo == nil) {
 			l.shedTo.keep(ringbuf.Run{Lines: run.Lines, Count: run.Count, Arrival: now})
 		}
-		if l.traits.lossListener != nil {
-			l.traits.lossListener.Missed(run)
-		}
+		l.traits.tellOfLoss(run, outcome)
 	}
 }
 

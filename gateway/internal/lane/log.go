@@ -12,8 +12,9 @@ import (
 
 // laneLog writes a line when a lane's state changes, never one for each record or call.
 type laneLog struct {
-	log                                 zerolog.Logger
-	failures, refusals, stalls, undated zerolog.Logger
+	log                                       zerolog.Logger
+	failures, refusals, stalls, undated, late zerolog.Logger
+	lateness                                  time.Duration // the most that was needed
 
 	shedding   bool
 	shedBefore uint64
@@ -24,7 +25,10 @@ type laneLog struct {
 
 func newLaneLog(log zerolog.Logger, name string) laneLog {
 	log = log.With().Str("lane", name).Logger()
-	return laneLog{log: log, failures: web.Occasional(log), refusals: web.Occasional(log), stalls: web.Occasional(log), undated: web.Occasional(log), health: ratecontrol.Healthy}
+	return laneLog{
+		log: log, failures: web.Occasional(log), refusals: web.Occasional(log), stalls: web.Occasional(log), undated: web.Occasional(log),
+		late: web.Occasional(log), health: ratecontrol.Healthy,
+	}
 }
 
 func (l *laneLog) noteFailure(result ratecontrol.Result) {

@@ -40,6 +40,7 @@ func (l *Lane) process(call *ratecontrol.Call) ratecontrol.Result {
 		}
 	}
 	err := l.hand(ctx, &call.Batch)
+	l.passLateOn(ctx)
 	return resultOf(ctx, err, call.Batch.Len())
 }
 

@@ -65,11 +65,10 @@ func (l *Lane) Restore(state []byte) error {
 // Redo brings a stateful processor up to date by what its lane did, and not by what it would do now: shedding depends on timing.
 func (l *Lane) Redo(run ringbuf.Run, outcome ratecontrol.Outcome) error {
 	if outcome == ratecontrol.Processed {
+		defer func() { l.late = lateRecords{} }() // they were passed on the first time
 		return l.hand(l.ctx, &ringbuf.Batch{Runs: []ringbuf.Run{run}})
 	}
-	if l.traits.lossListener != nil {
-		l.traits.lossListener.Missed(run)
-	}
+	l.traits.tellOfLoss(run, outcome)
 	return nil
 }
 

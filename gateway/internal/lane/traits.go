@@ -4,6 +4,8 @@ import (
 	"io"
 	"time"
 
+	"github.com/tidegate/tidegate/ratecontrol"
+	"github.com/tidegate/tidegate/ringbuf"
 	"github.com/tidegate/tidegate/sinks"
 	"github.com/tidegate/tidegate/sinks/skyline"
 )
@@ -14,6 +16,8 @@ type traits struct {
 	maxBatchRecords int
 	windowReader    sinks.WindowReader
 	lossListener    sinks.LossListener
+	sampleListener  sinks.SampleListener
+	watermarked     sinks.Watermarked
 	ticker          sinks.Ticker
 	stateful        sinks.Stateful
 	freezer         sinks.Freezer
@@ -35,6 +39,8 @@ func traitsOf(processor sinks.Processor) (t traits) {
 	}
 	ask(processor, &t.windowReader)
 	ask(processor, &t.lossListener)
+	ask(processor, &t.sampleListener)
+	ask(processor, &t.watermarked)
 	ask(processor, &t.ticker)
 	ask(processor, &t.stateful)
 	ask(processor, &t.freezer)
@@ -47,6 +53,15 @@ func traitsOf(processor sinks.Processor) (t traits) {
 }
 
 func ask[Trait any](processor sinks.Processor, trait *Trait) { *trait, _ = processor.(Trait) }
+
+// tellOfLoss is for records that were shed.
+func (t *traits) tellOfLoss(run ringbuf.Run, outcome ratecontrol.Outcome) {
+	if outcome == ratecontrol.ShedSampled && t.sampleListener != nil {
+		t.sampleListener.Thinned(run)
+	} else if t.lossListener != nil {
+		t.lossListener.Missed(run)
+	}
+}
 
 // Ready says why the processor's broker is away, if it has one and it is.
 func (l *Lane) Ready() error {

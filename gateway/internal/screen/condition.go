@@ -52,15 +52,11 @@ func (c *condition) holds(value field.Value) bool {
 	if value == nil {
 		return false
 	}
-	text := textOf(value)
+	text := value.Bare()
 	if c.below == c.above && (!c.isNumber || len(c.text) > 15) { // a long id would lose digits as a number
 		return bytes.EqualFold(text, c.text) == c.same
 	}
 	number, ok := value.Number()
-	if value[0] == '"' && len(text) > 0 && (text[0] == '-' || text[0]-'0' <= 9) {
-		quoted, err := strconv.ParseFloat(string(text), 64)
-		number, ok = quoted, err == nil
-	}
 	if !ok {
 		return c.below && c.above
 	}

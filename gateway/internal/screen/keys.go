@@ -60,7 +60,7 @@ func (k *Keys) Receive(piece *Piece) {
 			k.wearDown(records)
 			return
 		}
-		name := textOf(piece.Key)
+		name := piece.Key.Bare()
 		key = &Key{Name: strings.ToValidUTF8(string(name[:min(len(name), maxNameBytes)]), ""), hash: piece.Class.Key, firstSeq: piece.Seq, firstArrival: piece.Arrival}
 		k.byHash[key.hash] = key
 	}

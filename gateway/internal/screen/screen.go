@@ -167,15 +167,7 @@ func hashOf(key field.Value) uint32 {
 	if key == nil {
 		return 0
 	}
-	return uint32(maphash.Bytes(keySeed, textOf(key)))
-}
-
-// textOf is a string's content, or any other value as it is written.
-func textOf(value field.Value) []byte {
-	if text, ok := value.Text(); ok {
-		return text
-	}
-	return value
+	return uint32(maphash.Bytes(keySeed, key.Bare()))
 }
 
 func (s *Screen) isStale(value field.Value, arrival time.Duration) bool {

@@ -41,6 +41,15 @@ type Commitment struct {
 
 // Commit is the second phase of admission: every lane receives all the runs, or none does.
 func (s *Stream) Commit(c Commitment) error {
+	s.senders.note(&c, nil)
+	err := s.commit(c)
+	if err != nil {
+		s.senders.note(&c, err)
+	}
+	return err
+}
+
+func (s *Stream) commit(c Commitment) error {
 	if s.config.Journal != nil && len(c.Runs) > 0 {
 		return s.commitDurably(c)
 	}

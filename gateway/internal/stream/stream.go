@@ -36,6 +36,7 @@ type Config struct {
 type Stream struct {
 	config            Config
 	watched           lane.Watchlist
+	senders           senders
 	invalid, rejected atomic.Uint64
 
 	appendMu sync.Mutex // gives the journal requests in the order of their arrival times
@@ -52,7 +53,10 @@ type Stream struct {
 
 // New returns a stream that no lane reads yet.
 func New(config Config) *Stream {
-	return &Stream{config: config, nextSeq: config.NextSeq, grain: coarsestGrain, router: screen.NewRouter(config.TimeUnit)}
+	return &Stream{
+		config: config, nextSeq: config.NextSeq, grain: coarsestGrain, router: screen.NewRouter(config.TimeUnit),
+		senders: senders{now: config.Clock.Now, names: map[uint64]string{}, waitingAt: map[uint64]time.Duration{}},
+	}
 }
 
 // TimeUnit is that of numbers which are dates.
@@ -69,7 +73,7 @@ func (s *Stream) Attach(l *lane.Lane) error {
 		return ErrClosed
 	}
 	in := l.Connect(lane.Upstream{
-		Name: s.config.Name, Feed: &s.watched, Router: s.router,
+		Name: s.config.Name, Feed: &s.watched, Router: s.router, Senders: &s.senders,
 		Disk: s.config.Journal, NextSeq: s.nextSeq, TimeField: s.config.TimeField, TimeUnit: s.config.TimeUnit,
 	})
 	s.inputs = append(s.inputs, in)
@@ -85,6 +89,7 @@ func (s *Stream) Start() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.started = true
+	s.senders.start()
 	for _, in := range s.inputs {
 		s.tellTime(in)
 	}

@@ -1,8 +1,8 @@
 package table
 
 import (
-	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -10,68 +10,76 @@ import (
 )
 
 var (
-	decimalCommaPattern = regexp.MustCompile(`^[-+]?(0|[1-9]\d*|[1-9]\d{0,2}(\.\d{3})+),\d+([eE][-+]?\d+)?$`)
-	groupedPattern      = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}(,\d{3})+\.\d+$`)
+	noValues    = []string{"", "-", "?", "n/a", "na", "nan", "null", "none", "nil", "#n/a", "#value!"}
+	codePattern = regexp.MustCompile(`^\+?\d+$|^\d+(\.\d+){2,}$`)
+	// With no comma, three points would be an IP address.
+	decimalCommaPattern = regexp.MustCompile(`^[-+]?((0|[1-9]\d*|[1-9]\d{0,2}(\.\d{3})+),\d+([eE][-+]?\d+)?|[1-9]\d{0,2}(\.\d{3}){2})$`)
+	groupedPattern      = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?$`)
 	// A plain space needs a fraction after it, since 555 123 456 may be a telephone number.
 	spacedPattern = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}(([ \x{A0}\x{202F}]\d{3})+[.,]\d+|([\x{A0}\x{202F}]\d{3})+)$`)
 )
 
-// Values turns cells into JSON, and follows which decimal mark the input uses.
-type Values struct {
-	sawComma, sawPoint bool
-	// doubtful is the first value such as 1.234 that was read with a decimal point.
-	doubtful     string
-	doubtfulLine int
+// class is what a cell looks like.
+type class uint8
+
+const (
+	blank class = iota // or a word for no value
+	word
+	code // digits that a number would not keep
+	truth
+	number
+	classes
+)
+
+// reading is a cell, as far as it can be read by itself.
+type reading struct {
+	class
+	text  string // of a number: with no marks but a decimal point, unless it is in doubt
+	mark  byte   // the decimal mark that it proves
+	doubt byte   // a mark before three digits, which may be for a fraction or for thousands
 }
 
-// Append adds a cell's value to record.
-func (v *Values) Append(record []byte, cell string, separator rune, line int) ([]byte, error) {
+func read(cell string, separator rune) reading {
 	text := strings.TrimSpace(cell)
-	if text == "" {
-		return append(record, "null"...), nil
-	}
-	if text[0] <= '9' && strings.ContainsAny(text, " \u00A0\u202F") && spacedPattern.MatchString(text) {
+	switch {
+	case len(text) <= len("#VALUE!") && slices.ContainsFunc(noValues, func(none string) bool { return strings.EqualFold(none, text) }):
+		return reading{}
+	case strings.EqualFold(text, "true") || strings.EqualFold(text, "false"):
+		return reading{class: truth}
+	case text[0] > '9':
+		return reading{class: word}
+	case strings.ContainsAny(text, " \u00A0\u202F") && spacedPattern.MatchString(text):
 		text = strings.Join(strings.Fields(text), "")
 	}
 	switch {
-	case !strings.Contains(text, ","):
-		if !isNumber(text) {
-			return AppendString(record, cell), nil
-		}
-		switch {
-		case !mayBeThousands(text, "."):
-			v.sawPoint = v.sawPoint || strings.Contains(text, ".")
-		case v.sawComma:
-			return record, ambiguous(text)
-		case v.doubtful == "":
-			v.doubtful, v.doubtfulLine = strings.Clone(text), line
-		}
+	case mayBeThousands(text, "."):
+		return reading{class: number, text: text, doubt: '.'}
+	case isNumber(text) && strings.Contains(text, "."):
+		return reading{class: number, text: text, mark: '.'}
+	case isNumber(text):
+		return reading{class: number, text: text}
+	case mayBeThousands(text, ","):
+		return reading{class: number, text: text, doubt: ','}
+	case strings.Trim(text, "0123456789+-.,eE") != "":
+		return reading{class: word}
 	case groupedPattern.MatchString(text):
-		text, v.sawPoint = strings.ReplaceAll(text, ",", ""), true
+		return reading{class: number, text: strings.ReplaceAll(text, ",", ""), mark: '.'}
 	case separator != ',' && decimalCommaPattern.MatchString(text):
-		if mayBeThousands(text, ",") && !v.sawComma && (v.sawPoint || separator != ';') {
-			return record, ambiguous(text)
-		}
-		first := !v.sawComma
-		v.sawComma = true
-		if first && v.doubtful != "" {
-			return record, fmt.Errorf("%.40q has a decimal comma, so on line %d %w", text, v.doubtfulLine, ambiguous(v.doubtful))
-		}
-		text = strings.Replace(strings.ReplaceAll(text, ".", ""), ",", ".", 1)
-	default:
-		return AppendString(record, cell), nil
+		return reading{class: number, text: strings.Replace(strings.ReplaceAll(text, ".", ""), ",", ".", 1), mark: ','}
+	case codePattern.MatchString(text):
+		return reading{class: code}
 	}
+	return reading{class: word}
+}
+
+func appendNumber(record []byte, text string) []byte {
 	if text[0] == '-' {
 		record = append(record, '-')
 	}
 	if text = unsigned(text); text[0] == '.' {
 		record = append(record, '0')
 	}
-	return append(record, text...), nil
-}
-
-func ambiguous(text string) error {
-	return fmt.Errorf("%q may be a fraction or a whole number with a thousands mark; save numbers with a decimal point and no thousands marks", text)
+	return append(record, text...)
 }
 
 func unsigned(text string) string {

@@ -10,32 +10,36 @@ type Eval func() Value
 // Resolver is asked first for every node. It returns nil, nil to have it compiled as usual.
 type Resolver func(n *syntax.Node) (Eval, error)
 
-// Compile registers the fields of n in row, and returns its evaluator. resolve may be nil.
-func Compile(s *syntax.Select, n *syntax.Node, row *Row, resolve Resolver) (Eval, error) {
-	t, err := (&compiler{s, row, resolve}).compile(n)
+// Compiler compiles the expressions of one query against a row, in which it registers their fields.
+type Compiler struct {
+	Query      *syntax.Select
+	Row        *Row
+	Resolve    Resolver // may be nil
+	Mismatches *Mismatches
+}
+
+// Compile returns the evaluator of n.
+func (c *Compiler) Compile(n *syntax.Node) (Eval, error) {
+	t, err := c.compile(n)
 	return t.eval, err
 }
 
-// CompileFilter is like Compile followed by IsTrue, but faster.
-func CompileFilter(s *syntax.Select, n *syntax.Node, row *Row, resolve Resolver) (func() bool, error) {
-	t, err := (&compiler{s, row, resolve}).compile(n)
+// Filter returns whether n is true.
+func (c *Compiler) Filter(n *syntax.Node) (func() bool, error) {
+	t, err := c.compile(n)
 	if err != nil {
 		return nil, err
 	}
-	return t.filter(), nil
-}
-
-type compiler struct {
-	query   *syntax.Select
-	row     *Row
-	resolve Resolver
+	return c.asTruth(t).filter(), nil
 }
 
 // term is a compiled node, with what its parent needs to know to take a short cut.
 type term struct {
+	node                *syntax.Node
 	eval                Eval
 	isTrue              func() bool // may be nil
 	isField, isConstant bool
+	readsAsText         bool // it is compared with words
 	slot                int
 }
 
@@ -47,9 +51,15 @@ func (t term) filter() func() bool {
 	return func() bool { return eval().IsTrue() }
 }
 
-func (c *compiler) compile(n *syntax.Node) (term, error) {
-	if c.resolve != nil {
-		if eval, err := c.resolve(n); eval != nil || err != nil {
+func (c *Compiler) compile(n *syntax.Node) (term, error) {
+	t, err := c.build(n)
+	t.node = n
+	return t, err
+}
+
+func (c *Compiler) build(n *syntax.Node) (term, error) {
+	if c.Resolve != nil {
+		if eval, err := c.Resolve(n); eval != nil || err != nil {
 			return term{eval: eval}, err
 		}
 	}
@@ -58,10 +68,10 @@ func (c *compiler) compile(n *syntax.Node) (term, error) {
 		v := literal(n)
 		return term{eval: func() Value { return v }, isConstant: true}, nil
 	case syntax.Field:
-		row := c.row
+		row := c.Row
 		slot, err := row.Slot(n.Name)
 		if err != nil {
-			return term{}, c.query.Errorf(n.Pos, "%w", err)
+			return term{}, c.Query.Errorf(n.Pos, "%w", err)
 		}
 		return term{eval: func() Value { return *row.cell(slot) }, isField: true, slot: slot}, nil
 	case syntax.Call:
@@ -73,6 +83,7 @@ func (c *compiler) compile(n *syntax.Node) (term, error) {
 			return term{}, err
 		}
 		if n.Name == "LIKE" || n.Name == "ILIKE" {
+			c.coerce(args, "t")
 			eval, err := c.like(n, args)
 			return term{eval: eval}, err
 		}
@@ -80,7 +91,7 @@ func (c *compiler) compile(n *syntax.Node) (term, error) {
 	}
 }
 
-func (c *compiler) arguments(n *syntax.Node) (args []term, err error) {
+func (c *Compiler) arguments(n *syntax.Node) (args []term, err error) {
 	args = make([]term, len(n.Args))
 	for i, arg := range n.Args {
 		if args[i], err = c.compile(arg); err != nil {
@@ -103,10 +114,14 @@ func literal(n *syntax.Node) Value {
 	}
 }
 
-func (c *compiler) operator(n *syntax.Node, args []term) term {
+func (c *Compiler) operator(n *syntax.Node, args []term) term {
 	if comparisons[n.Name] != 0 || n.Name == "BETWEEN" || n.Name == "IN" || n.Name == "IS DISTINCT FROM" {
 		c.asInstants(args)
 	}
+	if n.Name == "=" || n.Name == "<>" || n.Name == "IN" || n.Name == "IS DISTINCT FROM" {
+		c.againstWords(args)
+	}
+	c.coerce(args, operandTypes[n.Name])
 	if accepted, ok := comparisons[n.Name]; ok {
 		return c.comparison(accepted, args[0], args[1])
 	}
@@ -121,14 +136,17 @@ func (c *compiler) operator(n *syntax.Node, args []term) term {
 	case "OR":
 		return or(args)
 	case "BETWEEN":
-		return term{eval: between(args[0].eval, args[1].eval, args[2].eval)}
+		return term{eval: c.between(args[0], args[1], args[2])}
 	case "IN":
-		return term{eval: in(args[0].eval, args[1:])}
+		return term{eval: c.in(args[0], args[1:])}
 	case "CASE":
-		return term{eval: searchedCase(args)}
+		return term{eval: c.searchedCase(args)}
 	case "CASE OF":
-		return term{eval: simpleCase(args[0].eval, args[1:])}
+		return term{eval: c.simpleCase(args[0], args[1:])}
 	case "CAST":
+		if n.Type == syntax.Text {
+			return c.asText(args[0])
+		}
 		apply = casts[n.Type]
 		if n.Type == syntax.Integer && args[0].isConstant {
 			// A literal such as 2.5 is a decimal, whose half rounds away from zero.
@@ -137,12 +155,20 @@ func (c *compiler) operator(n *syntax.Node, args []term) term {
 				apply = toInteger
 			}
 		}
+		return c.converted(args[0], castNames[n.Type], apply)
 	default:
 		apply = unaryOperators[n.Name]
 	}
 	operand := args[0].eval
 	return term{eval: func() Value { return apply(operand()) }}
 }
+
+// operandTypes are for [Compiler.coerce].
+var operandTypes = map[string]string{
+	"+": "n", "-": "n", "*": "n", "/": "n", "//": "n", "%": "n", "AND": "b", "OR": "b", "NOT": "b", "IS TRUE": "b", "IS FALSE": "b", "||": "t",
+}
+
+var castNames = [...]string{syntax.Boolean: "true or false", syntax.Integer: "a whole number", syntax.Double: "a number"}
 
 var unaryOperators = map[string]func(Value) Value{
 	"-":        negate,

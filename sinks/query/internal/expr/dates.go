@@ -11,38 +11,39 @@ import (
 )
 
 // onDate applies f to a date string or a Unix time, in UTC. Neighbouring records often have the same one.
-func (c *compiler) onDate(date Eval, f func(time.Time) Value) Eval {
-	unix, _ := field.NewTimeReader(c.row.TimeUnit) // the engine has checked the unit
+func (c *Compiler) onDate(date term, f func(time.Time) Value) Eval {
+	times, _ := field.NewTimeReader(c.Row.TimeUnit) // the engine has checked the unit
+	complain, doubt := c.complaint(date.node, "a time that can be read one way"), c.complaint(date.node, "surely a Unix time (for day numbers, give --time-unit days)")
 	var last, result Value
-	var digits []byte
+	var text []byte
 	return func() Value {
 		const maxDateBytes = 128
-		v := date()
-		if v.Kind != Text && !v.isNumber() || len(v.Str) > maxDateBytes {
+		v := date.eval()
+		if v.Kind == Null || v.Kind == Text && v.Str == "" {
 			return Value{}
 		}
-		if v == last {
-			return result
-		}
-		last, result = v.Clone(), Value{}
-		if v = v.Number(); v.Kind == Null {
-			if t, err := field.ParseTime(last.Str); err == nil {
-				result = f(t.UTC())
+		if v != last && len(v.Str) <= maxDateBytes {
+			last, result, text = v.Clone(), Value{}, v.AppendJSON(text[:0])
+			if micros, err := times.Micros(text); err == nil {
+				result = f(time.UnixMicro(micros).UTC())
 			}
-			return result
 		}
-		digits = v.AppendJSON(digits[:0])
-		if micros, err := unix.Micros(digits); err == nil {
-			result = f(time.UnixMicro(micros).UTC())
+		if v != last || result.Kind == Null {
+			complain(v)
+			return Value{}
+		}
+		if times.Doubt() != nil {
+			doubt(v)
 		}
 		return result
 	}
 }
 
-var yearFirst = regexp.MustCompile(`^\d{4}-\d\d-\d\d`)
+// fullDate has a year of four digits, so that a version such as 1.2.10 is none.
+var fullDate = regexp.MustCompile(`^\d{4}-\d\d-\d\d|^\w+[/. ]\w+[/., ]+\d{4}\b`)
 
 func (t term) isDateLiteral() bool {
-	if !t.isConstant || !yearFirst.MatchString(t.eval().Str) {
+	if !t.isConstant || !fullDate.MatchString(t.eval().Str) {
 		return false
 	}
 	_, err := field.ParseTime(t.eval().Str)
@@ -51,14 +52,14 @@ func (t term) isDateLiteral() bool {
 
 // asInstants makes the operands of a test compare by time if one is a date literal, since
 // the order of text is wrong between two spellings or zones.
-func (c *compiler) asInstants(args []term) {
+func (c *Compiler) asInstants(args []term) {
 	if !slices.ContainsFunc(args, term.isDateLiteral) {
 		return
 	}
 	for i, arg := range args {
 		var v Value
-		micros := c.onDate(func() Value { return v }, func(t time.Time) Value { return OfInt(t.UnixMicro()) })
-		args[i] = term{eval: func() Value {
+		micros := c.onDate(term{node: arg.node, eval: func() Value { return v }}, func(t time.Time) Value { return OfInt(t.UnixMicro()) })
+		args[i] = term{node: arg.node, eval: func() Value {
 			v = arg.eval()
 			if at := micros(); at.Kind == Int {
 				return Value{Kind: instant, Bits: at.Bits, Str: v.Str}
@@ -80,7 +81,7 @@ func relateInstants(a, b Value) relation {
 }
 
 func ofDate(f func(time.Time) Value) function {
-	return function{1, 1, func(c *compiler, _ *syntax.Node, args []term) (Eval, error) { return c.onDate(args[0].eval, f), nil }}
+	return function{1, 1, func(c *Compiler, _ *syntax.Node, args []term) (Eval, error) { return c.onDate(args[0], f), nil }, ""}
 }
 
 func datePart[T ~int](part func(time.Time) T) function {
@@ -98,13 +99,13 @@ var (
 	monthsInUnit = map[string]time.Month{"month": 1, "quarter": 3, "year": 12}
 )
 
-func (c *compiler) truncate(n *syntax.Node, args []term) (Eval, error) {
+func (c *Compiler) truncate(n *syntax.Node, args []term) (Eval, error) {
 	unit := strings.TrimSuffix(strings.ToLower(n.Args[0].Name), "s")
 	fixed, months := fixedUnits[unit], monthsInUnit[unit]
 	if n.Args[0].Kind != syntax.Literal || fixed == 0 && months == 0 {
-		return nil, c.query.Errorf(n.Args[0].Pos, "expected 'year', 'quarter', 'month', 'week', 'day', 'hour', 'minute', 'second' or 'millisecond'")
+		return nil, c.Query.Errorf(n.Args[0].Pos, "expected 'year', 'quarter', 'month', 'week', 'day', 'hour', 'minute', 'second' or 'millisecond'")
 	}
-	return c.onDate(args[1].eval, func(t time.Time) Value {
+	return c.onDate(args[1], func(t time.Time) Value {
 		if months != 0 {
 			t = time.Date(t.Year(), (t.Month()-1)/months*months+1, 1, 0, 0, 0, 0, time.UTC)
 		}

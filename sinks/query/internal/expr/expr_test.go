@@ -25,8 +25,9 @@ func compile(tb testing.TB, text string, resolve Resolver) (Eval, func() bool) {
 	tb.Helper()
 	s, n := parse(tb, text)
 	row := NewRow()
-	eval, err := Compile(s, n, row, resolve)
-	filter, filterErr := CompileFilter(s, n, row, resolve)
+	c := &Compiler{s, row, resolve, new(Mismatches)}
+	eval, err := c.Compile(n)
+	filter, filterErr := c.Filter(n)
 	if err := cmp.Or(err, filterErr); err != nil {
 		tb.Fatal(err)
 	}
@@ -50,7 +51,7 @@ func TestValues(t *testing.T) {
 		"false": {"no AND NOT yes", "200 <= n", "s <> 'Héllo'", "n NOT IN (150, NULL)", "'aba' LIKE 'ab%ba'", "n BETWEEN no AND 1"},
 		"null": {
 			"gone", "no = no", "no < '2024-05-15'", "NOT no", "no AND yes", "s > 1", "s <> 1", "s + 1", "1 / 0", "1 // 0", "1 % 0", "n IN (1, NULL)",
-			"s || no", "sqrt(-1)", "ln(0)", "pow(no, 0)", "s::int", "lower(n)", "nullif(n, 150)", "year(s)", "CASE WHEN no THEN 1 END",
+			"s || no", "sqrt(-1)", "ln(0)", "pow(no, 0)", "s::int", "nullif(n, 150)", "year(s)", "CASE WHEN no THEN 1 END",
 			strings.Repeat("replace(", 9) + "'a'" + strings.Repeat(", 'a', 'aaaaaaaaaa')", 9),
 		},
 		"3": {
@@ -92,7 +93,7 @@ func TestErrors(t *testing.T) {
 		"date_trunc('eon', at)":     "expected 'year'",
 	} {
 		s, n := parse(t, text)
-		if _, err := Compile(s, n, NewRow(), nil); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := (&Compiler{s, NewRow(), nil, new(Mismatches)}).Compile(n); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", text, err, want)
 		}
 	}
@@ -101,8 +102,8 @@ func TestErrors(t *testing.T) {
 func TestOrderAndKeysAgree(t *testing.T) {
 	ascending := [][]string{
 		{"null"}, {"false"}, {"true"}, {"-10000000000000000001"}, {"-1e19"}, {"-9223372036854775808", "-9223372036854775808.0"},
-		{"0", "-0.0"}, {"1", "1.0"}, {"1.5"}, {"9223372036854775807"}, {"9223372036854775808", "9223372036854775808.0"},
-		{"10000000000000000000", "1e19"}, {"10000000000000000001"}, {`""`}, {`"1"`}, {"[1]"},
+		{"0", "-0.0"}, {"1", "1.0", `"1"`}, {"1.5"}, {"9223372036854775807"}, {"9223372036854775808", "9223372036854775808.0"},
+		{"10000000000000000000", "1e19"}, {"10000000000000000001"}, {`""`}, {`"1a"`}, {`"a"`}, {"[1]"},
 	}
 	for i, lefts := range ascending {
 		for j, rights := range ascending {

@@ -16,7 +16,8 @@ import (
 // function takes from least to most arguments.
 type function struct {
 	least, most int
-	build       func(c *compiler, n *syntax.Node, args []term) (Eval, error)
+	build       func(c *Compiler, n *syntax.Node, args []term) (Eval, error)
+	types       string // for [Compiler.coerce]
 }
 
 const unlimited = math.MaxInt
@@ -25,48 +26,48 @@ var functions = map[string]function{
 	"coalesce": plain(1, unlimited, coalesce),
 	"ifnull":   plain(2, 2, coalesce),
 	"nullif":   two(nullIf),
-	"if":       plain(3, 3, searchedCase),
-	"greatest": plain(1, unlimited, extreme(greater)),
-	"least":    plain(1, unlimited, extreme(less)),
+	"if":       {least: 3, most: 3, build: func(c *Compiler, _ *syntax.Node, args []term) (Eval, error) { return c.searchedCase(args), nil }},
+	"greatest": extreme(greater),
+	"least":    extreme(less),
 
-	"lower":          one(onText(strings.ToLower)),
-	"upper":          one(onText(strings.ToUpper)),
-	"reverse":        one(onText(reverse)),
-	"length":         one(length),
-	"trim":           two(onTexts(strings.Trim, OfText)).withLast(OfText(" ")),
-	"ltrim":          two(onTexts(strings.TrimLeft, OfText)).withLast(OfText(" ")),
-	"rtrim":          two(onTexts(strings.TrimRight, OfText)).withLast(OfText(" ")),
-	"substr":         three(substring).withLast(OfInt(farthest)),
-	"substring":      three(substring).withLast(OfInt(farthest)),
-	"left":           two(left),
-	"right":          two(right),
-	"replace":        three(replace),
-	"concat":         plain(1, unlimited, concat),
-	"contains":       two(onTexts(strings.Contains, OfBool)),
-	"starts_with":    two(onTexts(strings.HasPrefix, OfBool)),
-	"ends_with":      two(onTexts(strings.HasSuffix, OfBool)),
-	"strpos":         two(onTexts(position, OfInt)),
-	"split_part":     three(splitPart),
-	"regexp_matches": {2, 2, (*compiler).search},
-	"regexp_extract": {2, 3, (*compiler).search},
+	"lower":          one(onText(strings.ToLower)).of("t"),
+	"upper":          one(onText(strings.ToUpper)).of("t"),
+	"reverse":        one(onText(reverse)).of("t"),
+	"length":         one(length).of("t"),
+	"trim":           two(onTexts(strings.Trim, OfText)).withLast(OfText(" ")).of("t"),
+	"ltrim":          two(onTexts(strings.TrimLeft, OfText)).withLast(OfText(" ")).of("t"),
+	"rtrim":          two(onTexts(strings.TrimRight, OfText)).withLast(OfText(" ")).of("t"),
+	"substr":         three(substring).withLast(OfInt(farthest)).of("tw"),
+	"substring":      three(substring).withLast(OfInt(farthest)).of("tw"),
+	"left":           two(left).of("tw"),
+	"right":          two(right).of("tw"),
+	"replace":        three(replace).of("t"),
+	"concat":         plain(1, unlimited, concat).of("t"),
+	"contains":       two(onTexts(strings.Contains, OfBool)).of("t"),
+	"starts_with":    two(onTexts(strings.HasPrefix, OfBool)).of("t"),
+	"ends_with":      two(onTexts(strings.HasSuffix, OfBool)).of("t"),
+	"strpos":         two(onTexts(position, OfInt)).of("t"),
+	"split_part":     three(splitPart).of("ttw"),
+	"regexp_matches": {2, 2, (*Compiler).search, "t"},
+	"regexp_extract": {2, 3, (*Compiler).search, "ttw"},
 
-	"abs":     one(abs),
-	"sign":    one(sign),
-	"round":   two(round).withLast(OfInt(0)),
-	"floor":   one(onFraction(math.Floor)),
-	"ceil":    one(onFraction(math.Ceil)),
-	"ceiling": one(onFraction(math.Ceil)),
-	"sqrt":    one(onFloat(math.Sqrt)),
-	"exp":     one(onFloat(math.Exp)),
-	"ln":      one(onFloat(math.Log)),
-	"log2":    one(onFloat(math.Log2)),
-	"log10":   one(onFloat(log10)),
-	"log":     two(logarithm).withDefault(0, OfInt(10)),
-	"pow":     two(power),
-	"power":   two(power),
-	"mod":     two(remainder),
+	"abs":     one(abs).of("n"),
+	"sign":    one(sign).of("n"),
+	"round":   two(round).withLast(OfInt(0)).of("nw"),
+	"floor":   one(onFraction(math.Floor)).of("n"),
+	"ceil":    one(onFraction(math.Ceil)).of("n"),
+	"ceiling": one(onFraction(math.Ceil)).of("n"),
+	"sqrt":    one(onFloat(math.Sqrt)).of("n"),
+	"exp":     one(onFloat(math.Exp)).of("n"),
+	"ln":      one(onFloat(math.Log)).of("n"),
+	"log2":    one(onFloat(math.Log2)).of("n"),
+	"log10":   one(onFloat(log10)).of("n"),
+	"log":     two(logarithm).withDefault(0, OfInt(10)).of("n"),
+	"pow":     two(power).of("n"),
+	"power":   two(power).of("n"),
+	"mod":     two(remainder).of("n"),
 
-	"date_trunc": {2, 2, (*compiler).truncate},
+	"date_trunc": {2, 2, (*Compiler).truncate, ""},
 	"year":       datePart(time.Time.Year),
 	"month":      datePart(time.Time.Month),
 	"day":        datePart(time.Time.Day),
@@ -80,7 +81,7 @@ var functions = map[string]function{
 var aggregates = []string{"avg", "count", "max", "min", "stddev", "sum"}
 
 func plain(least, most int, build func([]term) Eval) function {
-	return function{least, most, func(_ *compiler, _ *syntax.Node, args []term) (Eval, error) { return build(args), nil }}
+	return function{least, most, func(_ *Compiler, _ *syntax.Node, args []term) (Eval, error) { return build(args), nil }, ""}
 }
 
 func one(f func(Value) Value) function {
@@ -97,16 +98,18 @@ func three(f func(a, b, c Value) Value) function {
 	})
 }
 
+func (f function) of(types string) function { return function{f.least, f.most, f.build, types} }
+
 func (f function) withLast(v Value) function { return f.withDefault(f.most-1, v) }
 
 // withDefault makes the argument at index optional.
 func (f function) withDefault(index int, v Value) function {
-	return function{f.least - 1, f.most, func(c *compiler, n *syntax.Node, args []term) (Eval, error) {
+	return function{f.least - 1, f.most, func(c *Compiler, n *syntax.Node, args []term) (Eval, error) {
 		if len(args) < f.most {
 			args = slices.Insert(args, index, term{eval: func() Value { return v }, isConstant: true})
 		}
 		return f.build(c, n, args)
-	}}
+	}, f.types}
 }
 
 func (f function) arity() string {
@@ -121,21 +124,22 @@ func (f function) arity() string {
 	return fmt.Sprintf("%d or %d arguments", f.least, f.most)
 }
 
-func (c *compiler) call(n *syntax.Node) (Eval, error) {
+func (c *Compiler) call(n *syntax.Node) (Eval, error) {
 	switch f, known := functions[n.Name]; {
 	case slices.Contains(aggregates, n.Name):
-		return nil, c.query.Errorf(n.Pos, "the aggregate %s cannot stand here; use it in SELECT, HAVING or ORDER BY, outside other aggregates", n.Name)
+		return nil, c.Query.Errorf(n.Pos, "the aggregate %s cannot stand here; use it in SELECT, HAVING or ORDER BY, outside other aggregates", n.Name)
 	case !known:
-		return nil, c.query.Errorf(n.Pos, "there is no function %.40q; the nearest is %s", n.Name, nearestFunction(n.Name))
+		return nil, c.Query.Errorf(n.Pos, "there is no function %.40q; the nearest is %s", n.Name, nearestFunction(n.Name))
 	case n.Star || n.Distinct || n.Filtered:
-		return nil, c.query.Errorf(n.Pos, "%s is no aggregate, so it takes neither * nor DISTINCT nor FILTER", n.Name)
+		return nil, c.Query.Errorf(n.Pos, "%s is no aggregate, so it takes neither * nor DISTINCT nor FILTER", n.Name)
 	case len(n.Args) < f.least || len(n.Args) > f.most:
-		return nil, c.query.Errorf(n.Pos, "%s takes %s, not %d", n.Name, f.arity(), len(n.Args))
+		return nil, c.Query.Errorf(n.Pos, "%s takes %s, not %d", n.Name, f.arity(), len(n.Args))
 	default:
 		args, err := c.arguments(n)
 		if err != nil {
 			return nil, err
 		}
+		c.coerce(args, f.types)
 		return f.build(c, n, args)
 	}
 }

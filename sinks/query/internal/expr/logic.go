@@ -1,5 +1,11 @@
 package expr
 
+import (
+	"slices"
+
+	"github.com/tidegate/tidegate/sinks/query/internal/syntax"
+)
+
 // relation is a set of outcomes of a comparison.
 type relation uint8
 
@@ -14,7 +20,7 @@ var comparisons = map[string]relation{
 	"=": equal, "<>": less | greater, "<": less, "<=": less | equal, ">": greater, ">=": greater | equal,
 }
 
-// relate compares as SQL does. Against a number, a numeric string is a number.
+// relate compares as SQL does. Against a number or a truth value, text is read as one.
 func relate(a, b Value) relation {
 	switch {
 	case a.Kind == instant || b.Kind == instant:
@@ -23,6 +29,10 @@ func relate(a, b Value) relation {
 		a = a.Number()
 	case b.Kind == Text && a.isNumber():
 		b = b.Number()
+	case a.Kind == Text && b.Kind == Bool:
+		a = toBoolean(a)
+	case b.Kind == Text && a.Kind == Bool:
+		b = toBoolean(b)
 	}
 	if a.Kind == Null || a.Kind != b.Kind && (!a.isNumber() || !b.isNumber()) {
 		return unknown
@@ -47,19 +57,39 @@ func (r relation) among(accepted relation) Value {
 	return OfBool(r&accepted != 0)
 }
 
-func (c *compiler) comparison(accepted relation, left, right term) term {
+// againstWords compares a value as text if all that it may equal is text that spells no number or truth value. So 5 <> 'N/A'.
+func (c *Compiler) againstWords(args []term) {
+	isWord := func(t term) bool {
+		return t.isConstant && t.eval().quoted().Kind == Text && toBoolean(t.eval()).Kind == Null
+	}
+	switch subject := &args[0]; {
+	case len(args) == 2 && isWord(args[0]) && !args[1].isConstant:
+		args[0], args[1] = args[1], args[0]
+		c.againstWords(args)
+	case slices.ContainsFunc(args[1:], isWord) && !slices.ContainsFunc(args[1:], func(t term) bool { return !t.isConstant || t.eval().Kind != Text }):
+		subject.eval, subject.readsAsText = c.asText(*subject).eval, true
+	}
+}
+
+func (c *Compiler) comparison(accepted relation, left, right term) term {
 	if left.isConstant && right.isField {
 		left, right, accepted = right, left, accepted&equal|accepted&less<<2|accepted&greater>>2
 	}
-	a, b := left.eval, right.eval
+	a, b, relate := left.eval, right.eval, c.relater(left, right)
 	t := term{eval: func() Value { return relate(a(), b()).among(accepted) }}
-	if left.isField && right.isConstant {
-		t.isTrue = fieldFilter(c.row, left.slot, accepted, b())
+	if left.isField && right.isConstant && left.readsAsText {
+		row, word := c.Row, b().Str
+		t.isTrue = func() bool {
+			v := row.cell(left.slot)
+			return v.Kind != Null && (v.Str == word) == (accepted == equal)
+		}
+	} else if left.isField && right.isConstant {
+		t.isTrue = fieldFilter(c.Row, left.slot, accepted, b(), relate)
 	}
 	return t
 }
 
-func fieldFilter(row *Row, slot int, accepted relation, constant Value) func() bool {
+func fieldFilter(row *Row, slot int, accepted relation, constant Value, relate func(a, b Value) relation) func() bool {
 	switch x, _ := constant.Float(); {
 	case constant.Kind == Int:
 		i := constant.Int()
@@ -129,10 +159,11 @@ func connect(terms []term, decisive bool) term {
 	}
 }
 
-func between(subject, low, high Eval) Eval {
+func (c *Compiler) between(subject, low, high term) Eval {
+	toLow, toHigh := c.relater(subject, low), c.relater(subject, high)
 	return func() Value {
-		v := subject()
-		switch a, b := relate(v, low()), relate(v, high()); {
+		v := subject.eval()
+		switch a, b := toLow(v, low.eval()), toHigh(v, high.eval()); {
 		case a == less || b == greater:
 			return OfBool(false)
 		case a == unknown || b == unknown:
@@ -142,7 +173,8 @@ func between(subject, low, high Eval) Eval {
 	}
 }
 
-func in(subject Eval, choices []term) Eval {
+func (c *Compiler) in(subject term, choices []term) Eval {
+	relate := c.relater(subject, choices[0])
 	// A list of constants of one kind is looked up; anything else is searched.
 	var kind Kind
 	set := map[Value]bool{}
@@ -154,7 +186,7 @@ func in(subject Eval, choices []term) Eval {
 		kind, set[choice.eval()] = choice.eval().Kind, true
 	}
 	return func() Value {
-		v, result := subject(), OfBool(false)
+		v, result := subject.eval(), OfBool(false)
 		switch {
 		case v.Kind == Null:
 			return v
@@ -172,10 +204,10 @@ func in(subject Eval, choices []term) Eval {
 	}
 }
 
-func searchedCase(args []term) Eval {
+func (c *Compiler) searchedCase(args []term) Eval {
 	last := len(args) - 1
 	for i := 0; i < last; i += 2 {
-		args[i].isTrue = args[i].filter()
+		args[i].isTrue = c.asTruth(args[i]).filter()
 	}
 	return func() Value {
 		for i := 0; i < last; i += 2 {
@@ -187,10 +219,10 @@ func searchedCase(args []term) Eval {
 	}
 }
 
-func simpleCase(subject Eval, args []term) Eval {
-	last := len(args) - 1
+func (c *Compiler) simpleCase(subject term, args []term) Eval {
+	last, relate := len(args)-1, c.relater(subject, args[0])
 	return func() Value {
-		v := subject()
+		v := subject.eval()
 		for i := 0; i < last; i += 2 {
 			if relate(v, args[i].eval()) == equal {
 				return args[i+1].eval()
@@ -217,18 +249,22 @@ func nullIf(a, b Value) Value {
 }
 
 // extreme is greatest or least, which skip NULLs.
-func extreme(wanted relation) func([]term) Eval {
-	return func(args []term) Eval {
+func extreme(wanted relation) function {
+	return function{least: 1, most: unlimited, build: func(c *Compiler, _ *syntax.Node, args []term) (Eval, error) {
+		relaters := make([]func(a, b Value) relation, len(args))
+		for i := range args {
+			relaters[i] = c.relater(args[i], args[max(i-1, 0)])
+		}
 		return func() (best Value) {
 			for i := range args {
 				v := args[i].eval()
-				if r := relate(v, best); best.Kind == Null || r == wanted {
+				if r := relaters[i](v, best); best.Kind == Null || r == wanted {
 					best = v
 				} else if r == unknown && v.Kind != Null {
 					return Value{}
 				}
 			}
 			return best
-		}
-	}
+		}, nil
+	}}
 }

@@ -131,7 +131,7 @@ func round(v, places Value) Value {
 	return v
 }
 
-var casts = [...]func(Value) Value{syntax.Boolean: toBoolean, syntax.Integer: toInteger, syntax.Double: toDouble, syntax.Text: toText}
+var casts = [...]func(Value) Value{syntax.Boolean: toBoolean, syntax.Integer: toInteger, syntax.Double: toDouble}
 
 func toDouble(v Value) Value { return OfFloat(v.Number().real()) }
 

@@ -92,17 +92,17 @@ func (p *likePattern) matches(text string) bool {
 	return ok && strings.HasSuffix(text, p.parts[last])
 }
 
-func (c *compiler) like(n *syntax.Node, args []term) (Eval, error) {
+func (c *Compiler) like(n *syntax.Node, args []term) (Eval, error) {
 	escape, fold := "", n.Name == "ILIKE"
 	if len(args) == 3 {
 		arg := n.Args[2]
 		if escape = arg.Name; arg.Kind != syntax.Literal || arg.Type != syntax.Text || runeCount(escape) > 1 {
-			return nil, c.query.Errorf(arg.Pos, "expected one character in single quotes after ESCAPE")
+			return nil, c.Query.Errorf(arg.Pos, "expected one character in single quotes after ESCAPE")
 		}
 	}
 	pattern, err := prepare(args[1], func(text string) (*likePattern, error) { return buildLike(text, escape, fold) })
 	if err != nil {
-		return nil, c.query.Errorf(n.Args[1].Pos, "%w", err)
+		return nil, c.Query.Errorf(n.Args[1].Pos, "%w", err)
 	}
 	subject := args[0].eval
 	scratch := make([]byte, 0, 256)
@@ -123,10 +123,10 @@ func (c *compiler) like(n *syntax.Node, args []term) (Eval, error) {
 }
 
 // search compiles regexp_matches(text, pattern) and regexp_extract(text, pattern, group).
-func (c *compiler) search(n *syntax.Node, args []term) (Eval, error) {
+func (c *Compiler) search(n *syntax.Node, args []term) (Eval, error) {
 	pattern, err := prepare(args[1], regexp.Compile)
 	if err != nil {
-		return nil, c.query.Errorf(n.Args[1].Pos, "%w", err)
+		return nil, c.Query.Errorf(n.Args[1].Pos, "%w", err)
 	}
 	return func() Value {
 		v, p := args[0].eval(), pattern()

@@ -70,6 +70,9 @@ func (r *Row) fill(slot int) {
 	c.value.Kind, c.value.Bits, c.value.Str = v.Kind, v.Bits, v.Str // a copy of the whole would stall on the narrow Kind
 }
 
+// Seen reports whether any record has had the field.
+func (r *Row) Seen(slot int) bool { return r.set.Seen(slot) }
+
 // Unseen names those of slots that have been in no record, and lists the fields seen.
 func (r *Row) Unseen(slots []int) error { return r.set.CheckOnly(slots) }
 

@@ -1,7 +1,9 @@
 // Package expr compiles SQL expressions into closures over the current record.
 //
 // Logic has three values, and a missing field is NULL. Nothing fails at run time:
-// mismatched types, division by zero and text over 1 MiB give NULL. Integers are
+// division by zero and text over 1 MiB give NULL, and so does a value of the wrong type,
+// which is counted. A number in quotes is that number wherever one is needed, and in every order.
+// Integers are
 // exact in 64 bits, and overflow into floats. Nothing here is safe for concurrent use.
 package expr
 
@@ -130,8 +132,14 @@ func (v Value) AppendJSON(dst []byte) []byte {
 	return strconv.AppendFloat(dst, x, 'f', -1, 64)
 }
 
-// AppendKey appends a self-delimiting key, which is equal for values that Compare as equal.
+// AppendKey appends a self-delimiting key, which is equal for equal values. A number in quotes has that of the number, if it is written the same way.
 func (v Value) AppendKey(dst []byte) []byte {
+	if v.Kind == Text && mayBeNumber(v.Str) {
+		var spelling [32]byte
+		if number := parseNumber(v.Str); number.Kind != Null && string(number.AppendJSON(spelling[:0])) == v.Str {
+			v = number
+		}
+	}
 	if v.Kind == Float {
 		switch x, _ := v.Float(); {
 		case v.Str != "" || x >= twoTo63 || x < -twoTo63:
@@ -146,6 +154,38 @@ func (v Value) AppendKey(dst []byte) []byte {
 	return binary.LittleEndian.AppendUint64(dst, v.Bits)
 }
 
+// Rekey gives the keys that the values behind stored ones have now. Version 1 of snapshots kept numbers in quotes apart.
+func Rekey(keys string) string {
+	var fresh []byte
+	for rest := []byte(keys); len(rest) > 0; {
+		size, head := uint64(8), 0
+		if Kind(rest[0]) >= Text {
+			size, head = binary.Uvarint(rest[1:])
+		}
+		if head < 0 || size > uint64(len(rest)-1-head) {
+			return keys
+		}
+		key := rest[:1+head+int(size)]
+		if rest = rest[len(key):]; Kind(key[0]) == Text {
+			key = OfText(string(key[1+head:])).AppendKey(nil)
+		}
+		fresh = append(fresh, key...)
+	}
+	return string(fresh)
+}
+
+func mayBeNumber(text string) bool { return text != "" && text[0] <= '9' }
+
+// quoted is the number that a text spells, or else the value itself.
+func (v Value) quoted() Value {
+	if v.Kind == Text && mayBeNumber(v.Str) {
+		if number := v.Number(); number.Kind != Null {
+			return number
+		}
+	}
+	return v
+}
+
 // digits spells a whole number exactly.
 func (v Value) digits() string {
 	switch {
@@ -157,8 +197,18 @@ func (v Value) digits() string {
 	return strconv.FormatFloat(math.Float64frombits(v.Bits), 'f', 0, 64)
 }
 
-// Compare is a total order: NULL, booleans, numbers, text by its bytes, and JSON.
+// Compare is a total order: NULL, booleans, numbers, text by its bytes, and JSON. Two spellings of a number differ as text does.
 func Compare(a, b Value) int {
+	if a.Kind != Text && b.Kind != Text {
+		return compareKinds(a, b)
+	}
+	if order := compareKinds(a.quoted(), b.quoted()); order != 0 {
+		return order
+	}
+	return strings.Compare(toText(a).Str, toText(b).Str)
+}
+
+func compareKinds(a, b Value) int {
 	switch {
 	case a.Kind == Int && b.Kind == Int:
 		return cmp.Compare(a.Int(), b.Int())
