@@ -21,7 +21,7 @@ import (
 const (
 	maxReportedLines = 5
 	longFileBytes    = 16 << 20
-	sortMemoryBytes  = 64 << 20
+	sortMemoryBytes  = 32 << 20
 )
 
 // recordsFunc takes count records, each ending in a newline. They are valid only during the call.

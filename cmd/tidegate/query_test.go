@@ -34,3 +34,31 @@ func TestQueryMistakes(t *testing.T) {
 		}
 	}
 }
+
+func TestOrderMattersOnlyInAPipe(t *testing.T) {
+	const sorted, unsorted = `{"t":1,"x":3} {"t":2,"x":2} {"t":8,"x":5} {"t":9,"x":1}`, `{"t":9,"x":1} {"t":1,"x":3} {"t":8,"x":5} {"t":2,"x":2}`
+	for _, command := range [][]string{
+		{"query", "--time", "t", "SELECT sum(x) FROM events [RANGE 2s]"}, {"skyline", "--time", "t", "--window", "2s", "--of", "x min"},
+	} {
+		if got, want := succeed(t, "", append(command, writeFile(t, "a.ndjson", unsorted))...), succeed(t, sorted, command...); got != want {
+			t.Errorf("%s gave\n%swant\n%s", command[0], got, want)
+		}
+		if _, message, code := run(t, unsorted, command...); code != 1 || !strings.Contains(message, "--lateness") {
+			t.Errorf("%s of a pipe: exit code %d: %s", command[0], code, message)
+		}
+	}
+}
+
+func TestADoubtfulColumnIsNamed(t *testing.T) {
+	for text, want := range map[string]string{
+		"day,n\n01/02/2024,1\n03/02/2024,2\n": `"day", no date shows whether the day or the month`,
+		"k;n\na;1,500\nb;2,250\n":             `"n", 1,500 is read as 1.500`,
+		"k,n\na,1.10\nb,1.9\n":                `"n", 1.10 is read as a number`,
+		"k,n\na,1\nb,2\nc,none\n":             `"n" was not a number in 1 of the records, as with "none"`,
+		"#k,n\nname,city\nann,rome\nbob,oslo": "line 1 is taken for the header",
+		"# k,m\nann,n\nbob,oslo\n":            "line 1 is taken for a comment",
+	} {
+		_, message, _ := run(t, "", "query", "SELECT sum(n) FROM events", writeFile(t, "a.csv", text))
+		wantParts(t, message, want)
+	}
+}

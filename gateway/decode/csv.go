@@ -179,10 +179,13 @@ func (d *csvDecoder) findHeader(final bool) {
 	}
 	whole := slices.DeleteFunc(slices.Clone(d.leading), func(row table.Row) bool { return row.Problem != nil })
 	headerLine := 0
-	if whole = d.rows.WithCommentedHeader(whole); len(whole) > 0 {
+	if whole, doubt := d.rows.WithCommentedHeader(whole); len(whole) > 0 {
 		header, found := d.rows.FindHeader(whole, final)
 		if !found {
 			return
+		}
+		if notice := d.all.columns.Notice; doubt != "" && notice != nil && !d.all.surveys {
+			notice(doubt)
 		}
 		headerLine = whole[header.Index].Line
 		d.setHeader(whole[header.Index], header)

@@ -25,9 +25,13 @@ func TestStrayQuotesAndCommentsSwallowNoRow(t *testing.T) {
 		"a,b,c\n1,x,1\n2,\"y,2\n3,27\",3\n":             "{a:1,b:x,c:1}!3{a:3,b:27',c:3}",
 		"a,b,c\n1,x,y\n2,x,\"one\ntwo, three, four\"\n": `{a:1,b:x,c:y}{a:2,b:x,c:one\ntwo, three, four}`,
 
-		"# station,north\n# every,5\na,b\n1,2\n":    "{a:1,b:2}",
-		"# it's 5\",deep\na,b\nx,y\n":               "{a:x,b:y}",
-		strings.Repeat("#k,v\n", 50) + "a,b\nx,y\n": "{a:x,b:y}",
+		"\"id\tv\n1\ta\n2\tb\"\n3\tc\n":      "{'id:1,v:a}{'id:2,v:b'}{'id:3,v:c}",
+		"a\tb\tc\n1\tx\t\"y\n2\tx\n3\tx\"\n": "{a:1,b:x,c:'y}{a:2,b:x,c:null}{a:3,b:x',c:null}",
+
+		"# source: census, 2024\ncountry,2024\nfr,68\n": "{country:fr,2024:68}",
+		"# station,north\n# every,5\na,b\n1,2\n":        "{a:1,b:2}",
+		"# it's 5\",deep\na,b\nx,y\n":                   "{a:x,b:y}",
+		strings.Repeat("#k,v\n", 50) + "a,b\nx,y\n":     "{a:x,b:y}",
 		"#,b\n1,2\n":                                 "{#:1,b:2}",
 		"# made by hand\n#a,b\n1,2\n":                "{#a:1,b:2}",
 		"#a,b\nx,y\nz,w\n":                           "{#a:x,b:y}{#a:z,b:w}",
@@ -35,6 +39,9 @@ func TestStrayQuotesAndCommentsSwallowNoRow(t *testing.T) {
 	} {
 		var got transcript
 		options := Options{Format: FormatCSV}
+		if strings.Contains(text, "\t") {
+			options.Format = FormatTSV
+		}
 		if err := Read(strings.NewReader(text), options, &got); err != nil || got.String() != want {
 			t.Errorf("%q gave %s and %v, want %s", text, &got, err, want)
 		}

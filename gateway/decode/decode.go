@@ -46,7 +46,7 @@ type Options struct {
 	Whole bool
 	// Columns, if set, has been given the whole table by [Survey], or other tables with the same columns.
 	Columns *Columns
-	// Notice, if set, hears of a column that could be read in two ways.
+	// Notice, if set, hears of a column or a header that could be read in two ways.
 	Notice func(string)
 	// Memory accounts for the decoder's buffers; nil means no limit.
 	Memory Memory

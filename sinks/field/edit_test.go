@@ -35,6 +35,23 @@ func TestEditsKeepAllOtherBytes(t *testing.T) {
 	}
 }
 
+func TestKeysWithDotsAreFoundAtAnyDepth(t *testing.T) {
+	for text, record := range map[string]string{
+		`k8s.labels."app.io/name"`: `{"k8s":{"labels":{"app.io/name":7}}}`,
+		`k8s.labels.app.io/name`:   `{"k8s":{"labels":{"app.io/name":7}}}`,
+		`"log.origin"."file.line"`: `{"log.origin":{"file.line":7}}`,
+		`log.origin.file`:          `{"log":{"level":1},"log.origin":{"file":7}}`,
+	} {
+		editor, paths := editorOf(t, text)
+		if got := NewSet(paths...).Find([]byte(record))[0]; string(got) != "7" {
+			t.Errorf("%s in %s is %s", text, record, got)
+		}
+		if got := string(editor.Append(nil, []byte(record), []Value{Value("0")})); got != strings.Replace(record, "7", "0", 1) {
+			t.Errorf("%s in %s is masked as %s", text, record, got)
+		}
+	}
+}
+
 func FuzzNothingExcludedCanBeFound(f *testing.F) {
 	f.Add(`{"a":1,"B":{"C":[{}],"d":"\""},"b.C":null}`)
 	editor, paths := editorOf(f, "a", "b.c")

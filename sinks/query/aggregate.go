@@ -91,7 +91,7 @@ type cell struct {
 	weight  float64
 	total   float64 // the inexact part of a sum, or the mean for a variance
 	squares float64
-	high    int64 // with low, the exact part of a sum
+	high    int64 // with low, the exact part of a sum; for a margin, low counts the records with weights
 	low     uint64
 	inexact bool
 	extreme expr.Value
@@ -114,7 +114,7 @@ func (c *cell) add(f function, value expr.Value, weight float64) (grownBytes int
 	number, _ := value.Float() // the argument has been made one, except for a count
 	switch {
 	case f >= marginOfCount:
-		c.merge(f, &cell{weight: weight * max(weight-1, 0), total: number})
+		c.merge(f, &cell{weight: weight * max(weight-1, 0), total: number, low: 1})
 	case f == quantile:
 		if c.sketch == nil {
 			c.sketch, _ = ddsketch.LogCollapsingLowestDenseDDSketch(quantileAccuracy, sketchBins) // the constants are valid
@@ -166,7 +166,7 @@ func (c *cell) merge(f function, other *cell) {
 		if other.weight > 0 { // by means and deviations, which unlike sums of squares do not cancel
 			gap, share := other.total-c.total, other.weight/(c.weight+other.weight)
 			c.squares += other.squares + gap*gap*c.weight*share
-			c.total, c.weight = c.total+gap*share, c.weight+other.weight
+			c.total, c.weight, c.low = c.total+gap*share, c.weight+other.weight, c.low+other.low
 		}
 	}
 }

@@ -2,6 +2,7 @@ package query
 
 import (
 	"math"
+	"math/rand/v2"
 	"slices"
 
 	"github.com/tidegate/tidegate/sinks/query/internal/expr"
@@ -68,16 +69,46 @@ func (e *exactValues) covers(pane int64) bool {
 // quantile is the least value that the fraction of all does not exceed, or else lies between two.
 func (e *exactValues) quantile(a *aggregate, scratch *[]float64) expr.Value {
 	const rounding = 1e-9 // 0.07 times 100 is a little over 7
-	sorted := (*scratch)[:0]
+	values := (*scratch)[:0]
 	for _, v := range e.Values {
-		sorted = append(sorted, v.Value)
+		values = append(values, v.Value)
 	}
-	slices.Sort(sorted)
-	*scratch = sorted
+	*scratch = values
 	if !a.interpolates {
-		return expr.OfFloat(sorted[max(int(math.Ceil(a.fraction*float64(len(sorted))-rounding))-1, 0)])
+		return expr.OfFloat(selectRank(values, max(int(math.Ceil(a.fraction*float64(len(values))-rounding))-1, 0)))
 	}
-	below, part := math.Modf(a.fraction * float64(len(sorted)-1))
-	low, high := sorted[int(below)], sorted[min(int(below)+1, len(sorted)-1)]
-	return expr.OfFloat(low + (high*part - low*part))
+	below, part := math.Modf(a.fraction * float64(len(values)-1))
+	low := selectRank(values, int(below))
+	if part == 0 {
+		return expr.OfFloat(low)
+	}
+	return expr.OfFloat(low + (slices.Min(values[int(below)+1:])*part - low*part))
+}
+
+// selectRank returns what sorting would put at an index, and leaves nothing smaller after it.
+func selectRank(values []float64, rank int) float64 {
+	for len(values) > 1 {
+		pivot, i, j := values[rand.IntN(len(values))], 0, len(values)-1
+		for i <= j {
+			for values[i] < pivot {
+				i++
+			}
+			for values[j] > pivot {
+				j--
+			}
+			if i <= j {
+				values[i], values[j] = values[j], values[i]
+				i, j = i+1, j-1
+			}
+		}
+		switch {
+		case rank <= j:
+			values = values[:j+1]
+		case rank >= i:
+			values, rank = values[i:], rank-i
+		default:
+			return pivot
+		}
+	}
+	return values[0]
 }

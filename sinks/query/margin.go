@@ -37,5 +37,10 @@ func (r *runner) margin(a *aggregate, c *cell, cells []cell) expr.Value {
 		mean, _ := all.sumOrMean(mean).Float()
 		variance = (c.squares + c.weight*(c.total-mean)*(c.total-mean)) / (all.weight * all.weight)
 	}
-	return expr.OfFloat(deviationsFor95 * math.Sqrt(variance))
+	// The variance is itself an estimate, and a poor one from few or skewed values. This is near Student's t at a quarter of the records.
+	widening := 1 + 4.8/float64(max(c.low, 1))
+	if a.function == marginOfCount {
+		widening = 1 + 1/float64(max(c.low, 1))
+	}
+	return expr.OfFloat(deviationsFor95 * widening * math.Sqrt(variance))
 }

@@ -154,7 +154,10 @@ func (e *Engine) takeInTime(record *ringbuf.Record) {
 	if micros < s.watermark {
 		e.noteLate(micros)
 	}
-	watermark := max(s.watermark, s.steps.Over()+1)
+	watermark := s.watermark
+	if over := s.steps.Over(); over != steps.None {
+		watermark = max(watermark, over+1)
+	}
 	if micros <= watermark && len(s.held) == 0 || micros <= s.watermark {
 		e.giveAt(micros, max(micros, s.watermark))
 		e.advance(watermark)

@@ -15,6 +15,9 @@ import (
 // DefaultIdle is the Idle of a [Clock] that has none.
 const DefaultIdle = 10 * time.Second
 
+// gathering is how long the first source of a live stream waits for the others to appear.
+const gathering = time.Second
+
 // Clock follows a stream's time, and says which steps are over.
 //
 // Each source of order has a mark, the newest time that it has reached. A step is over when the lowest mark
@@ -34,6 +37,7 @@ type Clock struct {
 	now           time.Duration // on the wall clock; 0 for input that has none
 	heardAt       time.Duration
 	refusedUntil  time.Duration
+	gatheredAt    time.Duration
 }
 
 // Begin comes before the records of a batch, and End after them. The batch is nil for a tick.
@@ -69,6 +73,9 @@ func (c *Clock) follows(origin uint64) bool {
 func (c *Clock) Observe(micros int64, record *ringbuf.Record, key []byte) {
 	if !c.started {
 		c.started, c.newest, c.furthest = true, None, None
+		if c.Senders != nil && !c.ByArrival && (c.ByKey || record.Origin != 0) {
+			c.gatheredAt = record.Arrival + gathering
+		}
 	}
 	c.furthest, c.now, c.heardAt = max(c.furthest, micros), max(c.now, record.Arrival), max(c.heardAt, record.Arrival)
 	if c.follows(record.Origin) {
@@ -113,7 +120,7 @@ func (c *Clock) slowest() *source {
 func (c *Clock) Over() int64 {
 	mark := c.now.Microseconds()
 	switch slowest := c.slowest(); {
-	case c.inBatch && c.ByKey: // a key that is further behind may yet come in it
+	case c.inBatch && c.ByKey, c.now < c.gatheredAt: // a source that is further behind may yet come
 		return None
 	case slowest != nil:
 		mark = slowest.Mark

@@ -9,6 +9,8 @@ const (
 	// Sources beyond maxSources share one mark, as do keys that begin alike for maxKeyBytes.
 	maxSources, maxKeyBytes = 20_000, 200
 	sourceBytes             = 160 + maxKeyBytes
+	// Arrival times are coarse, and clocks differ.
+	usualSkew = time.Second
 )
 
 // Source is a source of order. Snapshots store it by its field names.
@@ -82,11 +84,11 @@ func (h *sources) add(from Source) *source {
 // observe returns the source's mark. A lone record from the future leaves that alone; a run of them takes it as far as the clock.
 func (h *sources) observe(s *source, micros int64, arrival time.Duration) int64 {
 	wasAhead := s.Ahead
-	s.Ahead, s.Arrival, s.HeardAt = arrival != 0 && micros > arrival.Microseconds(), arrival, max(s.HeardAt, arrival)
+	s.Ahead, s.Arrival, s.HeardAt = arrival != 0 && micros > (arrival+usualSkew).Microseconds(), arrival, max(s.HeardAt, arrival)
 	if s.Ahead && !wasAhead {
 		return s.Mark
-	} else if s.Ahead {
-		micros = arrival.Microseconds()
+	} else if arrival != 0 {
+		micros = min(micros, arrival.Microseconds())
 	}
 	if micros > s.Mark {
 		s.Mark = micros

@@ -49,6 +49,9 @@ func New(timeField, timeUnit string, memoryBytes int) (*Sorter, error) {
 // Add copies records that each end in a newline.
 func (s *Sorter) Add(lines []byte) error {
 	start := len(s.lines)
+	if start > blockBytes && cap(s.lines) < s.memoryBytes { // growing step by step would cost more than the sort
+		s.lines, s.entries = slices.Grow(s.lines, s.memoryBytes), slices.Grow(s.entries, s.memoryBytes/entryBytes/2)
+	}
 	s.lines = append(s.lines, lines...)
 	for line := range bytes.Lines(lines) {
 		micros, _ := s.timeOf(line) // sort deals with it

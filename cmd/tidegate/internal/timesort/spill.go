@@ -43,12 +43,15 @@ func (s *spill) add(records iter.Seq2[int64, []byte]) (err error) {
 		_ = os.Remove(s.file.Name()) // where an open file can lose its name, even a kill leaves nothing
 	}
 	out := s2.NewWriter(s.file, s2.WriterBlockSize(blockBytes), s2.WriterConcurrency(1))
-	var head []byte
+	var block []byte
 	for micros, line := range records {
-		head = binary.AppendUvarint(binary.AppendVarint(head[:0], micros), uint64(len(line)))
-		_, _ = out.Write(head) // Close reports it
-		_, _ = out.Write(line)
+		block = append(binary.AppendUvarint(binary.AppendVarint(block, micros), uint64(len(line))), line...)
+		if len(block) >= blockBytes {
+			_, _ = out.Write(block) // Close reports it
+			block = block[:0]
+		}
 	}
+	_, _ = out.Write(block)
 	r := &run{number: len(s.runs), start: s.size}
 	if err = out.Close(); err == nil {
 		s.size, err = s.file.Seek(0, io.SeekCurrent)

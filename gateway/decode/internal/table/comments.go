@@ -3,6 +3,7 @@ package table
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"slices"
 )
 
@@ -16,20 +17,28 @@ func (r *Reader) SetAsideComment(row Row) bool {
 	return true
 }
 
-// WithCommentedHeader puts the last comment before the rows that follow it, if it is their header:
-// it is as wide as the first of them, and that one holds values, or it is a lone line such as #id,name.
-func (r *Reader) WithCommentedHeader(rows []Row) []Row {
+// WithCommentedHeader puts the last comment before the rows that follow it, if it is their header: it is as wide as the first of them,
+// does not read like prose, and either that row holds values, or it is a lone line such as #id,name. doubt says so if it may be otherwise.
+func (r *Reader) WithCommentedHeader(rows []Row) (_ []Row, doubt string) {
 	comment := r.lastComment
 	if r.comments == 0 || comment.Problem != nil || len(rows) == 0 {
-		return rows
+		return rows, ""
 	}
 	separator := orComma(r.Detect(comment.Text, rows[0].Text))
 	above, below := r.shape(comment.Text, separator), r.shape(rows[0].Text, separator)
-	prose := r.comments > 1 || bytes.HasPrefix(comment.Text, []byte("# "))
-	if above.used < below.used || above.used > below.cells || below.values == 0 && prose {
-		return rows
+	spaced := []byte{byte(separator), ' '}
+	switch {
+	case above.used < below.used, above.used > below.cells, bytes.Contains(comment.Text, spaced) && !bytes.Contains(rows[0].Text, spaced):
+		return rows, ""
+	case below.values == 0 && (r.comments > 1 || bytes.HasPrefix(comment.Text, []byte("# "))):
+		if above.values == 0 && above.used > 1 {
+			doubt = fmt.Sprintf("line %d is taken for a comment; if it is the header, remove its #", comment.Line)
+		}
+		return rows, doubt
+	case below.values == 0 || above.values > 0:
+		doubt = fmt.Sprintf("line %d is taken for the header; if it is a comment, remove it", comment.Line)
 	}
-	return slices.Concat([]Row{comment}, rows)
+	return slices.Concat([]Row{comment}, rows), doubt
 }
 
 // OnlyComments is for input that had no other row. Several such lines may be data.

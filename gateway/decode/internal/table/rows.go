@@ -145,7 +145,7 @@ type span struct {
 }
 
 func (r *Reader) scan(oneLine bool) (s span) {
-	state, watch := atCellStart, quoteWatch{wanted: r.width}
+	state, watch := atCellStart, quoteWatch{wanted: r.width, tabs: r.Separator == '\t'}
 	for ; state != broken && s.size <= r.MaxRowBytes && r.has(s.size); s.size++ {
 		c := r.buffer[r.start+s.size]
 		if c == '\r' || c == '\n' {

@@ -150,10 +150,7 @@ func (c *Compiler) operator(n *syntax.Node, args []term) term {
 		apply = casts[n.Type]
 		if n.Type == syntax.Integer && args[0].isConstant {
 			// A literal such as 2.5 is a decimal, whose half rounds away from zero.
-			apply = func(v Value) Value { return toInteger(round(v, OfInt(0))) }
-			if !args[0].eval().isNumber() {
-				apply = toInteger
-			}
+			apply = func(v Value) Value { return toInteger(round(v.Number(), OfInt(0))) }
 		}
 		return c.converted(args[0], castNames[n.Type], apply)
 	default:

@@ -137,7 +137,7 @@ func toDouble(v Value) Value { return OfFloat(v.Number().real()) }
 
 func toInteger(v Value) Value {
 	if v.Kind == Text {
-		v = round(v.Number(), OfInt(0))
+		v = v.Number()
 	}
 	if v.Kind == Int || v.Kind == Bool {
 		return OfInt(v.Int())
