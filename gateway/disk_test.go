@@ -226,3 +226,11 @@ func TestASpoolKeepsNoListOfItsRecordsAndTheirClasses(t *testing.T) {
 		}
 	})
 }
+
+func TestNothingIsAcknowledgedIntoADeletedJournal(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "data")
+	g := start(t, Config{HTTPAddr: "127.0.0.1:0", DataDir: dir, Overflow: OverflowSpool, Lanes: lanesOf(down(nil))})
+	ingest(t, g, "{}\n")
+	eventually(t, "the folder is gone", func() bool { return os.RemoveAll(dir) == nil })
+	call(t, g, "POST", "/", strings.NewReader("{}")).want(t, 503)
+}

@@ -163,8 +163,10 @@ func (f *configFile) values(flag cli.Flag, node *yaml.Node) (values []string, er
 			for pair := range slices.Chunk(item.Content, 2) {
 				values = append(values, pair[0].Value+": "+resolved(pair[1]).Value)
 			}
-		case item.Kind != yaml.ScalarNode || item.Value == "":
+		case item.Kind != yaml.ScalarNode:
 			return nil, errors.New("it takes a single value")
+		case item.Value == "":
+			return nil, errors.New("it is empty; give a value, or remove the line")
 		case isToggle:
 			text, err := expand(name, item.Value)
 			if err != nil {

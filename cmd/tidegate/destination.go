@@ -19,22 +19,29 @@ func destinationOf(address string) string {
 }
 
 // setDestinations ties what a data folder holds for a sink to its address, unless it has a name of its own.
-// Sinks with one address differ by their routing and headers, and failing that by their order.
+// Sinks with one address differ by their routing and headers, then by their credentials, and failing that by their order.
 func setDestinations(all []sinkSettings) {
-	users, uses := map[string]int{}, map[string]int{}
-	for _, sink := range all {
-		if !sink.named {
-			users[destinationOf(sink.address)]++
+	for _, detail := range []func(sinkSettings) string{
+		func(s sinkSettings) string { return destinationOf(s.address) },
+		func(s sinkSettings) string {
+			return fmt.Sprintf("\n%q %q %q %q", s.From, s.Where, s.Select, slices.DeleteFunc(slices.Clone(s.headers), secretHeader.MatchString))
+		},
+		func(s sinkSettings) string { return fmt.Sprintf("\n%q %q", s.address, s.headers) },
+	} {
+		users := map[string]int{}
+		for _, sink := range all {
+			users[sink.Destination]++
+		}
+		for i, sink := range all {
+			if !sink.named && (sink.Destination == "" || users[sink.Destination] > 1) {
+				all[i].Destination += detail(sink)
+			}
 		}
 	}
+	uses := map[string]int{}
 	for i, sink := range all {
-		if sink.named {
-			continue
+		if !sink.named {
+			all[i].Destination = unique(uses, sink.Destination)
 		}
-		destination := destinationOf(sink.address)
-		if users[destination] > 1 {
-			destination += fmt.Sprintf("\n%q %q %q %q", sink.From, sink.Where, sink.Select, slices.DeleteFunc(slices.Clone(sink.headers), secretHeader.MatchString))
-		}
-		all[i].Destination = unique(uses, destination)
 	}
 }

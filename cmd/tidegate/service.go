@@ -3,6 +3,7 @@ package main
 import (
 	"net"
 	"slices"
+	"strings"
 
 	"github.com/coreos/go-systemd/v22/daemon"
 )
@@ -30,6 +31,12 @@ func (p port) moveTo(addr string) {
 // assignSockets points each port at its socket: by name, else by port number, else in order.
 func assignSockets(sockets []socket, ports []port) (listeners []net.Listener, _ error) {
 	sockets, ports = slices.Clone(sockets), slices.Clone(ports)
+	for i, s := range sockets {
+		named := slices.ContainsFunc(ports, func(p port) bool { return p.name == s.name })
+		if named && slices.ContainsFunc(sockets[:i], func(other socket) bool { return other.name == s.name }) || !named && strings.HasPrefix(s.name, "tcp-") && !strings.HasSuffix(s.name, ".socket") {
+			return nil, usagef("no listener is left for the activated socket named %q; give each a FileDescriptorName= of its own: http, tcp or tcp-STREAM", s.name)
+		}
+	}
 	for _, belongs := range []func(socket, port) bool{
 		func(s socket, p port) bool { return s.name == p.name },
 		func(s socket, p port) bool { return portNumber(s.Addr().String()) == portNumber(*p.addr) },

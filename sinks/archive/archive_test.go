@@ -248,3 +248,21 @@ func BenchmarkFirstBatch(b *testing.B) {
 		check(b, w.Close())
 	}
 }
+
+func TestAnEmptiedFolderBecomesAnArchiveAgain(t *testing.T) {
+	config := Config{Dir: filepath.Join(t.TempDir(), "a")}
+	w, err := NewWriter(config)
+	check(t, err)
+	check(t, os.RemoveAll(config.Dir))
+	check(t, w.Process(t.Context(), batchOf("{}\n")))
+	check(t, w.Close())
+	if paths, _, err := Files(config.Dir, "", time.Time{}, time.Time{}); len(paths) != 1 {
+		t.Error(paths, err)
+	}
+}
+
+func TestRecordsFromTheFarFutureGoFirst(t *testing.T) {
+	config := Config{Dir: t.TempDir(), TimeField: "t", MaxBytes: 1000}
+	write(t, config, append(slices.Repeat([]string{`{"t":"2999-01-01"}` + "\n"}, 100), slices.Repeat([]string{`{"t":"2020-01-01"}` + "\n"}, 2)...)...)
+	wantContents(t, filepath.Join(config.Dir, "2020-01-01T00"+extension), strings.Repeat(`{"t":"2020-01-01"}`+"\n", 2))
+}

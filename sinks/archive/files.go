@@ -148,7 +148,11 @@ func (f *files) keepToCap() error {
 	if f.totalBytes <= f.maxBytes {
 		return nil
 	}
-	for oldest := slices.SortedFunc(maps.Keys(f.parts), part.compare); f.totalBytes > f.maxBytes; oldest = oldest[1:] {
+	oldest, tomorrow := slices.SortedFunc(maps.Keys(f.parts), part.compare), time.Now().Add(24*time.Hour)
+	if i := slices.IndexFunc(oldest, func(p part) bool { return p.hour.After(tomorrow) }); i > 0 { // a wrong clock must not crowd out the present
+		oldest = slices.Concat(oldest[i:], oldest[:i])
+	}
+	for ; f.totalBytes > f.maxBytes; oldest = oldest[1:] {
 		if err := f.drop(oldest[0], max(f.totalBytes-f.maxBytes, f.partBytes())); err != nil {
 			return err
 		}

@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -100,6 +102,14 @@ func NewWriter(config Config) (w *Writer, err error) {
 
 // Process appends the batch. After an error none of it is in the archive, so it can be tried again.
 func (w *Writer) Process(_ context.Context, batch *ringbuf.Batch) error {
+	if _, err := os.Stat(filepath.Join(w.config.Dir, manifestName)); errors.Is(err, fs.ErrNotExist) { // the folder has been emptied
+		_ = w.files.lock.Close()
+		fresh, err := openFiles(w.config)
+		if err != nil {
+			return err
+		}
+		w.files = fresh
+	}
 	w.date(batch)
 	defer clear(w.dated)
 	err := w.appendDated()

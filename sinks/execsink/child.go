@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -28,6 +29,7 @@ type child struct {
 	exited  chan struct{} // closed once exit is set and the acks are counted
 	exit    error
 	crashed bool
+	killed  atomic.Bool
 }
 
 func (s *Sink) spawn() (*child, error) {
@@ -88,6 +90,7 @@ func (s *Sink) write(c *child, batch *ringbuf.Batch) error {
 
 // kill closes the pipe second, so that the child does not live to take half a line for a whole one.
 func (c *child) kill() {
+	c.killed.Store(true)
 	c.signal(syscall.SIGKILL)
 	_ = c.stdin.Close()
 }
@@ -107,18 +110,28 @@ func (c *child) signal(signal syscall.Signal) {
 	}
 }
 
-func (c *child) stop(grace time.Duration) {
-	endInput := func() {
+// stop reports whether the child ended by itself within patience.
+func (c *child) stop(patience, grace time.Duration) bool {
+	go func() {
 		c.writing.Lock()
 		defer c.writing.Unlock()
 		_ = c.stdin.Close()
+	}()
+	if c.exitsWithin(patience) {
+		return true
 	}
-	for _, step := range []func(){func() { go endInput() }, func() { c.signal(syscall.SIGTERM) }, c.kill} {
-		step()
-		select {
-		case <-c.exited:
-			return
-		case <-time.After(grace):
-		}
+	if c.signal(syscall.SIGTERM); !c.exitsWithin(grace) {
+		c.kill()
+		c.exitsWithin(grace)
+	}
+	return false
+}
+
+func (c *child) exitsWithin(patience time.Duration) bool {
+	select {
+	case <-c.exited:
+		return true
+	case <-time.After(patience):
+		return false
 	}
 }

@@ -3,6 +3,7 @@ package execsink
 import (
 	"bytes"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/tidegate/tidegate/ringbuf"
@@ -14,6 +15,10 @@ const (
 	// A program that takes nothing of a replay for so long hangs.
 	replayPatience = 30 * time.Second
 	replayPiece    = 4 << 10
+	// So many children may end over the first record that they get, as in an outage, before that record is blamed.
+	maxFalseStarts = 10
+	// A child has so many times the usual grace for the records that it holds at the end.
+	lastWorkGraces = 8
 )
 
 var errReplaying = errors.New("it is being given its last records again")
@@ -22,6 +27,7 @@ var errReplaying = errors.New("it is being given its last records again")
 type stretch struct {
 	lines        []byte
 	repeatedUpTo int // in lines: these have been given to two children
+	falseStarts  int
 }
 
 func (s *stretch) add(batch *ringbuf.Batch) {
@@ -82,12 +88,55 @@ func (s *Sink) replay(c *child) (whole bool) {
 		s.recent.repeatedUpTo = len(lines)
 		return whole
 	}
-	s.recent.forget(given)
-	if !whole && given > 0 {
-		s.log.Error().Msg("the job has ended three times over one record, which is passed over though it counts as processed; with --exec-ack it would be refused")
+	if s.recent.settle(given, whole) {
+		s.log.Error().Msg("the job keeps ending over one record, which is passed over though it counts as processed; with --exec-ack it would be refused")
 	}
-	s.recent.repeatedUpTo = len(s.recent.lines)
 	return whole
+}
+
+// settle follows a careful replay in which a child read so many bytes. A child that has outlived no record says nothing against the one that it read.
+func (s *stretch) settle(given int, whole bool) (passedOver bool) {
+	defer func() { s.repeatedUpTo = len(s.lines) }()
+	last := lineStart(s.lines, given-1)
+	if s.falseStarts++; last == 0 && s.falseStarts < maxFalseStarts {
+		s.lines = append(s.lines, s.lines[:given]...)
+		s.forget(given)
+		return false
+	}
+	s.falseStarts, s.lines = 0, slices.Delete(s.lines, last, given)
+	s.forget(lineStart(s.lines, last-1)) // one that did no harm stays, to show that the next child works
+	return given > 0 && (!whole || last == 0)
+}
+
+// finish ends the last child, which is nil if it could not be started. Without acks, one that crashes has a successor for its last records.
+func (s *Sink) finish(c *child) {
+	holdsRecords := false
+	if s.calls.TryLock() { // else it hangs
+		holdsRecords = !s.ack && len(s.recent.lines) > 0
+		s.calls.Unlock()
+	}
+	if !holdsRecords {
+		if c != nil {
+			c.stop(s.grace, s.grace)
+		}
+		return
+	}
+	patience := lastWorkGraces * s.grace
+	ended := c != nil && c.stop(patience, s.grace)
+	if ended && c.crashed && !c.killed.Load() {
+		var err error
+		if c, err = s.spawn(); err == nil {
+			hung := time.AfterFunc(patience, c.kill)
+			defer hung.Stop()
+			s.calls.Lock()
+			defer s.calls.Unlock()
+			s.replay(c)
+		}
+		ended = err == nil && c.stop(patience, s.grace)
+	}
+	if !ended || c.crashed {
+		s.log.Error().Msg("the job failed or had to be ended at shutdown, so its last records, which count as processed, may not have been worked on; --exec-ack prevents that")
+	}
 }
 
 // awaitRead reports whether the child has emptied the pipe. Where that cannot be seen, it is taken to have.

@@ -3,9 +3,11 @@
 package execsink
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -17,6 +19,7 @@ func TestARestartedProgramGetsTheLastRecordsAgain(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct{ dies, lacks string }{
 		"once":            {`[ $n = 3 ] && mkdir $0.died 2>/dev/null`, ""},
+		"in an outage":    {`{ mkdir $0.1 || mkdir $0.2 || mkdir $0.3 || mkdir $0.4; } 2>/dev/null`, ""},
 		"over one record": {`[ $n = 3 ]`, "3"},
 	} {
 		done := filepath.Join(t.TempDir(), "done")
@@ -30,7 +33,7 @@ func TestARestartedProgramGetsTheLastRecordsAgain(t *testing.T) {
 			t.Fatal(err)
 		}
 		var text []byte
-		for giveUp := time.Now().Add(time.Minute); !strings.Contains(string(text), "5") && time.Now().Before(giveUp); time.Sleep(5 * time.Millisecond) {
+		for giveUp := time.Now().Add(time.Minute); !hasAll(string(text), c.lacks) && time.Now().Before(giveUp); time.Sleep(5 * time.Millisecond) {
 			text, _ = os.ReadFile(done)
 		}
 		_ = sink.Close()
@@ -39,6 +42,23 @@ func TestARestartedProgramGetsTheLastRecordsAgain(t *testing.T) {
 				t.Errorf("dying %s, it worked on %q", name, text)
 			}
 		}
+	}
+}
+
+func hasAll(text, except string) bool {
+	return !slices.ContainsFunc(strings.Fields("1 2 3 4 5"), func(n string) bool { return n != except && !strings.Contains(text, n) })
+}
+
+func TestAProgramThatCrashesAtTheEndGetsItsRecordsAgain(t *testing.T) {
+	t.Parallel()
+	done := filepath.Join(t.TempDir(), "done")
+	sink, err := New(fmt.Sprintf(`sh -c 'all=$(cat); mkdir $0.died 2>/dev/null && exit 1; echo $all >$0' %s`, done), Options{})
+	if err != nil || sink.Start() != nil {
+		t.Fatal(err)
+	}
+	err = errors.Join(sink.Process(t.Context(), &ringbuf.Batch{Runs: []ringbuf.Run{{Lines: []byte("1\n2\n"), Count: 2}}}), sink.Close())
+	if text, _ := os.ReadFile(done); err != nil || string(text) != "1 2\n" {
+		t.Errorf("it worked on %q: %v", text, err)
 	}
 }
 

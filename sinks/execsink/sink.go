@@ -132,7 +132,7 @@ func (s *Sink) supervise(first chan<- error) {
 			began := time.Now()
 			select {
 			case <-s.closing:
-				running.stop(s.grace)
+				s.finish(running)
 				return
 			case <-running.exited:
 			}
@@ -146,9 +146,7 @@ func (s *Sink) supervise(first chan<- error) {
 		s.log.Warn().Err(err).Stringer("restart_in", pause).Msg("the job is not running")
 		select {
 		case <-s.closing:
-			if !s.ack {
-				s.log.Error().Msg("the job is not running at shutdown, so its last records, which count as processed, may not have been worked on")
-			}
+			s.finish(running)
 			return
 		case <-time.After(pause):
 		}
@@ -253,8 +251,8 @@ func (s *Sink) deliver(ctx context.Context, running *child, batch *ringbuf.Batch
 	return s.awaitAcks(ctx, running, confirmed, batch.Bytes())
 }
 
-// Close ends the child's input, then asks the child to stop, then kills it,
-// with two seconds between the steps. It ends a Process call that hangs.
+// Close ends the child's input, then asks the child to stop, then kills it, with two seconds between the steps.
+// A child without acks first has 16 s for the records that it holds. It ends a Process call that hangs.
 func (s *Sink) Close() error {
 	s.mutex.Lock()
 	if !errors.Is(s.down, errClosed) {

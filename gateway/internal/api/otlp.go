@@ -11,8 +11,10 @@ import (
 	"github.com/valyala/fasthttp"
 
 	"github.com/tidegate/tidegate/gateway/decode"
+	"github.com/tidegate/tidegate/gateway/internal/intake"
 	"github.com/tidegate/tidegate/gateway/internal/otlp"
 	"github.com/tidegate/tidegate/gateway/internal/web"
+	"github.com/tidegate/tidegate/gateway/stats"
 )
 
 // Values of google.rpc.Code.
@@ -33,9 +35,13 @@ func (h *handlers) handleOTLP(ctx *fasthttp.RequestCtx) {
 		restateAsOTLP(ctx, otlp.JSON{})
 		return
 	}
-	receipt, err := h.admitRequest(ctx, func(body io.Reader, options decode.Options, out decode.Output) error {
+	read, err := intake.InCharset(charsetOf(ctx), func(body io.Reader, options decode.Options, out decode.Output) error {
 		return otlp.Read(body, encoding, options, out)
 	})
+	var receipt stats.Receipt
+	if err == nil {
+		receipt, err = h.admitRequest(ctx, read)
+	}
 	if err != nil {
 		if errors.Is(err, otlp.ErrMalformed) {
 			web.Refuse(ctx, fasthttp.StatusBadRequest, err.Error())

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net/url"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/valyala/fasthttp"
 
@@ -31,6 +32,10 @@ func (h *handlers) handleNewQuery(ctx *fasthttp.RequestCtx, body []byte) {
 	var posted struct {
 		Name string `json:"name"`
 		SQL  string `json:"sql"`
+	}
+	if !utf8.Valid(body) {
+		web.Problem(ctx, fasthttp.StatusBadRequest, "the body is not UTF-8; send it as that")
+		return
 	}
 	decoder := json.NewDecoder(bytes.NewReader(body))
 	decoder.DisallowUnknownFields()

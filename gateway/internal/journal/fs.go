@@ -39,6 +39,15 @@ type realFile struct{ *os.File }
 
 func (f realFile) Size() (int64, error) { return f.Seek(0, io.SeekEnd) }
 
+// Sync fails for a file that has been deleted, since nothing in it will last.
+func (f realFile) Sync() error {
+	if err := f.File.Sync(); err != nil {
+		return err
+	}
+	_, err := os.Stat(f.Name())
+	return err
+}
+
 func (r realFS) MkdirAll(dir string) error {
 	parent := filepath.Dir(filepath.Clean(dir))
 	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) || parent == dir {
