@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -28,6 +29,7 @@ const maxIntakeGrace = 2 * time.Second
 type ports struct {
 	http        *web.Server
 	tcp         []*intake.Listener
+	udp         []*intake.Datagrams
 	intakes     []*intake.SourceIntake // those of Config.Sources
 	sources     sync.WaitGroup
 	stopSources context.CancelFunc
@@ -73,6 +75,14 @@ func (g *Gateway) listen() error {
 				c.Log.Warn().Str("tcp", listener.Addr()).Msg("anyone who can reach this address can send records; guard it with --token-file or --tls-client-ca")
 			}
 		}
+		for _, addr := range s.UDPAddrs {
+			listener, err := g.intake.ListenUDP(addr, g.targets[i])
+			if err != nil {
+				p.stopListeners(context.Background())
+				return fmt.Errorf("%w; give another address with --udp", err)
+			}
+			p.udp = append(p.udp, listener)
+		}
 	}
 	if most, cause := g.limit.Most(); most < c.MaxConnections {
 		c.Log.Info().Int("max_connections", most).Msgf("fewer connections than --max-connections are sure to fit; for more, raise %s", cause)
@@ -109,6 +119,9 @@ func (g *Gateway) openPorts() {
 	for _, listener := range p.tcp {
 		listener.Start()
 	}
+	for _, listener := range p.udp {
+		listener.Start()
+	}
 	var ctx context.Context
 	ctx, p.stopSources = context.WithCancel(context.Background())
 	for i, s := range g.config.Sources {
@@ -137,7 +150,22 @@ func (g *Gateway) TCPAddrOf(stream string) string {
 	return ""
 }
 
+// UDPAddrOf is the address of a stream's first UDP listener, or empty.
+func (g *Gateway) UDPAddrOf(stream string) string {
+	for _, listener := range g.ports.udp {
+		if listener.Stream() == stream {
+			return listener.Addr()
+		}
+	}
+	return ""
+}
+
 func (g *Gateway) logNamedPorts(line *zerolog.Event) {
+	for _, name := range g.config.streamNames() {
+		if addr := g.UDPAddrOf(name); addr != "" {
+			line.Str(strings.TrimSuffix("udp_"+name, "_"+DefaultStream), addr)
+		}
+	}
 	for _, name := range g.config.streamNames()[1:] {
 		if addr := g.TCPAddrOf(name); addr != "" {
 			line.Str("tcp_"+name, addr)
@@ -186,6 +214,9 @@ func (p *ports) stopListeners(grace context.Context) {
 		stopping.Go(func() { p.http.Stop(grace) })
 	}
 	for _, listener := range p.tcp {
+		stopping.Go(func() { listener.Stop(grace) })
+	}
+	for _, listener := range p.udp {
 		stopping.Go(func() { listener.Stop(grace) })
 	}
 	stopping.Wait()

@@ -15,6 +15,12 @@ func (g *Gateway) Stats() stats.Gateway {
 	}
 	s.MaxConnections, _ = g.limit.Most()
 	s.Sources = g.sourceStats()
+	if g.ports.http != nil {
+		s.RefusedRequests = g.ports.http.Refused()
+	}
+	for _, listener := range g.ports.udp {
+		s.UDPDropped += listener.Dropped()
+	}
 	lanes := g.allLanes()
 	stream.Hold(g.streams(), func(standings []stream.Standing) { // between commits, the lanes' ledgers agree with the streams'
 		for i, at := range standings {

@@ -23,9 +23,9 @@ var streamName = regexp.MustCompile(`^[a-z][a-z0-9_-]{0,63}$`)
 
 // Stream is one kind of record.
 type Stream struct {
-	Name     string
-	TCPAddrs []string
-	// AnonymousAddrs are those of its TCP listeners that ask for no token, though there is an [Access.TokenFile].
+	Name               string
+	TCPAddrs, UDPAddrs []string
+	// AnonymousAddrs are those of its listeners that ask for no token, though there is an [Access.TokenFile].
 	AnonymousAddrs []string
 	// Archive, if set, gets the stream's records through a lane named archive, or archive/NAME. The gateway closes it.
 	Archive sinks.Processor
@@ -91,6 +91,14 @@ func (c Config) validateStreams() error {
 		for _, addr := range s.TCPAddrs {
 			if err := checkAddr("--tcp", addr); err != nil {
 				return err
+			}
+		}
+		for _, addr := range s.UDPAddrs {
+			if err := checkAddr("--udp", addr); err != nil {
+				return err
+			}
+			if (c.Access.TokenFile != "" || c.Access.ClientCAFile != "") && !slices.Contains(s.AnonymousAddrs, addr) {
+				return fmt.Errorf("a datagram can show no token or certificate; to let anyone send to --udp %s, add --allow-anonymous %[1]s", addr)
 			}
 		}
 	}

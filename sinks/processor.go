@@ -3,7 +3,7 @@
 //
 // A processor is one method. It may also implement [Concurrent],
 // [BatchLimiter], [WindowReader], [Ticker], [Watermarked], [LossListener], [SampleListener], [MemoryUser],
-// [Stateful], [Freezer], [Credentialed], [Connected] and [io.Closer].
+// [Stateful], [Freezer], [Credentialed], [Connected], [Checker] and [io.Closer].
 //
 // Invariants:
 //
@@ -79,4 +79,9 @@ type Freezer interface {
 // Connected is a processor, or a source, that depends on a broker. /readyz fails while Ready does. Ready must not block.
 type Connected interface {
 	Ready() error
+}
+
+// Checker is a processor, or a source, that can try its server. Check is called in place of all else, and writes nothing there.
+type Checker interface {
+	Check(ctx context.Context) error
 }

@@ -3,11 +3,13 @@ package main
 import (
 	"fmt"
 	"net/url"
+	"strings"
 
 	"github.com/rs/zerolog"
 
 	"github.com/tidegate/tidegate/gateway"
 	"github.com/tidegate/tidegate/gateway/kafkasource"
+	"github.com/tidegate/tidegate/gateway/mqttsource"
 	"github.com/tidegate/tidegate/gateway/natssource"
 	"github.com/tidegate/tidegate/sinks"
 	"github.com/tidegate/tidegate/sinks/kafkaconn"
@@ -17,6 +19,8 @@ import (
 )
 
 var natsSchemes, kafkaSchemes = []string{"nats", "nats+tls"}, []string{"kafka", "kafka+tls"}
+
+const sourceForms = "nats://HOST:PORT/SUBJECT, kafka://HOST:PORT/TOPIC or mqtt://HOST:PORT/TOPIC"
 
 // setAsideForClient returns the buffer of one broker client, and takes it off the memory cap.
 func setAsideForClient(config *gateway.Config) (bytes int) {
@@ -63,8 +67,10 @@ func (s *serveSettings) addSources(config *gateway.Config) error {
 		case hasScheme(address, kafkaSchemes):
 			options := kafkaconn.Options{TLS: options.TLS, Log: options.Log}
 			named.Source, err = kafkasource.New(address, kafkasource.Options{Options: options, Group: s.group, MaxBytes: setAsideForClient(config)})
+		case hasScheme(address, []string{"mqtt", "mqtts"}):
+			named.Source, err = mqttsource.New(address, mqttsource.Options{TLS: options.TLS, Log: options.Log, Group: s.group, MaxBytes: setAsideForClient(config)})
 		default:
-			return usagef("--source %s is neither nats://HOST:PORT/SUBJECT nor kafka://HOST:PORT/TOPIC", named.Name)
+			return usagef("--source %s is none of %s", named.Name, sourceForms)
 		}
 		if err != nil {
 			return usageError{fmt.Errorf("--source %s: %w", named.Name, err)}
@@ -76,7 +82,7 @@ func (s *serveSettings) addSources(config *gateway.Config) error {
 
 // sourceName is the address with its topic or subject, and no credentials.
 func sourceName(address string) string {
-	if u, err := url.Parse(address); err == nil && u.Host != "" {
+	if u, err := url.Parse(strings.ReplaceAll(address, "#", "%23")); err == nil && u.Host != "" {
 		return hostOnly(address) + u.Path
 	}
 	return hostOnly(address)

@@ -17,6 +17,7 @@ type serveSettings struct {
 	gateway.Config
 	flags     flagSet
 	listeners []string
+	datagrams []string
 	anonymous []string
 	lateTo    string
 	names     []string
@@ -34,7 +35,6 @@ type serveSettings struct {
 func newServeSettings() *serveSettings {
 	s := &serveSettings{Config: gateway.Defaults()}
 	s.delivery.Deadline, s.delivery.Policy, s.delivery.Shed, s.delivery.MaxBatchBytes = s.Deadline, s.Policy, s.Shed, s.MaxBatchBytes
-	s.group = "tidegate"
 	s.HTTPAddr, s.delivery.Overflow = defaultHTTPAddr, s.Overflow
 	s.MaxMemoryBytes = defaultMemoryBytes()
 	s.declare(&s.flags)
@@ -45,10 +45,11 @@ func (s *serveSettings) declare(f *flagSet) {
 	f.list(&s.addresses, "sink", "deliver to `SINK`: "+sinkForms()+" (default: stdout, unless there is a skyline or a query)")
 	f.text(&s.HTTPAddr, "http", "listen for HTTP on `HOST:PORT`, or off")
 	f.list(&s.listeners, "tcp", "listen for records over TCP on `HOST:PORT`, or on STREAM=HOST:PORT for a named stream, or off (default: "+defaultTCPAddr+")")
+	f.list(&s.datagrams, "udp", "listen for records over UDP on `HOST:PORT`, or on STREAM=HOST:PORT for a named stream")
 	f.list(&s.names, "stream", "declare the stream `NAME`, beside events")
 	f.list(&s.Fields, "field", "give each record `NAME=VALUE`, where VALUE is header:X-Name, peer, arrival, topic or text:TEXT")
-	f.list(&s.sources, "source", "also take records from `URL`: nats://HOST:PORT/SUBJECT or kafka://HOST:PORT/TOPIC, with ?stream=NAME for a named stream")
-	f.text(&s.group, "group", "gateways with the same `NAME` split their sources between them")
+	f.list(&s.sources, "source", "also take records from `URL`: "+sourceForms+", with ?stream=NAME for a named stream")
+	f.text(&s.group, "group", "gateways with the same `NAME` split their sources between them (default: tidegate; for MQTT, none)")
 	declareFormat(f, &s.Format, &s.NoHeader, "by Content-Type, or json")
 	s.delivery.declare(f)
 	f.duration(&s.SinkTimeout, "sink-timeout", "give a call up as unconfirmed after `TIME`, or twice the deadline if that is longer")
@@ -60,7 +61,7 @@ func (s *serveSettings) declare(f *flagSet) {
 	s.queries.declare(f)
 	s.history.declare(f)
 	declareAccess(f, &s.Access)
-	f.list(&s.anonymous, "allow-anonymous", "ask for no token on the --tcp listener at `HOST:PORT`")
+	f.list(&s.anonymous, "allow-anonymous", "ask for no token on the --tcp or --udp listener at `HOST:PORT`")
 
 	f.category = "Durability"
 	f.path(&s.DataDir, "data-dir", "keep a journal and checkpoints in `DIR`, so that what is acknowledged survives a crash")

@@ -38,9 +38,9 @@ func (s *sinkSettings) declare(f *flagSet) {
 
 	f.category = "Delivery"
 	f.list(&s.headers, "sink-header", "add `'NAME: VALUE'` to the requests of HTTP sinks")
-	f.text(&s.http.Format, "sink-format", "HTTP sinks send `FORM`: ndjson, array, or single for one record to a request (default: ndjson)")
+	f.text(&s.http.Format, "sink-format", "HTTP sinks send `FORM`: ndjson, array, single for one record to a request, or influx for line protocol (default: ndjson)")
 	f.toggle(&s.http.Gzip, "sink-gzip", "HTTP sinks compress their requests")
-	f.text(&s.keyField, "sink-key", "NATS and Kafka sinks key each message by `FIELD`")
+	f.text(&s.keyField, "sink-key", "`FIELD` is the key of a NATS or Kafka message, or the id of an OpenSearch document")
 	f.toggle(&s.exec.Ack, "exec-ack", "exec sinks confirm each record with a line on their standard output")
 	f.toggle(&s.NoSplit, "no-split", "shed a refused batch whole, for a job that keeps a part of it")
 	f.text(&s.refusedTo, "refused-to", "send refused records and invalid input, each with the reason, to `SINK`")

@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -39,6 +40,9 @@ var sinkKinds = []sinkKind{
 	{[]string{"http", "https"}, "http(s)://…", hostOnly, httpSink},
 	{natsSchemes, "nats://…", hostOnly, natsSink},
 	{kafkaSchemes, "kafka://…", hostOnly, kafkaSink},
+	{clickHouseSchemes, "clickhouse://…", hostOnly, clickHouseSink},
+	{postgresSchemes, "postgres://…", hostOnly, postgresSink},
+	{openSearchSchemes, "opensearch://…", hostOnly, openSearchSink},
 }
 
 // sinkRequest is what a sink is built from.
@@ -99,8 +103,11 @@ func programOnly(address string) string {
 	return scheme + ":" + program
 }
 
+// datePart stands in an index's name, and is no escape.
+var datePart = regexp.MustCompile(`%[YmH]|%d\b`)
+
 func hostOnly(address string) string {
-	if u, err := url.Parse(address); err == nil && u.Host != "" {
+	if u, err := url.Parse(datePart.ReplaceAllString(address, "")); err == nil && u.Host != "" {
 		return u.Scheme + "://" + u.Host
 	}
 	return withoutSecrets(address)
@@ -119,14 +126,27 @@ func execSink(s sinkRequest) (sinks.Processor, error) {
 	return asUsage(execsink.New(s.argument, s.exec))
 }
 
-func httpSink(s sinkRequest) (_ sinks.Processor, err error) {
-	if s.http.Header, err = parseHeaders(s.headers); err != nil {
+func httpSink(s sinkRequest) (sinks.Processor, error) {
+	options, err := s.httpOptions()
+	if err != nil {
 		return nil, err
 	}
-	if s.http.TLS, err = s.client.tls(); err != nil {
-		return nil, err
+	return asUsage(httpsink.New(s.address, options))
+}
+
+func (s sinkRequest) httpOptions() (options httpsink.Options, err error) {
+	options = s.http
+	from := gateway.DefaultStream
+	if len(s.From) > 0 {
+		from = s.From[0]
 	}
-	return asUsage(httpsink.New(s.address, s.http))
+	if stream, err := streamNamed(s.gateway, from); err == nil { // the gateway reports one that is unknown
+		options.TimeField = stream.TimeField
+	}
+	if options.Header, err = parseHeaders(s.headers); err == nil {
+		options.TLS, err = s.client.tls()
+	}
+	return options, err
 }
 
 func parseHeaders(lines []string) (http.Header, error) {

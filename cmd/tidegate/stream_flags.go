@@ -67,27 +67,33 @@ func (s *serveSettings) addStreams(config *gateway.Config) (err error) {
 	for i := slices.Index(listeners, "off"); i >= 0; i = slices.Index(listeners, "off") { // it undoes those before it
 		listeners = listeners[i+1:]
 	}
-	for _, listener := range listeners {
+	overTCP := len(listeners)
+	listeners = slices.Concat(listeners, slices.DeleteFunc(slices.Clone(s.datagrams), func(addr string) bool { return addr == "off" }))
+	for i, listener := range listeners {
 		name, addr, named := strings.Cut(listener, "=")
 		if !named {
 			name, addr = gateway.DefaultStream, listener
 		}
 		stream, err := streamNamed(config, name)
-		if err != nil {
-			return usagef("--tcp %s: %v", listener, err)
+		switch {
+		case err != nil:
+			return usagef("the listener %s: %v", listener, err)
+		case i < overTCP:
+			stream.TCPAddrs = append(stream.TCPAddrs, addr)
+		default:
+			stream.UDPAddrs = append(stream.UDPAddrs, addr)
 		}
-		stream.TCPAddrs = append(stream.TCPAddrs, addr)
 		if slices.Contains(s.anonymous, addr) || slices.Contains(s.anonymous, listener) {
 			stream.AnonymousAddrs = append(stream.AnonymousAddrs, addr)
 		}
 	}
 	for _, addr := range s.anonymous {
 		if !slices.ContainsFunc(listeners, func(listener string) bool { return strings.HasSuffix("="+listener, "="+addr) }) {
-			return usagef("--allow-anonymous %s names no --tcp listener; there are %q", addr, listeners)
+			return usagef("--allow-anonymous %s names no --tcp or --udp listener; there are %q", addr, listeners)
 		}
 	}
 	if config.HTTPAddr == "" && len(listeners) == 0 && len(s.sources) == 0 {
-		return usagef("--http and --tcp are both off and there is no --source, so no record could come in")
+		return usagef("--http and --tcp are both off and there is no --udp or --source, so no record could come in")
 	}
 	return nil
 }

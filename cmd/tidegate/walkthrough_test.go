@@ -5,10 +5,7 @@ package main
 import (
 	"context"
 	"encoding/json"
-	"fmt"
 	"math"
-	"math/rand/v2"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -21,20 +18,12 @@ import (
 	"time"
 )
 
-// withFreePorts gives each loopback address in script a free port. They lie below the range
-// that the system hands out, so that none is taken before the page's command listens on it.
+// withFreePorts gives each loopback address in script a free port.
 func withFreePorts(t *testing.T, script string) string {
-	const firstPort, ports = 27000, 1000
-	swapped, untried := map[string]string{}, rand.Perm(ports)
+	swapped := map[string]string{}
 	return regexp.MustCompile(`127\.0\.0\.1:\d+`).ReplaceAllStringFunc(script, func(address string) string {
-		for ; swapped[address] == ""; untried = untried[1:] {
-			if len(untried) == 0 {
-				t.Fatalf("none of the %d ports from %d is free", ports, firstPort)
-			}
-			if listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", firstPort+untried[0])); err == nil {
-				swapped[address] = listener.Addr().String()
-				_ = listener.Close()
-			}
+		if swapped[address] == "" {
+			swapped[address] = "127.0.0.1:" + freePort(t)
 		}
 		return swapped[address]
 	})
@@ -42,16 +31,20 @@ func withFreePorts(t *testing.T, script string) string {
 
 // walkThrough runs a walk-through's shell blocks in one shell, in an empty folder, and gives what they printed.
 func walkThrough(t *testing.T, name string) (page, printed string) {
+	page = readDoc(t, "walkthroughs/"+name)
+	return page, runShellBlocks(t, page)
+}
+
+func runShellBlocks(t *testing.T, page string) (printed string) {
 	if _, err := exec.LookPath("curl"); err != nil {
 		t.Skip("curl is not installed")
 	}
-	page = readDoc(t, "walkthroughs/"+name)
 	script := withFreePorts(t, strings.Join(captures("(?s)```sh\n(.*?)```", page), ""))
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
 	shell := exec.CommandContext(ctx, "sh", "-ec", script)
 	shell.Dir = t.TempDir()
-	shell.Env = append(os.Environ(), "no_proxy=127.0.0.1", "PATH="+filepath.Dir(program)+":"+os.Getenv("PATH"))
+	shell.Env = append(os.Environ(), "no_proxy=127.0.0.1,localhost", "PATH="+filepath.Dir(program)+":"+os.Getenv("PATH"))
 	shell.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	shell.WaitDelay = 5 * time.Second // a process that the page leaves running holds the output open, and fails the test
 	out, err := shell.CombinedOutput()
@@ -67,7 +60,7 @@ func walkThrough(t *testing.T, name string) (page, printed string) {
 		t.Fatalf("%v\n%s", err, out)
 	}
 	t.Logf("%s", out)
-	return page, string(out)
+	return string(out)
 }
 
 // total adds up the numbers that end the lines which begin with pattern. There must be one.

@@ -24,16 +24,18 @@ const (
 	FormatCSV   Format = "csv" // with any of the usual separators
 	FormatTSV   Format = "tsv"
 	FormatLines Format = "lines" // plain text: each line that is not blank becomes {"message":…}
+	// FormatSyslog is RFC 5424 or RFC 3164, each message on a line or after its length.
+	FormatSyslog Format = "syslog"
 )
 
 // Formats lists the formats, for messages.
-const Formats = "json, lines, csv or tsv"
+const Formats = "json, lines, csv, tsv or syslog"
 
 const fileBufferBytes = 64 << 10
 
 var formatsByName = map[string]Format{
 	"json": FormatJSON, "ndjson": FormatJSON, "jsonl": FormatJSON, "csv": FormatCSV, "tsv": FormatTSV, "tab": FormatTSV,
-	"lines": FormatLines,
+	"lines": FormatLines, "syslog": FormatSyslog,
 }
 
 // ParseFormat reads a format's name, in any letter case. An empty name stays empty.
@@ -48,7 +50,7 @@ func ParseFormat(name string) (Format, error) {
 // Read decodes r to its end, as UTF-8 or as UTF-16 with its mark.
 func Read(r io.Reader, opts Options, out Output) error {
 	switch opts.Format {
-	case FormatLines:
+	case FormatLines, FormatSyslog:
 		return readLines(r, opts, out)
 	case FormatCSV:
 		return CSV(r, opts, CSVOptions{}, out)

@@ -6,8 +6,10 @@ import (
 	"cmp"
 	"errors"
 	"io"
+	"time"
 	"unicode/utf8"
 
+	"github.com/tidegate/tidegate/gateway/decode/internal/syslog"
 	"github.com/tidegate/tidegate/gateway/decode/internal/table"
 )
 
@@ -15,7 +17,7 @@ const messagePrefix, messageSuffix = `{"message":`, "}\n"
 
 var errUnfinishedLine = errors.New("input broke off inside a line; send it again")
 
-// linesDecoder wraps each line of plain text in a record.
+// linesDecoder makes a record of each line of plain text, or each syslog message.
 type linesDecoder struct {
 	opts   Options
 	out    Output
@@ -52,8 +54,14 @@ func (d *linesDecoder) Read(p []byte) (int, error) {
 func (d *linesDecoder) takeLine(text *bufio.Reader) error {
 	defer d.held.free(d.opts.Memory)
 	d.line++
+	next := func() ([]byte, error) { return text.ReadSlice('\n') }
+	if d.opts.Format == FormatSyslog {
+		if counted := countedFrame(text); counted != nil {
+			next = counted
+		}
+	}
 	for size := 0; ; {
-		piece, err := text.ReadSlice('\n')
+		piece, err := next()
 		more := errors.Is(err, bufio.ErrBufferFull)
 		if size += len(piece); more || size > len(piece) {
 			piece = piece[:min(len(piece), d.opts.MaxRecordBytes-len(d.held.bytes))]
@@ -85,6 +93,11 @@ func (d *linesDecoder) wrap(line []byte) {
 		line = bytes.ToValidUTF8(line, []byte("\uFFFD"))
 	}
 	size := len(messagePrefix) + table.StringBytes(line) + len(messageSuffix)
+	var parsed []byte
+	if d.opts.Format == FormatSyslog {
+		parsed = append(syslog.Append(make([]byte, 0, size+200), string(line), time.Now()), '\n')
+		size = len(parsed)
+	}
 	if size-len("\n") > d.opts.MaxRecordBytes {
 		d.report(tooLarge(d.opts.MaxRecordBytes), line)
 		return
@@ -96,7 +109,9 @@ func (d *linesDecoder) wrap(line []byte) {
 		d.err = cmp.Or(d.err, ErrMemory)
 		return
 	}
-	d.block.bytes = append(table.AppendString(append(d.block.bytes, messagePrefix...), line), messageSuffix...)
+	if d.block.bytes = append(d.block.bytes, parsed...); parsed == nil {
+		d.block.bytes = append(table.AppendString(append(d.block.bytes, messagePrefix...), line), messageSuffix...)
+	}
 	d.blockRecords++
 }
 

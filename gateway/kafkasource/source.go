@@ -78,6 +78,9 @@ func New(url string, opts Options) (*Source, error) {
 	return s, nil
 }
 
+// Check is for [sinks.Checker].
+func (s *Source) Check(ctx context.Context) error { return s.conn.Check(ctx) }
+
 // TakeCredentials is for [sinks.Credentialed].
 func (s *Source) TakeCredentials(from sinks.Credentialed) {
 	if fresh, ok := from.(*Source); ok {

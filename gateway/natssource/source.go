@@ -117,6 +117,9 @@ func (s *Source) Run(ctx context.Context, intake source.Intake) {
 	}
 }
 
+// Check is for [sinks.Checker].
+func (s *Source) Check(ctx context.Context) error { return s.target.Check(ctx) }
+
 // TakeCredentials is for [sinks.Credentialed].
 func (s *Source) TakeCredentials(from sinks.Credentialed) {
 	if fresh, ok := from.(*Source); ok {

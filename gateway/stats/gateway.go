@@ -5,19 +5,21 @@ import "github.com/tidegate/tidegate/gateway/queries"
 
 // Gateway is the answer of /v1/stats.
 type Gateway struct {
-	Received        uint64        `json:"received"`
-	Invalid         uint64        `json:"invalid"`
-	Rejected        uint64        `json:"rejected"`
-	Connections     int           `json:"connections"`
-	MaxConnections  int           `json:"max_connections"` // that are sure to fit
-	MemoryBytes     int           `json:"memory_bytes"`
-	MaxMemoryBytes  int           `json:"max_memory_bytes"`
-	LogLinesDropped uint64        `json:"log_lines_dropped"`
-	Disk            *Disk         `json:"disk,omitempty"`
-	Streams         []Stream      `json:"streams"`
-	Sources         []Source      `json:"sources,omitempty"`
-	Lanes           []Lane        `json:"lanes"`
-	Queries         queries.Stats `json:"queries"`
+	Received        uint64         `json:"received"`
+	Invalid         uint64         `json:"invalid"`
+	Rejected        uint64         `json:"rejected"`
+	Connections     int            `json:"connections"`
+	MaxConnections  int            `json:"max_connections"` // that are sure to fit
+	MemoryBytes     int            `json:"memory_bytes"`
+	MaxMemoryBytes  int            `json:"max_memory_bytes"`
+	LogLinesDropped uint64         `json:"log_lines_dropped"`
+	UDPDropped      uint64         `json:"udp_dropped"`
+	RefusedRequests map[int]uint64 `json:"refused_requests,omitempty"` // by status
+	Disk            *Disk          `json:"disk,omitempty"`
+	Streams         []Stream       `json:"streams"`
+	Sources         []Source       `json:"sources,omitempty"`
+	Lanes           []Lane         `json:"lanes"`
+	Queries         queries.Stats  `json:"queries"`
 
 	Usage
 }

@@ -21,6 +21,7 @@ const (
 	formatNDJSON format = iota
 	formatArray
 	formatSingle
+	formatInflux
 )
 
 func parseFormat(name string) (format, error) {
@@ -31,13 +32,18 @@ func parseFormat(name string) (format, error) {
 		return formatArray, nil
 	case "single":
 		return formatSingle, nil
+	case "influx":
+		return formatInflux, nil
 	}
-	return 0, fmt.Errorf("--sink-format %q is unknown: use ndjson, array or single", name)
+	return 0, fmt.Errorf("--sink-format %q is unknown: use ndjson, array, single or influx", name)
 }
 
 func (f format) contentType() string {
-	if f == formatNDJSON {
+	switch f {
+	case formatNDJSON:
 		return "application/x-ndjson"
+	case formatInflux:
+		return "text/plain; charset=utf-8"
 	}
 	return "application/json"
 }
@@ -90,24 +96,19 @@ func (a *arrayBody) Read(buffer []byte) (int, error) {
 	return start + filled, err
 }
 
-// compressor is pooled apart from its output, so that a slow job holds none.
-type compressor struct {
-	writer *gzip.Writer
-	chunk  [32 << 10]byte
-}
-
+// compressors are pooled apart from their output, so that a slow job holds none.
 var compressors = sync.Pool{New: func() any {
 	writer, _ := gzip.NewWriterLevel(nil, gzip.BestSpeed) // fails only for an unknown level
-	return &compressor{writer: writer}
+	return writer
 }}
 
 // compress works ahead of the request, since not every job takes a body of unknown length.
-func compress(plain io.Reader) ([]byte, error) {
-	c := compressors.Get().(*compressor)
-	defer compressors.Put(c)
+func compress(write func(io.Writer)) []byte {
+	writer := compressors.Get().(*gzip.Writer)
+	defer compressors.Put(writer)
 	var packed bytes.Buffer
-	c.writer.Reset(&packed)
-	_, err := io.CopyBuffer(c.writer, plain, c.chunk[:])
-	err = errors.Join(err, c.writer.Close())
-	return packed.Bytes(), err
+	writer.Reset(&packed)
+	write(writer)
+	_ = writer.Close() // memory takes all
+	return packed.Bytes()
 }

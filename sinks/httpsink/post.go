@@ -40,10 +40,7 @@ func (s *Sink) keyOf(runs ...ringbuf.Run) string {
 
 func (s *Sink) post(ctx context.Context, lent *loan, sizeBytes int, key string) error {
 	if s.gzip {
-		packed, err := compress(lent.open())
-		if err != nil {
-			return err
-		}
+		packed := compress(func(w io.Writer) { _, _ = io.Copy(w, lent.open()) })
 		lent, sizeBytes = loanOf(packed), len(packed)
 	}
 	defer lent.end()
@@ -51,24 +48,18 @@ func (s *Sink) post(ctx context.Context, lent *loan, sizeBytes int, key string) 
 	// The exchange outlasts the call, to read the body of the answer.
 	exchange, end := context.WithCancel(context.WithoutCancel(ctx))
 	defer context.AfterFunc(ctx, end)()
-	var connected atomic.Bool
 	link := s.currentLink()
-	trace := &httptrace.ClientTrace{GotConn: func(got httptrace.GotConnInfo) {
-		connected.Store(true)
-		link.patience.watch(exchange, got.Conn)
-	}}
-	request := link.template.WithContext(httptrace.WithClientTrace(exchange, trace))
+	request := link.template.WithContext(exchange)
 	request.ContentLength, request.Body, request.GetBody = int64(sizeBytes), lent.open(), lent.replay
 	if request.Header.Get(keyHeader) == "" {
 		request.Header = maps.Clone(request.Header)
 		request.Header.Set(keyHeader, key)
 	}
 
-	// Unlike a client, a bare transport follows no redirect and keeps the URL out of its errors.
-	reply, err := link.transport.RoundTrip(request) //nolint:bodyclose // discard does
+	reply, err := link.send(ctx, exchange, request) //nolint:bodyclose // discard does
 	if err != nil {
 		end()
-		return connectionError(ctx, err, connected.Load())
+		return err
 	}
 	answer := quote(reply, link.template, end)
 	if reply.Body == http.NoBody {
@@ -79,6 +70,25 @@ func (s *Sink) post(ctx context.Context, lent *loan, sizeBytes int, key string) 
 	if reply.StatusCode/100 == 2 {
 		return nil
 	}
+	return failure(reply, answer)
+}
+
+// send makes a request that lasts as long as exchange, for a call that lasts as long as ctx.
+func (l *link) send(ctx, exchange context.Context, request *http.Request) (*http.Response, error) {
+	var connected atomic.Bool
+	trace := &httptrace.ClientTrace{GotConn: func(got httptrace.GotConnInfo) {
+		connected.Store(true)
+		l.patience.watch(exchange, got.Conn)
+	}}
+	// Unlike a client, a bare transport follows no redirect and keeps the URL out of its errors.
+	reply, err := l.transport.RoundTrip(request.WithContext(httptrace.WithClientTrace(exchange, trace)))
+	if err != nil {
+		return nil, connectionError(ctx, err, connected.Load())
+	}
+	return reply, nil
+}
+
+func failure(reply *http.Response, answer string) error {
 	if answer != "" {
 		return &sinks.Quoted{Answer: answer, Err: statusError(reply)}
 	}

@@ -1,4 +1,4 @@
-// Package httpsink posts each batch to a job as NDJSON, as a JSON array, or record by record.
+// Package httpsink posts each batch to a job as NDJSON, as a JSON array, record by record, or as Influx line protocol.
 //
 //	2xx                                  confirmed
 //	408, 5xx                             an error to retry; a [sinks.RetryAfter] if the job names a pause
@@ -31,8 +31,10 @@ import (
 type Options struct {
 	// Header goes with every request. It may set Host, and replace Content-Type and User-Agent.
 	Header http.Header
-	// Format is "ndjson" (the default), "array", or "single" for one record to a request.
+	// Format is "ndjson" (the default), "array", "single" for one record to a request, or "influx".
 	Format string
+	// TimeField, if set, dates a record for a store, in place of its timestamp.
+	TimeField string
 	// Gzip compresses each request.
 	Gzip bool
 	// TLS is for https URLs; nil trusts the system's authorities.
@@ -45,6 +47,7 @@ type Sink struct {
 	keyPrefix string // tells this sink's sequence numbers from all others
 	format    format
 	gzip      bool
+	timeField string
 }
 
 // New checks url and opts, and connects to nothing yet. A user and password in
@@ -59,7 +62,10 @@ func New(url string, opts Options) (*Sink, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Sink{format: format, gzip: opts.Gzip, keyPrefix: rand.Text()}
+	if format == formatInflux {
+		template.URL.RawQuery = withoutPrecision(template.URL.RawQuery)
+	}
+	s := &Sink{format: format, gzip: opts.Gzip, timeField: opts.TimeField, keyPrefix: rand.Text()}
 	s.link.Store(newLink(template, opts.TLS, usualPatience))
 	return s, nil
 }
@@ -83,6 +89,8 @@ func (s *Sink) Process(ctx context.Context, batch *ringbuf.Batch) error {
 		return nil
 	case s.format == formatSingle:
 		return s.postEach(ctx, batch)
+	case s.format == formatInflux:
+		return s.postInflux(ctx, batch)
 	case s.format == formatArray:
 		// The opening bracket is the one byte more: commas and the closing one replace newlines.
 		return s.post(ctx, &loan{runs: batch.Runs, arrayOfBytes: sizeBytes}, sizeBytes+1, s.keyOf(batch.Runs...))
@@ -92,10 +100,7 @@ func (s *Sink) Process(ctx context.Context, batch *ringbuf.Batch) error {
 
 // MaxBatchRecords is the most records that one request holds, or 0 for no limit.
 func (s *Sink) MaxBatchRecords() int {
-	if s.format == formatSingle {
-		return 1
-	}
-	return 0
+	return map[format]int{formatSingle: 1, formatInflux: maxInfluxLines}[s.format]
 }
 
 // Concurrent reports that calls may overlap.

@@ -218,3 +218,13 @@ func (c *Conn) probe() error {
 	}
 	return nil
 }
+
+// Check is for [sinks.Checker], in place of Open. It makes no topic.
+func (c *Conn) Check(ctx context.Context) error {
+	defer c.Close()
+	_, err := c.Open()
+	if err == nil {
+		_, err = c.Session(ctx)
+	}
+	return err
+}

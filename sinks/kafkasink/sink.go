@@ -107,6 +107,9 @@ func (*Sink) Concurrent() bool { return true }
 // Ready fails while no broker answers or the topic is missing.
 func (s *Sink) Ready() error { return s.conn.Ready() }
 
+// Check is for [sinks.Checker].
+func (s *Sink) Check(ctx context.Context) error { return s.conn.Check(ctx) }
+
 // TakeCredentials is for [sinks.Credentialed].
 func (s *Sink) TakeCredentials(from sinks.Credentialed) {
 	if fresh, ok := from.(*Sink); ok {

@@ -101,3 +101,19 @@ func streamName(subject string) string {
 	sum := sha256.Sum256([]byte(subject))
 	return fmt.Sprintf("tidegate_%.32s_%x", unsafeInName.ReplaceAllString(subject, "_"), sum[:4])
 }
+
+// Check connects, and asks for JetStream. A stream that is missing is no fault, since the gateway makes it.
+func (t *Target) Check(ctx context.Context) error {
+	c, err := t.Connect()
+	if err != nil {
+		return err
+	}
+	defer c.Close()
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	if c.Wait(ctx) != nil {
+		return c.Ready()
+	}
+	_, err = c.streamNames(ctx)
+	return c.noStream(err)
+}

@@ -141,6 +141,9 @@ func unavailable(cause error) error {
 	return fmt.Errorf("%w: %w", sinks.ErrUnavailable, cause)
 }
 
+// Check is for [sinks.Checker].
+func (s *Sink) Check(ctx context.Context) error { return s.target.Check(ctx) }
+
 // TakeCredentials is for [sinks.Credentialed].
 func (s *Sink) TakeCredentials(from sinks.Credentialed) {
 	if fresh, ok := from.(*Sink); ok {

@@ -56,6 +56,9 @@ func (r *Rules) checkBrowser(ctx *fasthttp.RequestCtx) (message string) {
 		return "" // a browser names the origin of all but reads, and a page cannot stop it from naming a language
 	}
 	site := string(header.Peek("Sec-Fetch-Site"))
+	if len(origin) == 0 && site == "" && len(header.Peek("Sec-Fetch-Mode")) > 0 {
+		return "" // Node's fetch. A browser sends both headers or neither, and a page can set neither.
+	}
 	if (site == "cross-site" || site == "same-site") && string(header.Peek("Sec-Fetch-Mode")) != "navigate" {
 		return otherOrigin
 	}

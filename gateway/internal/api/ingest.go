@@ -31,7 +31,7 @@ func (h *handlers) handleIngest(ctx *fasthttp.RequestCtx) {
 		h.refuse(ctx, err)
 		return
 	}
-	receipt, err := h.admitTo(ctx, to, read)
+	receipt, err := h.admitTo(ctx, to, read, false)
 	switch {
 	case err != nil:
 		h.refuse(ctx, err)
@@ -50,15 +50,15 @@ func (h *handlers) handleIngest(ctx *fasthttp.RequestCtx) {
 }
 
 // admitRequest is for a protocol with a format of its own.
-func (h *handlers) admitRequest(ctx *fasthttp.RequestCtx, read intake.Reader) (stats.Receipt, error) {
+func (h *handlers) admitRequest(ctx *fasthttp.RequestCtx, read intake.Reader, swells bool) (stats.Receipt, error) {
 	to, err := h.targetOf(ctx)
 	if err != nil {
 		return stats.Receipt{}, err
 	}
-	return h.admitTo(ctx, to, read)
+	return h.admitTo(ctx, to, read, swells)
 }
 
-func (h *handlers) admitTo(ctx *fasthttp.RequestCtx, to *intake.Target, read intake.Reader) (stats.Receipt, error) {
+func (h *handlers) admitTo(ctx *fasthttp.RequestCtx, to *intake.Target, read intake.Reader, swells bool) (stats.Receipt, error) {
 	length := ctx.Request.Header.ContentLength()
 	var body io.Reader = http.NoBody
 	if stream := ctx.RequestBodyStream(); stream != nil {
@@ -68,6 +68,7 @@ func (h *handlers) admitTo(ctx *fasthttp.RequestCtx, to *intake.Target, read int
 	if err != nil {
 		return stats.Receipt{}, err
 	}
+	planned.Swells = swells
 	planned.Envelope = intake.Envelope{Header: &ctx.Request.Header, Peer: ctx.RemoteAddr()}
 	return h.Intake.Admit(to, planned, read)
 }
@@ -115,10 +116,7 @@ func (h *handlers) refuse(ctx *fasthttp.RequestCtx, err error) {
 		web.Refuse(ctx, fasthttp.StatusForbidden, err.Error())
 	case errors.Is(err, stream.ErrTooLarge):
 		web.Refuse(ctx, fasthttp.StatusRequestEntityTooLarge, err.Error())
-	case errors.Is(err, intake.ErrEncoding), errors.Is(err, intake.ErrCharset):
-		web.Refuse(ctx, fasthttp.StatusUnsupportedMediaType, err.Error())
-	case errors.Is(err, intake.ErrMessagePack):
-		h.invalidLog.Warn().Err(err).Stringer("sender", ctx.RemoteAddr()).Msg("a request was refused")
+	case errors.Is(err, intake.ErrEncoding), errors.Is(err, intake.ErrCharset), errors.Is(err, intake.ErrMessagePack):
 		web.Refuse(ctx, fasthttp.StatusUnsupportedMediaType, err.Error())
 	case errors.Is(err, decode.ErrNoHeader):
 		web.Refuse(ctx, fasthttp.StatusBadRequest, err.Error()+" (in a request, ?no-header)")

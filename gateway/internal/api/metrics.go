@@ -3,6 +3,7 @@ package api
 import (
 	"maps"
 	"slices"
+	"strconv"
 
 	"github.com/valyala/fasthttp"
 
@@ -28,6 +29,11 @@ func (h *handlers) handleMetrics(ctx *fasthttp.RequestCtx) {
 	page.Single("max_memory_bytes", "The memory cap.", float64(s.MaxMemoryBytes))
 	page.Single("cpu_share_ratio", "CPU use in the last second, over the cores that the process may use.", s.CPUShare)
 	page.Single("memory_share_ratio", "Memory in real use, over the cap.", s.MemoryShare)
+	page.Family("requests_refused_total", "Requests answered 400 or above, by status.")
+	for _, status := range slices.Sorted(maps.Keys(s.RefusedRequests)) {
+		page.Value("requests_refused_total", float64(s.RefusedRequests[status]), "status", strconv.Itoa(status))
+	}
+	page.Single("udp_dropped_total", "Datagrams for which a socket had no room.", float64(s.UDPDropped))
 	writeStreams(page, s.Streams)
 	writeSources(page, s.Sources)
 	writeLaneMetrics(page, s.Lanes)

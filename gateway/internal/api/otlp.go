@@ -7,7 +7,6 @@ import (
 	"mime"
 	"strings"
 
-	"github.com/tidwall/gjson"
 	"github.com/valyala/fasthttp"
 
 	"github.com/tidegate/tidegate/gateway/decode"
@@ -20,19 +19,24 @@ import (
 // Values of google.rpc.Code.
 const (
 	rpcInvalidArgument   = 3
+	rpcPermissionDenied  = 7
 	rpcResourceExhausted = 8
 	rpcUnavailable       = 14
+	rpcUnauthenticated   = 16
 )
 
+func otlpEncoding(ctx *fasthttp.RequestCtx) (_ otlp.Encoding, known bool) {
+	mediaType, _, _ := mime.ParseMediaType(string(ctx.Request.Header.ContentType()))
+	if mediaType == "application/x-protobuf" || mediaType == "application/protobuf" {
+		return otlp.Protobuf{}, true
+	}
+	return otlp.JSON{}, mediaType == "application/json"
+}
+
 func (h *handlers) handleOTLP(ctx *fasthttp.RequestCtx) {
-	var encoding otlp.Encoding = otlp.Protobuf{}
-	switch mediaType, _, _ := mime.ParseMediaType(string(ctx.Request.Header.ContentType())); mediaType {
-	case "application/x-protobuf", "application/protobuf":
-	case "application/json":
-		encoding = otlp.JSON{}
-	default:
+	encoding, known := otlpEncoding(ctx)
+	if !known {
 		web.Refuse(ctx, fasthttp.StatusUnsupportedMediaType, "set Content-Type to application/x-protobuf or application/json")
-		restateAsOTLP(ctx, otlp.JSON{})
 		return
 	}
 	read, err := intake.InCharset(charsetOf(ctx), func(body io.Reader, options decode.Options, out decode.Output) error {
@@ -40,15 +44,16 @@ func (h *handlers) handleOTLP(ctx *fasthttp.RequestCtx) {
 	})
 	var receipt stats.Receipt
 	if err == nil {
-		receipt, err = h.admitRequest(ctx, read)
+		receipt, err = h.admitRequest(ctx, read, true)
 	}
 	if err != nil {
 		if errors.Is(err, otlp.ErrMalformed) {
 			web.Refuse(ctx, fasthttp.StatusBadRequest, err.Error())
+		} else if errors.Is(err, otlp.ErrSwollen) {
+			web.Refuse(ctx, fasthttp.StatusRequestEntityTooLarge, err.Error())
 		} else {
 			h.refuse(ctx, err)
 		}
-		restateAsOTLP(ctx, encoding)
 		return
 	}
 	h.logInvalid(ctx, receipt)
@@ -61,11 +66,16 @@ func (h *handlers) handleOTLP(ctx *fasthttp.RequestCtx) {
 }
 
 // restateAsOTLP rewrites the refusal in ctx. Exporters drop a batch after 408 or 500, so those become 503.
-func restateAsOTLP(ctx *fasthttp.RequestCtx, encoding otlp.Encoding) {
+func restateAsOTLP(ctx *fasthttp.RequestCtx, cause string) {
+	encoding, _ := otlpEncoding(ctx)
 	code := rpcInvalidArgument
 	switch status := ctx.Response.StatusCode(); {
 	case status == fasthttp.StatusTooManyRequests || status == fasthttp.StatusRequestEntityTooLarge:
 		code = rpcResourceExhausted
+	case status == fasthttp.StatusUnauthorized:
+		code = rpcUnauthenticated
+	case status == fasthttp.StatusForbidden:
+		code = rpcPermissionDenied
 	case status == fasthttp.StatusRequestTimeout || status >= fasthttp.StatusInternalServerError:
 		code = rpcUnavailable
 		ctx.SetStatusCode(fasthttp.StatusServiceUnavailable)
@@ -74,5 +84,5 @@ func restateAsOTLP(ctx *fasthttp.RequestCtx, encoding otlp.Encoding) {
 		}
 	}
 	ctx.SetContentType(encoding.ContentType())
-	ctx.SetBody(encoding.Status(code, gjson.GetBytes(ctx.Response.Body(), "error").Str))
+	ctx.SetBody(encoding.Status(code, cause))
 }

@@ -6,7 +6,6 @@ import (
 
 	"github.com/valyala/fasthttp"
 
-	"github.com/tidegate/tidegate/gateway/internal/otlp"
 	"github.com/tidegate/tidegate/gateway/internal/web"
 )
 
@@ -17,7 +16,8 @@ func TestOTLPAsksForARetry(t *testing.T) {
 			ctx.Response.Header.Set("Retry-After", "1")
 		}
 		web.Refuse(&ctx, status, "later")
-		restateAsOTLP(&ctx, otlp.Protobuf{})
+		ctx.Request.Header.SetContentType("application/x-protobuf")
+		restateAsOTLP(&ctx, "later")
 		if r := &ctx.Response; r.StatusCode() != want || string(r.Header.Peek("Retry-After")) != "1" || !bytes.HasSuffix(r.Body(), []byte("\x12\x05later")) {
 			t.Errorf("%d became %q", status, r)
 		}

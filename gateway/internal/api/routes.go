@@ -39,7 +39,7 @@ type handlers struct {
 func Routes(parts Parts) map[string]web.Route {
 	h := &handlers{Parts: parts, invalidLog: web.Occasional(parts.Log)}
 	ingest := web.Route{Scope: access.Ingest, Get: h.handleReady, Post: web.Admitting(h.handleIngest)}
-	influx := web.Route{Scope: access.Ingest, Post: web.Admitting(h.handleTelegraf)}
+	influx := web.Route{Scope: access.Ingest, Post: web.Admitting(h.handleTelegraf), Restate: restateForTelegraf}
 	routes := map[string]web.Route{
 		"/healthz": {Scope: access.Probe, Vital: true, Get: func(ctx *fasthttp.RequestCtx) { ctx.SetBodyString("ok\n") }},
 		"/readyz":  {Scope: access.Probe, Vital: true, Get: h.handleReady},
@@ -47,12 +47,13 @@ func Routes(parts Parts) map[string]web.Route {
 		"/":                             ingest, // where a shipper posts if it is given only an address
 		ingestPath:                      ingest,
 		ingestPath + "/" + web.Wildcard: ingest,
-		"/v1/logs":                      {Scope: access.Ingest, Post: web.Admitting(h.handleOTLP)},
+		"/v1/logs":                      {Scope: access.Ingest, Post: web.Admitting(h.handleOTLP), Restate: restateAsOTLP},
 		"/telegraf":                     influx,
 		"/write":                        influx,
 		"/api/v2/write":                 influx,
 		"/query":                        {Scope: access.Ingest, Post: web.Reading(maxInfluxQueryBytes, handleInfluxQuery)},
-		"/ping":                         {Scope: access.Ingest, Get: func(ctx *fasthttp.RequestCtx) { ctx.SetStatusCode(fasthttp.StatusNoContent) }},
+		"/ping":                         {Scope: access.Probe, Get: handleInfluxPing},
+		"/health":                       {Scope: access.Probe, Get: h.handleInfluxHealth},
 
 		"/v1/stats":  {Get: func(ctx *fasthttp.RequestCtx) { web.JSON(ctx, fasthttp.StatusOK, h.Stats()) }},
 		"/v1/window": {Get: h.handleWindow},

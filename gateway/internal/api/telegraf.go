@@ -15,7 +15,11 @@ import (
 	"github.com/tidegate/tidegate/gateway/stats"
 )
 
-const maxInfluxQueryBytes = 4 << 10
+const (
+	maxInfluxQueryBytes = 4 << 10
+	// influxVersion is the first that has both routes for writes.
+	influxVersion = "1.8.0"
+)
 
 // influxPrecisions has the spellings of InfluxDB 1 and 2.
 var influxPrecisions = map[string]time.Duration{
@@ -35,7 +39,7 @@ func (h *handlers) handleTelegraf(ctx *fasthttp.RequestCtx) {
 	})
 	var receipt stats.Receipt
 	if err == nil {
-		receipt, err = h.admitRequest(ctx, read)
+		receipt, err = h.admitRequest(ctx, read, false)
 	}
 	if err != nil {
 		h.refuse(ctx, err)
@@ -43,6 +47,26 @@ func (h *handlers) handleTelegraf(ctx *fasthttp.RequestCtx) {
 	}
 	h.logInvalid(ctx, receipt)
 	ctx.SetStatusCode(fasthttp.StatusNoContent)
+}
+
+// restateForTelegraf turns a passing refusal into 503, since the influxdb output drops its batch at any 4xx.
+func restateForTelegraf(ctx *fasthttp.RequestCtx, _ string) {
+	if status := ctx.Response.StatusCode(); status == fasthttp.StatusTooManyRequests || status == fasthttp.StatusRequestTimeout {
+		ctx.SetStatusCode(fasthttp.StatusServiceUnavailable)
+	}
+}
+
+func handleInfluxPing(ctx *fasthttp.RequestCtx) {
+	ctx.Response.Header.Set("X-Influxdb-Version", influxVersion)
+	ctx.SetStatusCode(fasthttp.StatusNoContent)
+}
+
+func (h *handlers) handleInfluxHealth(ctx *fasthttp.RequestCtx) {
+	status, health := fasthttp.StatusOK, map[string]string{"name": "tidegate", "status": "pass", "message": "ready for writes", "version": influxVersion}
+	if err := h.Ready(); err != nil {
+		status, health["status"], health["message"] = fasthttp.StatusServiceUnavailable, "fail", err.Error()
+	}
+	web.JSON(ctx, status, health)
 }
 
 // handleInfluxQuery agrees to the CREATE DATABASE with which Telegraf's influxdb output starts.

@@ -171,6 +171,15 @@ func (w *Writer) Float(value float64) {
 	}
 }
 
+// MarkedFloat is Float with a fraction or an exponent, which tells it from an integer.
+func (w *Writer) MarkedFloat(value float64) {
+	if value == math.Trunc(value) && math.Abs(value) < 1e21 {
+		w.Literal(strconv.FormatFloat(value, 'f', 1, 64))
+	} else {
+		w.Float(value)
+	}
+}
+
 // Seconds writes nanoseconds as seconds, with every digit kept.
 func (w *Writer) Seconds(nanoseconds int64) {
 	if !w.beginItem() {

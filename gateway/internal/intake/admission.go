@@ -2,6 +2,7 @@ package intake
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -30,18 +31,34 @@ func (in *Intake) Admit(to *Target, body Body, read Reader) (stats.Receipt, erro
 	a := in.admissions.Get().(*admission)
 	defer in.admissions.Put(a)
 	defer a.reset()
-	a.to, a.envelope = to, body.Envelope
+	a.to, a.envelope, a.inPieces = to, body.Envelope, body.Swells
 	if err := a.stage(body, read); err != nil {
 		return stats.Receipt{}, err
 	}
-	if err := to.Commit(stream.Commitment{Runs: a.staged, Done: a.unstage}); err != nil {
-		if errors.Is(err, stream.ErrRejected) {
-			to.CountRejected(a.receipt.Accepted)
-		}
+	if err := a.commit(); err != nil {
 		return stats.Receipt{}, err
 	}
 	a.invalid.commit(in, to)
 	return a.receipt, nil
+}
+
+// commit passes on what is staged. Only a request's first piece can be rejected; the others wait for room.
+func (a *admission) commit() (err error) {
+	c := stream.Commitment{Runs: a.staged, Done: a.unstage}
+	if a.begun {
+		patience, cancel := context.WithTimeout(context.Background(), a.in.config.RequestTimeout)
+		defer cancel()
+		if err = a.to.CommitPatiently(patience, c); errors.Is(err, context.DeadlineExceeded) {
+			err = ErrBusy
+		}
+	} else if err = a.to.Commit(c); errors.Is(err, stream.ErrRejected) {
+		a.to.CountRejected(a.receipt.Accepted)
+	}
+	for i := range a.staged {
+		a.unstage(&a.staged[i])
+	}
+	a.staged, a.begun = a.staged[:0], true
+	return err
 }
 
 // admission is the first phase of one request: its records, valid and held in reserved memory.
@@ -58,6 +75,7 @@ type admission struct {
 	scratch *[3 * tinyRequestBytes]byte
 	unused  []byte
 
+	inPieces, begun         bool // its records may be committed before all are decoded, and some have been
 	claimedBytes, usedBytes int
 	mayWaitAgain            bool  // the size is a guess, and only a little is claimed so far
 	shortage                error // why memory was last refused
@@ -184,6 +202,11 @@ func (a *admission) overRequestLimit() error {
 
 // Records stages what the decoder found.
 func (a *admission) Records(lines []byte, count int) error {
+	if a.inPieces && len(a.staged) > 0 && a.usedBytes+withSlack(len(lines)) > a.in.quota.LargestClaim()/4*3 {
+		if err := a.commit(); err != nil {
+			return err
+		}
+	}
 	a.receipt.Accepted += count
 	return a.in.stamp(lines, count, &a.envelope, a.keep)
 }

@@ -35,6 +35,8 @@ var (
 
 // Body is a body that is not read yet, and what reading it will take.
 type Body struct {
+	// Swells says that its records may be far larger than it is. If they cannot all be held, they are committed in pieces.
+	Swells     bool
 	Envelope   Envelope
 	source     io.Reader
 	sizeBytes  int  // once unpacked

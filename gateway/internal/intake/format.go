@@ -1,6 +1,7 @@
 package intake
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"strings"
@@ -63,4 +64,14 @@ func InCharset(charset string, read Reader) (Reader, error) {
 		defer options.Memory.Release(formatStateBytes)
 		return read(transform.NewReader(body, unicode.BOMOverride(text.NewDecoder())), options, out)
 	}, nil
+}
+
+// decodeMessage reads what came in one piece. json writes to out, and is kept from one message to the next.
+func decodeMessage(data []byte, json *decode.JSON, options decode.Options, out decode.Output) error {
+	if !isJSON(options.Format) {
+		return decode.Message(data, options, out)
+	}
+	defer json.Reset()
+	_, _ = json.Write(bytes.TrimRight(data, "\x00")) // Close returns its error too
+	return json.Close()
 }

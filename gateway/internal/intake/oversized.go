@@ -38,3 +38,13 @@ func (t *Target) commitWhatFits(ctx context.Context, c stream.Commitment, out de
 	}
 	return nil
 }
+
+// commitRead is commitWhatFits for what a sender takes for delivered. Once stopping has ended, that is taken without waiting for room.
+func (t *Target) commitRead(stopping context.Context, c stream.Commitment, out decode.Output) error {
+	err := t.commitWhatFits(stopping, c, out)
+	if errors.Is(err, context.Canceled) {
+		c.NeverReject = true
+		return t.Commit(c)
+	}
+	return err
+}

@@ -1,7 +1,6 @@
 package intake
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"slices"
@@ -63,6 +62,7 @@ func (s *SourceIntake) follow(oldest time.Time) (forget func()) {
 // chunk is the records of some messages. Those that are about equally old share a run.
 type chunk struct {
 	*SourceIntake
+	options  decode.Options
 	decoder  *decode.JSON
 	envelope Envelope
 	span     time.Duration
@@ -77,7 +77,9 @@ type chunk struct {
 // Take is for [source.Intake].
 func (s *SourceIntake) Take(ctx context.Context, messages []source.Message, settled func(from, to int)) error {
 	c := &chunk{SourceIntake: s, span: s.to.ShortestDeadline() / runsPerDeadline}
-	c.decoder = decode.NewJSON(s.in.decodeOptions(nil), c)
+	c.options = s.in.decodeOptions(nil)
+	c.options.Format, c.options.NoHeader = s.to.Format, s.to.NoHeader
+	c.decoder = decode.NewJSON(c.options, c)
 	defer c.invalid.reset(s.in)
 	for next := 0; next < len(messages); {
 		from, to := next, next+c.fill(messages[next:])
@@ -112,16 +114,7 @@ func (c *chunk) fill(messages []source.Message) (taken int) {
 		}
 		c.envelope.Topic = messages[taken].Topic
 		before := c.records + c.invalid.pieces
-		var err error
-		if data := messages[taken].Data; isJSON(c.to.Format) {
-			_, _ = c.decoder.Write(data) // Close returns its error too
-			err = c.decoder.Close()
-			c.decoder.Reset()
-		} else {
-			options := c.in.decodeOptions(nil)
-			options.Format, options.NoHeader, options.Whole = c.to.Format, c.to.NoHeader, true
-			err = decode.Read(bytes.NewReader(data), options, c)
-		}
+		err := decodeMessage(message.Data, c.decoder, c.options, c)
 		if err == nil && before == c.records+c.invalid.pieces {
 			err = errors.New("the message holds no record")
 		}

@@ -15,6 +15,7 @@ var (
 	errHTTPOverTCP = errors.New("this is an HTTP request, and the --tcp address takes bare records; send it to the --http address")
 	errTLSOverTCP  = errors.New("this is a TLS handshake, and the --tcp address has no certificate; give it one, or turn off TLS in the sender")
 
+	recordStart        = regexp.MustCompile(`^([{[<]|\d+ <)`)
 	requestLinePattern = regexp.MustCompile(`^[A-Z]+ \S+ HTTP/\d\.\d\r?\n`)
 	// A web page chooses the path, and can make it longer than the opening that is read.
 	longRequestLinePattern = regexp.MustCompile(`^[A-Z]+ /[^ \n]*( [HTP/\d.\r]*)?$`)
@@ -39,6 +40,8 @@ func (t *tcpSender) readOpening() error {
 	if err := checkOpening(t.unread); err != nil {
 		return err
 	}
+	t.isUTF16 = t.unread[0] >= 0xFE // never in UTF-8, and first in either mark of UTF-16
+	t.endLinesAtNULs()
 	if line, rest, _ := bytes.Cut(t.unread, []byte("\n")); t.pass.Show(line) {
 		t.unread = rest
 	}
@@ -47,8 +50,8 @@ func (t *tcpSender) readOpening() error {
 
 // mayBeToken is for a first line that has not ended yet.
 func mayBeToken(opening []byte, door *access.Door) bool {
-	return len(opening) < smallReadBytes && bytes.IndexByte(opening, '\n') < 0 &&
-		(door.NeedsToken() || door.KnowsTokens() && opening[0] != '{' && opening[0] != '[')
+	return len(opening) < smallReadBytes && !bytes.ContainsAny(opening, "\n\x00") &&
+		(door.NeedsToken() || door.KnowsTokens() && !recordStart.Match(opening))
 }
 
 // openingIsKnown reports whether the first bytes of a connection are enough for checkOpening.
@@ -58,7 +61,7 @@ func openingIsKnown(opening []byte) bool {
 	case len(opening) == 0:
 		return false
 	case 'A' <= opening[0] && opening[0] <= 'Z':
-		return len(opening) >= smallReadBytes || bytes.ContainsAny(opening, "\n")
+		return len(opening) >= smallReadBytes || bytes.ContainsAny(opening, "\n\x00")
 	}
 	return opening[0] < 0x80 || len(opening) > 1
 }

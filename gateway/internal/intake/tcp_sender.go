@@ -1,7 +1,7 @@
 package intake
 
 import (
-	"context"
+	"bytes"
 	"errors"
 	"io"
 	"net"
@@ -32,6 +32,7 @@ type tcpSender struct {
 	unread       []byte // in small or big
 	decoderBytes int
 
+	isUTF16   bool
 	filled    bool  // the last read took all the buffer
 	midLine   bool  // the last byte was no newline
 	failure   error // kept, since a socket reports a reset only once
@@ -95,8 +96,20 @@ func (t *tcpSender) refill() error {
 	n, err := t.receive(buf)
 	if n > 0 {
 		t.unread = buf[:n]
+		t.endLinesAtNULs()
 	}
 	return err
+}
+
+// endLinesAtNULs serves senders that end a record so, as GELF's and Python's syslog handler do.
+func (t *tcpSender) endLinesAtNULs() {
+	for rest := t.unread; !t.isUTF16; {
+		at := bytes.IndexByte(rest, 0)
+		if at < 0 {
+			return
+		}
+		rest[at], rest = '\n', rest[at+1:]
+	}
 }
 
 // receive reads once. It gives neither bytes nor an error after a timeout that does not end the connection.
@@ -108,7 +121,7 @@ func (t *tcpSender) receive(buf []byte) (int, error) {
 	t.filled = n == len(buf)
 	switch {
 	case n > 0:
-		t.heard, t.midLine = true, buf[n-1] != '\n'
+		t.heard, t.midLine = true, buf[n-1] != '\n' && buf[n-1] != 0
 		return n, nil // a connection repeats its error
 	case !web.IsTimeout(err):
 		t.failure = err
@@ -168,12 +181,7 @@ func (t *tcpSender) Records(lines []byte, count int) error {
 
 func (t *tcpSender) commit(lines []byte, count int) error {
 	c := stream.Commitment{Runs: []ringbuf.Run{{Lines: lines, Count: count, Origin: t.origin}}}
-	err := t.server.to.commitWhatFits(t.server.stopping, c, t)
-	if errors.Is(err, context.Canceled) { // at shutdown, what has been read is taken anyway
-		c.NeverReject = true
-		return t.server.to.Commit(c)
-	}
-	return err
+	return t.server.to.commitRead(t.server.stopping, c, t)
 }
 
 // Invalid counts input that is no record. TCP has no reply, so the log tells.

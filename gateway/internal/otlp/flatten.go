@@ -44,8 +44,8 @@ func (r *reader) writeRecord() {
 		writeValue(w.Key("body"), record.Body)
 	}
 	text("event_name", record.EventName)
-	text("trace_id", hex.EncodeToString(record.TraceId))
-	text("span_id", hex.EncodeToString(record.SpanId))
+	text("trace_id", validID(record.TraceId, traceIDBytes))
+	text("span_id", validID(record.SpanId, spanIDBytes))
 	number("flags", int64(record.Flags))
 	text("scope_name", r.scope.Name)
 	text("scope_version", r.scope.Version)
@@ -54,6 +54,16 @@ func (r *reader) writeRecord() {
 	r.writeAttributes("scope.", r.scope.Attributes)
 	r.writeAttributes("resource.", r.resource.Attributes)
 	w.End('}')
+}
+
+const traceIDBytes, spanIDBytes = 16, 8
+
+// validID is empty for one of another size, or all zeros, which OTLP says to take for none.
+func validID(id []byte, size int) string {
+	if len(id) != size || slices.Max(id) == 0 {
+		return ""
+	}
+	return hex.EncodeToString(id)
 }
 
 func (r *reader) writeAttributes(prefix string, attributes []*common.KeyValue) {

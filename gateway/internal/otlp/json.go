@@ -5,8 +5,10 @@ import (
 	"encoding/base64"
 	"encoding/hex"
 	"encoding/json"
-	"errors"
 	"fmt"
+	"strconv"
+	"unicode/utf16"
+	"unicode/utf8"
 	"unsafe"
 
 	"github.com/tidwall/gjson"
@@ -35,7 +37,8 @@ func (JSON) Status(code int, message string) []byte {
 }
 
 func (JSON) check(request []byte) error {
-	if mend(request); !json.Valid(request) || !view(request).IsObject() {
+	mend(request)
+	if mendSurrogates(request); !json.Valid(request) || !view(request).IsObject() {
 		return fmt.Errorf(`%w: it is not one JSON object; send {"resourceLogs":[…]}`, ErrMalformed)
 	}
 	return nil
@@ -71,17 +74,69 @@ func (JSON) each(message []byte, f field, visit func([]byte) error) (err error) 
 func (JSON) prepare(raw []byte, _ proto.Message, _ int) int { return bytes.Count(raw, []byte("{")) }
 
 func (JSON) unmarshal(raw []byte, into proto.Message, levels int) error {
+	record, isRecord := into.(*logs.LogRecord)
+	var trace, span []byte
+	if isRecord {
+		trace, span = takeIDs(raw)
+	}
 	err := protojson.UnmarshalOptions{DiscardUnknown: true, RecursionLimit: levels}.Unmarshal(raw, into)
-	if record, ok := into.(*logs.LogRecord); ok && err == nil {
-		return errors.Join(rereadAsHex(&record.TraceId), rereadAsHex(&record.SpanId))
+	if isRecord {
+		record.TraceId, record.SpanId = trace, span
 	}
 	return err
 }
 
-// rereadAsHex mends an id, which OTLP writes in hex and protojson has taken for base64.
-func rereadAsHex(id *[]byte) (err error) {
-	if *id, err = hex.DecodeString(base64.StdEncoding.EncodeToString(*id)); err != nil {
-		return errors.New("traceId and spanId must be in hex")
+// takeIDs reads a log record's ids, and hides them from protojson, which takes their hex for base64 and fails over a bad one.
+func takeIDs(record []byte) (trace, span []byte) {
+	for key, value := range view(record).ForEach {
+		switch key.Str {
+		case "traceId", "trace_id":
+			trace = readID(value.Str, traceIDBytes)
+		case "spanId", "span_id":
+			span = readID(value.Str, spanIDBytes)
+		default:
+			continue
+		}
+		if at := key.Index + 1; record[at] != '\\' {
+			record[at] = '_'
+		}
+	}
+	return trace, span
+}
+
+// readID also takes base64, as from an exporter that uses protobuf's own JSON.
+func readID(text string, size int) []byte {
+	if id, err := hex.DecodeString(text); err == nil {
+		return id
+	}
+	if id, err := base64.StdEncoding.DecodeString(text); err == nil && len(id) == size {
+		return id
 	}
 	return nil
+}
+
+// mendSurrogates puts U+FFFD for half a pair, as is left of an emoji that was cut.
+func mendSurrogates(text []byte) {
+	const escapeBytes = len(`\ud83d`)
+	unit := func(at int) rune {
+		if at+escapeBytes > len(text) || text[at] != '\\' || text[at+1] != 'u' {
+			return 0
+		}
+		value, _ := strconv.ParseUint(string(text[at+2:at+escapeBytes]), 16, 16)
+		return rune(value)
+	}
+	for at := 0; at < len(text); at += 2 {
+		next := bytes.IndexByte(text[at:], '\\')
+		if next < 0 {
+			return
+		}
+		if at += next; !utf16.IsSurrogate(unit(at)) {
+			continue
+		}
+		if utf16.DecodeRune(unit(at), unit(at+escapeBytes)) == utf8.RuneError {
+			copy(text[at:], `\ufffd`)
+		} else {
+			at += escapeBytes
+		}
+	}
 }

@@ -3,6 +3,7 @@
 package otlp
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -27,10 +28,15 @@ const (
 	levelsForDepth = 3
 	// wasteFactor bounds the work for records that fail, each of which may repeat a large resource.
 	wasteFactor = 32
+	// maxRepeatedBytes bounds the copies of resources and scopes in the records of one request.
+	maxRepeatedBytes = 256 << 20
 )
 
 // ErrMalformed is for a request that must not be sent again as it is.
 var ErrMalformed = errors.New("cannot read this OTLP logs request")
+
+// ErrSwollen is for a request whose records would repeat too much.
+var ErrSwollen = errors.New("with their resources, its records come to over 256 MiB; send smaller batches")
 
 // field names a part of a message in both encodings.
 type field struct {
@@ -84,6 +90,9 @@ func Read(body io.Reader, encoding Encoding, options decode.Options, out decode.
 	if err := encoding.check(request); err != nil {
 		return err
 	}
+	if err := survey(request, encoding); err != nil {
+		return err
+	}
 	r := &reader{encoding: encoding, options: options, w: convert.NewWriter(options, out)}
 	defer r.w.Close()
 	r.maxWastedBytes = wasteFactor * (len(request) + options.MaxRecordBytes)
@@ -93,6 +102,27 @@ func Read(body io.Reader, encoding Encoding, options decode.Options, out decode.
 			return encoding.each(group, scopeLogsField, r.readScope)
 		})
 	})
+}
+
+// survey finds what would stop the reading halfway, since a request's first records may be committed before its last are read.
+func survey(request []byte, encoding Encoding) error {
+	repeatedBytes := 0
+	err := encoding.each(request, resourceLogsField, func(group []byte) error {
+		var resource, scope int
+		sizeInto := func(size *int) func([]byte) error {
+			return func(raw []byte) error { *size = len(raw); return nil }
+		}
+		return cmp.Or(encoding.each(group, resourceField, sizeInto(&resource)), encoding.each(group, scopeLogsField, func(group []byte) error {
+			return cmp.Or(encoding.each(group, scopeField, sizeInto(&scope)), encoding.each(group, logRecordsField, func([]byte) error {
+				repeatedBytes += resource + scope
+				return nil
+			}))
+		}))
+	})
+	if err == nil && repeatedBytes > maxRepeatedBytes {
+		err = ErrSwollen
+	}
+	return err
 }
 
 func (r *reader) readScope(group []byte) error {

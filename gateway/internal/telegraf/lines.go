@@ -2,21 +2,14 @@ package telegraf
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"io"
-	"math"
-	"strconv"
 	"strings"
 	"time"
-
-	"github.com/influxdata/line-protocol/v2/lineprotocol"
 
 	"github.com/tidegate/tidegate/gateway/decode"
 	"github.com/tidegate/tidegate/gateway/internal/convert"
 )
-
-var errTimestamp = errors.New("the timestamp is no time between the years 1678 and 2262; check ?precision=")
 
 func readLines(body io.Reader, precision time.Duration, now time.Time, options decode.Options, out decode.Output) error {
 	data, err := convert.ReadAll(body, options.Memory)
@@ -42,7 +35,7 @@ func readLines(body io.Reader, precision time.Duration, now time.Time, options d
 			}
 			if len(entry) > options.MaxRecordBytes {
 				w.Fail(w.TooLarge)
-			} else if err := writeMetric(w, bytes.Trim(entry, blanks), precision, now); err != nil {
+			} else if err := writeMetric(w, string(bytes.Trim(entry, blanks)), precision, now); err != nil {
 				w.Fail(fmt.Errorf("not line protocol: %.200s", err))
 				entry = first
 			}
@@ -80,67 +73,4 @@ func entrySize(data []byte) (size int, closed bool) {
 		}
 	}
 	return len(data), !inString
-}
-
-func writeMetric(w *convert.Writer, entry []byte, precision time.Duration, now time.Time) error {
-	d := lineprotocol.NewDecoderWithBytes(entry)
-	d.Next()
-	name, err := d.Measurement()
-	if err != nil {
-		return err
-	}
-	w.Begin('{')
-	w.Key("name").Text(string(name))
-	w.Key("tags").Begin('{')
-	for {
-		key, value, err := d.NextTag()
-		if err != nil {
-			return err
-		} else if key == nil {
-			break
-		}
-		w.Key(string(key)).Text(string(value))
-	}
-	w.End('}')
-	w.Key("fields").Begin('{')
-	for {
-		key, value, err := d.NextField()
-		if err != nil {
-			return err
-		} else if key == nil {
-			break
-		}
-		writeValue(w.Key(string(key)), value)
-	}
-	w.End('}')
-	digits, err := d.TimeBytes()
-	if err != nil {
-		return err
-	}
-	nanoseconds := now.UnixNano()
-	if unit := int64(precision); digits != nil {
-		count, err := strconv.ParseInt(string(digits), 10, 64)
-		if err != nil || count > math.MaxInt64/unit || count < math.MinInt64/unit {
-			return errTimestamp
-		}
-		nanoseconds = count * unit
-	}
-	w.Key("timestamp").Seconds(nanoseconds)
-	w.End('}')
-	return nil
-}
-
-func writeValue(w *convert.Writer, value lineprotocol.Value) {
-	switch value.Kind() {
-	case lineprotocol.Int:
-		w.Literal(strconv.FormatInt(value.IntV(), 10))
-	case lineprotocol.Uint:
-		w.Literal(strconv.FormatUint(value.UintV(), 10))
-	case lineprotocol.Float:
-		w.Float(value.FloatV())
-	case lineprotocol.Bool:
-		w.Literal(strconv.FormatBool(value.BoolV()))
-	default:
-		w.Text(value.StringV())
-	}
 }

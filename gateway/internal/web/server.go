@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"math"
 	"net"
@@ -41,6 +42,8 @@ type Route struct {
 	Vital bool
 	// Page answers GET in place of Get. It must hold no data, for it is also the body of a 401, so that it can ask for a token.
 	Page fasthttp.RequestHandler
+	// Restate, if set, puts any refusal in the terms of the route's protocol.
+	Restate func(ctx *fasthttp.RequestCtx, cause string)
 }
 
 // Options set up a [Server].
@@ -61,7 +64,7 @@ type Server struct {
 	share     *share
 	rendering chan struct{}
 	inner     *fasthttp.Server
-	refusals  zerolog.Logger
+	refusals  refusals
 	served    chan struct{}
 	wildcards []wildcardRoute
 }
@@ -74,7 +77,8 @@ type wildcardRoute struct {
 // New takes a listener over, and serves nothing yet.
 func New(options Options) *Server {
 	s := &Server{
-		options: options, share: newShare(options.Budget), rendering: make(chan struct{}, maxRendering), refusals: Occasional(options.Log),
+		options: options, share: newShare(options.Budget), rendering: make(chan struct{}, maxRendering),
+		refusals: refusals{log: options.Log, byStatus: map[int]*refusal{}},
 		listener: options.Limit.Turns(options.Listener, options.Guard.TLS(access.HTTP), idleTimeout),
 	}
 	for pattern, route := range options.Routes {
@@ -129,18 +133,28 @@ func (s *Server) Close() {
 }
 
 func (s *Server) handle(ctx *fasthttp.RequestCtx) {
+	route, found := s.route(ctx.Path())
+	s.dispatch(ctx, route, found)
+	if ctx.Response.StatusCode() >= fasthttp.StatusBadRequest && route.Scope != access.Probe {
+		cause := causeOf(ctx)
+		if route.Restate != nil {
+			route.Restate(ctx, cause)
+		}
+		s.refusals.note(ctx, cause)
+	}
+}
+
+func (s *Server) dispatch(ctx *fasthttp.RequestCtx, route Route, found bool) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			s.options.Log.Error().Str("panic", fmt.Sprint(cause)).Bytes("stack", debug.Stack()).Msg("a request handler failed")
 			Refuse(ctx, fasthttp.StatusServiceUnavailable, "internal error; see the log")
 		}
 	}()
-	route, found := s.route(ctx.Path())
 	reads := ctx.IsGet() || ctx.IsHead()
 	if refusal := conns.TurnOf(ctx.Conn()).Refusal; refusal != nil {
 		defer ctx.SetConnectionClose()
 		if !route.Vital || !reads {
-			s.refusals.Warn().Msg(refusal.Error())
 			refuseForNow(ctx, refusal.Error())
 			return
 		}
@@ -150,7 +164,6 @@ func (s *Server) handle(ctx *fasthttp.RequestCtx) {
 		ctx.SetStatusCode(cmp.Or(status, fasthttp.StatusOK))
 		s.answerWith(ctx, route.Page, true)
 	case status != 0:
-		s.refusals.Warn().Str("cause", message).Stringer("sender", ctx.RemoteAddr()).Msg("a request was denied")
 		Refuse(ctx, status, message)
 	case !found:
 		paths := slices.Sorted(maps.Keys(s.options.Routes))
@@ -216,9 +229,12 @@ func (s *Server) handleBadRequest(ctx *fasthttp.RequestCtx, err error) {
 		Refuse(ctx, fasthttp.StatusRequestTimeout, Stalled(s.options.RequestTimeout))
 	case errors.As(err, &tooLong):
 		Refuse(ctx, fasthttp.StatusRequestHeaderFieldsTooLarge, "the headers are over 8 KiB")
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		Refuse(ctx, fasthttp.StatusBadRequest, "the request was cut short")
 	default:
 		Refuse(ctx, fasthttp.StatusBadRequest, "this is not valid HTTP/1.1; bare records go to the --tcp address")
 	}
+	s.refusals.note(ctx, causeOf(ctx))
 }
 
 // IsTimeout reports whether a read gave up waiting.

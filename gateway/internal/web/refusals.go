@@ -1,0 +1,53 @@
+package web
+
+import (
+	"sync"
+
+	"github.com/rs/zerolog"
+	"github.com/tidwall/gjson"
+	"github.com/valyala/fasthttp"
+)
+
+// refusals counts refused requests by status, and logs a sample of each.
+type refusals struct {
+	log      zerolog.Logger
+	mu       sync.Mutex
+	byStatus map[int]*refusal
+}
+
+type refusal struct {
+	count uint64
+	log   zerolog.Logger
+}
+
+// note leaves the path out, since a sender may have put a secret there.
+func (r *refusals) note(ctx *fasthttp.RequestCtx, cause string) {
+	status := ctx.Response.StatusCode()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.byStatus[status] == nil {
+		r.byStatus[status] = &refusal{log: Occasional(r.log)}
+	}
+	r.byStatus[status].count++
+	r.byStatus[status].log.Warn().Int("status", status).Str("cause", cause).Stringer("sender", ctx.RemoteAddr()).
+		Msg("a request was refused; /v1/stats counts all such")
+}
+
+// causeOf reads what [Problem] has written.
+func causeOf(ctx *fasthttp.RequestCtx) string {
+	if ctx.Response.IsBodyStream() {
+		return ""
+	}
+	return gjson.GetBytes(ctx.Response.Body(), "error").Str
+}
+
+// Refused counts the requests that were answered 400 or above, by status. A probe's are left out.
+func (s *Server) Refused() map[int]uint64 {
+	s.refusals.mu.Lock()
+	defer s.refusals.mu.Unlock()
+	counts := map[int]uint64{}
+	for status, r := range s.refusals.byStatus {
+		counts[status] = r.count
+	}
+	return counts
+}

@@ -1,0 +1,168 @@
+// Package clickhouse inserts records into a table, over the server's HTTP interface.
+//
+// Fields go to the columns of the same name. A value that its column would change without a word makes its record a bad one.
+package clickhouse
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+	"strings"
+
+	"github.com/rs/zerolog"
+	"github.com/tidwall/gjson"
+
+	"github.com/tidegate/tidegate/ringbuf"
+	"github.com/tidegate/tidegate/sinks"
+	"github.com/tidegate/tidegate/sinks/httpsink"
+	"github.com/tidegate/tidegate/sinks/internal/store"
+)
+
+// Form is how the URL is written.
+const Form = "clickhouse://USER:PASSWORD@HOST:8123/DATABASE?table=TABLE"
+
+// maxRows keeps an insert within one block, which the server stores whole or not at all.
+const maxRows = 1_000_000
+
+// Sink is a [sinks.Processor] for one table. It is safe for concurrent use.
+type Sink struct {
+	server  *httpsink.Sink
+	name    string // of the table, quoted
+	schema  store.Schema[table]
+	unknown store.Unknown
+}
+
+// New checks the URL, and connects to nothing. Of opts, it uses Header and TLS. Other parameters than table are the server's settings.
+func New(rawURL string, opts httpsink.Options, log zerolog.Logger) (*Sink, error) {
+	address, path, err := store.HTTPAddress(rawURL, Form, "8123", "8443")
+	if err != nil {
+		return nil, err
+	}
+	query := address.Query()
+	database, err := url.PathUnescape(path)
+	if err != nil || query.Get("table") == "" {
+		return nil, errors.New("the URL names no table: write " + Form)
+	}
+	s := &Sink{name: quoteName(query.Get("table")), unknown: store.Unknown{Log: log}}
+	if database != "" {
+		s.name = quoteName(database) + "." + s.name
+	}
+	query.Del("table")
+	address.RawQuery = query.Encode()
+	s.server, err = httpsink.New(address.String(), httpsink.Options{Header: opts.Header, TLS: opts.TLS, Gzip: true})
+	return s, err
+}
+
+func quoteName(name string) string {
+	return "`" + strings.NewReplacer(`\`, `\\`, "`", "\\`").Replace(name) + "`"
+}
+
+// insert is the rows that lack the same columns with defaults. Older servers apply a default only to a column that an insert does not name.
+type insert struct {
+	lacking string // a byte for each column
+	rows    []byte
+	records []int
+}
+
+// Process makes one insert, or several if the records differ in the defaults that they need.
+func (s *Sink) Process(ctx context.Context, batch *ringbuf.Batch) error {
+	t, err := s.schema.For(batch, func() (*table, error) { return s.describe(ctx) })
+	if err != nil {
+		return err
+	}
+	inserts, failed := t.convert(batch)
+	for i, in := range inserts {
+		if err == nil || errors.Is(err, sinks.ErrRefused) {
+			err = s.insert(ctx, t, in, fmt.Sprint(s.server.Key(batch), "-", i))
+		}
+		if err == nil {
+			continue
+		}
+		if s.schema.Forget(); len(inserts) == 1 {
+			return err
+		}
+		cause := err
+		if errors.Is(err, sinks.ErrRefused) || errors.Is(err, sinks.ErrTooLarge) { // not of each record: they come again, in a batch that can be split
+			cause = errors.New(err.Error())
+		}
+		for _, record := range in.records {
+			failed[record] = cause
+		}
+	}
+	return store.Outcome(failed, batch.Len())
+}
+
+func (t *table) convert(batch *ringbuf.Batch) (inserts []*insert, failed sinks.Partial) {
+	values, lacking, byLacking := make([]gjson.Result, len(t.columns)), make([]byte, len(t.columns)), map[string]*insert{}
+	failed, index := sinks.Partial{}, -1
+	var row []byte
+	for record := range batch.Records() {
+		index++
+		err := t.fields.Find(record.Data, values)
+		if err == nil {
+			row, err = t.appendRow(row[:0], values, lacking)
+		}
+		if err != nil {
+			failed[index] = err
+			continue
+		}
+		in := byLacking[string(lacking)]
+		if in == nil {
+			in = &insert{lacking: string(lacking)}
+			if len(inserts) == 0 {
+				in.rows = make([]byte, 0, batch.Bytes())
+			}
+			byLacking[in.lacking], inserts = in, append(inserts, in)
+		}
+		in.rows, in.records = append(in.rows, row...), append(in.records, index)
+	}
+	return inserts, failed
+}
+
+func (s *Sink) insert(ctx context.Context, t *table, in *insert, token string) error {
+	var names []string
+	for i, c := range t.columns {
+		if in.lacking[i] == 0 {
+			names = append(names, quoteName(c.Name))
+		}
+	}
+	settings := url.Values{}
+	if t.takesToken {
+		settings.Set("insert_deduplication_token", token)
+	}
+	_, err := s.ask(ctx, httpsink.Request{Query: settings, Body: func(w io.Writer) {
+		_, _ = fmt.Fprintf(w, "INSERT INTO %s (%s) FORMAT JSONEachRow\n", s.name, strings.Join(names, ", "))
+		_, _ = w.Write(in.rows)
+	}})
+	return err
+}
+
+func (s *Sink) ask(ctx context.Context, request httpsink.Request) ([]byte, error) {
+	answer, err := s.server.Exchange(ctx, request)
+	return answer.Text, cmp.Or(exception(answer), err)
+}
+
+// Check is for [sinks.Checker].
+func (s *Sink) Check(ctx context.Context) error {
+	_, err := s.describe(ctx)
+	return err
+}
+
+// TakeCredentials is for [sinks.Credentialed].
+func (s *Sink) TakeCredentials(from sinks.Credentialed) {
+	if fresh, ok := from.(*Sink); ok && fresh.name == s.name {
+		s.server.TakeCredentials(fresh.server)
+	}
+}
+
+// MaxBatchRecords is for [sinks.BatchLimiter].
+func (*Sink) MaxBatchRecords() int { return maxRows }
+
+// Concurrent is true.
+func (*Sink) Concurrent() bool { return true }
+
+// Close closes the idle connections.
+func (s *Sink) Close() error { return s.server.Close() }
