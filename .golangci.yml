@@ -14,6 +14,8 @@ linters:
   settings:
     errorlint:
       errorf: false
+    misspell:
+      ignore-rules: [mosquitto]
     usestdlibvars:
       http-method: false
     depguard:

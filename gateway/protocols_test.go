@@ -23,7 +23,7 @@ import (
 
 const (
 	goldenLine   = `cpu,host=a\ b n=9007199254740993i,u=18446744073709551615u,f=0.5,ok=t,s="x` + "\n" + `\"y" 1700000000012345678`
-	goldenMetric = `{"name":"cpu","tags":{"host":"a b"},"fields":{"n":9007199254740993,"u":18446744073709551615,"f":0.5,"ok":true,"s":"x\n\"y"},"timestamp":1700000000.012345678}`
+	goldenMetric = `{"name":"cpu","tags":{"host":"a b"},"fields":{"n":9007199254740993,"u":18446744073709551615,"f":0.5,"ok":true,"s":"x\n\"y"},"unsigned":["u"],"timestamp":1700000000.012345678}`
 	goldenLog    = `{"timestamp":1700000000.5,"severity_number":9,"body":"a?b","trace_id":"000102030405060708090a0b0c0d0eff","scope_name":"lib",` +
 		`"attributes.body":"NaN","host":9007199254740993,"resource.host":"AP8=","service.name":"shop"}`
 	goldenLogJSON = `{"resourceLogs":[{"scopeLogs":[{"scope":{"name":"lib"},"logRecords":[{"timeUnixNano":1700000000500000000,"severityNumber":9,` +
@@ -77,7 +77,7 @@ func TestProtocols(t *testing.T) {
 	}{
 		"line protocol": {"/telegraf", plain, "# note\r\n\r\n" + goldenLine + "\r\n", 204, "", metric, 0},
 		"bad lines":     {"/write", plain, "m\nm s=\"open\n" + goldenLine + "\nm s=\"" + strings.Repeat("x", 2000) + "\nm f=1\"\nm f=1 1e3\n" + goldenLine, 204, "", metric + metric, 4},
-		"precision":     {"/api/v2/write?precision=ms", plain, "m f=1 -1500", 204, "", `{"name":"m","tags":{},"fields":{"f":1},"timestamp":-1.5}` + "\n", 0},
+		"precision":     {"/api/v2/write?precision=ms", plain, "m f=1 -1500", 204, "", `{"name":"m","tags":{},"fields":{"f":1.0},"timestamp":-1.5}` + "\n", 0},
 		"bad precision": {"/write?precision=x", plain, goldenLine, 400, "precision", "", 0},
 		"envelopes":     {"/telegraf", plain, envelope + envelope, 204, "", strings.Repeat(metric, 1000), 0},
 		"single JSON":   {"/telegraf", plain, metric + metric, 204, "", metric + metric, 0},
@@ -87,7 +87,7 @@ func TestProtocols(t *testing.T) {
 		"JSON":          {"/v1/logs", jsonType + "; charset=utf-8", goldenLogJSON, 200, "{}", log, 0},
 		"limits": {"/v1/logs", protobufType, otlpRequest(t, &logs.LogRecord{Body: deep}, goldenLogRecord(), &logs.LogRecord{Body: otlpText(strings.Repeat("x", 2000))}),
 			200, "\x08\x02\x12", log, 2},
-		"bad id":       {"/v1/logs", jsonType, strings.Replace(goldenLogJSON, "0EFF", "0EZZ", 1), 200, `"rejectedLogRecords":"1"`, "", 1},
+		"bad record":   {"/v1/logs", jsonType, `{"resourceLogs":[{"scopeLogs":[{"logRecords":[{"flags":"x"}]}]}]}`, 200, `"rejectedLogRecords":"1"`, "", 1},
 		"cut protobuf": {"/v1/logs", protobufType, otlpRequest(t, goldenLogRecord()) + "\x0a\x05", 400, "\x08\x03\x12", "", 0},
 		"cut JSON":     {"/v1/logs", jsonType, goldenLogJSON[:50], 400, `{"code":3,"message":"cannot read`, "", 0},
 		"too large":    {"/v1/logs", jsonType, strings.Repeat(" ", 1<<20+1), 413, `{"code":8,`, "", 0},

@@ -121,7 +121,7 @@ func TestRejectAnswers429AndHoldsTCPBack(t *testing.T) {
 	ingest(t, g, "{}{}")
 	eventually(t, "the job counts as stalled", func() bool { return g.Stats().Lanes[0].Job == "stalled" })
 	for path, body := range map[string]string{"/v1/ingest": "{}", "/write": "m f=1"} {
-		if refusal := call(t, g, "POST", path, strings.NewReader(body)); refusal.status != 429 || refusal.header.Get("Retry-After") == "" {
+		if refusal := call(t, g, "POST", path, strings.NewReader(body)); refusal.status != map[string]int{"/v1/ingest": 429, "/write": 503}[path] || refusal.header.Get("Retry-After") == "" {
 			t.Errorf("%s: %+v", path, refusal)
 		}
 	}

@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -104,6 +105,7 @@ func call(t testing.TB, g *Gateway, method, path string, body io.Reader, headers
 	for i := 0; i < len(headers); i += 2 {
 		request.Header.Set(headers[i], headers[i+1])
 	}
+	request.Host = cmp.Or(request.Header.Get("Host"), request.Host)
 	response, err := testClient.Do(request)
 	if err != nil {
 		t.Fatal(err)

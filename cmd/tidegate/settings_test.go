@@ -24,7 +24,7 @@ func TestSettingsMeanWhatTheySeemToOrAreRefused(t *testing.T) {
 		{"priority: level=error,level=fatal", "", "seems to hold several"},
 		{"", "TIDEGATE_DEAD_LINE=5s", `"nearest":"TIDEGATE_DEADLINE"`},
 		{"source: kafka://ann:secret@broker.invalid:9092/t", "", "in the clear"},
-		{"allow-anonymous: 127.0.0.1:1", "", "names no --tcp listener"},
+		{"allow-anonymous: 127.0.0.1:1", "", "names no --tcp or --udp listener"},
 		{"sink: 'exec:tee a,file:b'\ndata-dir: ~", "TIDEGATE_PORT_7070_TCP=x", ""},
 	} {
 		file := filepath.Join(t.TempDir(), "c.yaml")

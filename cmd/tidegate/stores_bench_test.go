@@ -7,6 +7,7 @@ import (
 	"net"
 	"regexp"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -47,19 +48,25 @@ var bareWriters = map[string]func(s *realServer, table, lines string) (write fun
 
 // BenchmarkStoresAgainstABareLoop offers the gateway twice what the best fixed batch size stores.
 func BenchmarkStoresAgainstABareLoop(b *testing.B) {
-	const firstID, turn = 1_000_000, 3 * time.Second
+	const firstID, turn = 1_000_000, 2 * time.Second
 	for _, store := range stores {
 		b.Run(store.name, func(b *testing.B) {
-			s, best := store.start(b), 0.0
+			best := 0.0
 			for _, size := range []int{1000, 5000, 20_000, 100_000} {
-				table := fmt.Sprint("bare", size)
-				store.create(s, table)
-				write, began, rows := bareWriters[store.name](s, table, storedLines(firstID, size)), time.Now(), 0
-				for ; time.Since(began) < turn; rows += size {
-					write()
+				s := store.start(b) // anew, so that no turn pays for the merges of the one before
+				store.create(s, "bare")
+				write, rate := bareWriters[store.name](s, "bare", storedLines(firstID, size)), 0.0
+				for _, length := range []time.Duration{turn, 2 * turn} {
+					began, rows := time.Now(), 0
+					for ; time.Since(began) < length; rows += size {
+						write()
+					}
+					rate = float64(rows) / time.Since(began).Seconds()
 				}
-				best = max(best, float64(rows)/time.Since(began).Seconds())
+				best = max(best, rate)
+				s.stop(syscall.SIGKILL)
 			}
+			s := store.start(b)
 			store.create(s, "gated")
 			g := serve(b, store.sink(s, "gated")...)
 			conn, err := net.Dial("tcp", g.TCP)
@@ -79,6 +86,7 @@ func BenchmarkStoresAgainstABareLoop(b *testing.B) {
 			before, began := g.stats(b).Lanes[0].Processed, time.Now()
 			time.Sleep(2 * turn)
 			lane := g.stats(b).Lanes[0]
+			b.Logf("batches of %v records, %v at once; shed: %v", lane.BatchRecords, lane.Concurrency, lane.Shed)
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(best, "bare-rows/s")
 			b.ReportMetric(float64(lane.Processed-before)/time.Since(began).Seconds()/best, "gateway/bare")

@@ -1,6 +1,7 @@
 package clickhouse
 
 import (
+	"bytes"
 	"errors"
 	"math"
 	"math/big"
@@ -9,13 +10,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tidwall/gjson"
-
+	"github.com/tidegate/tidegate/sinks/field"
 	"github.com/tidegate/tidegate/sinks/internal/store"
 )
 
 // converter appends a value as JSON that its type takes without change.
-type converter func(row []byte, value gjson.Result) ([]byte, error)
+type converter func(row []byte, value field.Value) ([]byte, error)
 
 var (
 	errNoNumber = errors.New("is no number")
@@ -65,7 +65,7 @@ func converterOf(typeName string) converter {
 	case "DateTime64":
 		return instant(1900, 2261, ticks(first))
 	}
-	return func(row []byte, value gjson.Result) ([]byte, error) { return append(row, value.Raw...), nil } // the server checks it
+	return func(row []byte, value field.Value) ([]byte, error) { return append(row, value...), nil } // the server checks it
 }
 
 func integer(bits int, signed bool) converter {
@@ -74,9 +74,14 @@ func integer(bits int, signed bool) converter {
 		least.Neg(end.Rsh(end, 1))
 	}
 	surelyFits := len(end.String()) - 1
-	return func(row []byte, value gjson.Result) ([]byte, error) {
-		if value.IsBool() {
-			return strconv.AppendInt(row, value.Int(), 10), nil
+	return func(row []byte, value field.Value) ([]byte, error) {
+		switch {
+		case store.IsSmallCount(value, surelyFits):
+			return append(row, value...), nil
+		case value[0] == 't':
+			return append(row, '1'), nil
+		case value[0] == 'f':
+			return append(row, '0'), nil
 		}
 		whole, fraction, ok := store.Decimal(value)
 		switch {
@@ -96,29 +101,24 @@ func integer(bits int, signed bool) converter {
 }
 
 func float(most float64) converter {
-	return func(row []byte, value gjson.Result) ([]byte, error) {
-		number := value.Num
-		if value.Type != gjson.Number {
-			var err error
-			if number, err = strconv.ParseFloat(strings.TrimSpace(value.Str), 64); err != nil {
-				return row, errNoNumber
-			}
-			if math.IsNaN(number) || math.IsInf(number, 0) { // as OTLP has them
-				return append(row, strings.ToLower(strings.TrimPrefix(strconv.FormatFloat(number, 'g', -1, 64), "+"))...), nil
-			}
+	return func(row []byte, value field.Value) ([]byte, error) {
+		const surelyFits = 30 // digits
+		if value[0] > '"' && value[0] <= '9' && len(value) < surelyFits && bytes.IndexByte(value, 'e') < 0 && bytes.IndexByte(value, 'E') < 0 {
+			return append(row, value...), nil
 		}
-		if math.Abs(number) > most {
+		switch number, err := strconv.ParseFloat(strings.TrimSpace(store.Text(value)), 64); {
+		case errors.Is(err, strconv.ErrRange), math.Abs(number) > most && !math.IsInf(number, 0):
 			return row, errRange
+		case err != nil:
+			return row, errNoNumber
+		default: // also "NaN" and "Infinity", as OTLP has them
+			return append(row, strings.ToLower(strings.TrimPrefix(strconv.FormatFloat(number, 'g', -1, 64), "+"))...), nil
 		}
-		if value.Type == gjson.Number {
-			return append(row, value.Raw...), nil
-		}
-		return strconv.AppendFloat(row, number, 'g', -1, 64), nil
 	}
 }
 
 func decimal(precision, scale int) converter {
-	return func(row []byte, value gjson.Result) ([]byte, error) {
+	return func(row []byte, value field.Value) ([]byte, error) {
 		switch whole, fraction, ok := store.Decimal(value); {
 		case !ok:
 			return row, errNoNumber
@@ -132,27 +132,28 @@ func decimal(precision, scale int) converter {
 	}
 }
 
-func text(row []byte, value gjson.Result) ([]byte, error) {
+func text(row []byte, value field.Value) ([]byte, error) {
 	switch {
-	case value.Type == gjson.Null:
+	case value.IsNull():
 		return row, errors.New("holds a null")
-	case value.Type == gjson.String && !strings.Contains(value.Raw, `\u`): // the server refuses half a surrogate pair, and drops \u0000
-		return append(row, value.Raw...), nil
+	case value[0] == '"' && bytes.IndexByte(value, '\\') < 0:
+		return append(row, value...), nil
 	}
+	// Other escapes are undone, since the server refuses half a surrogate pair and drops \u0000.
 	return append(append(append(row, '"'), stringEscaper.Replace(store.Text(value))...), '"'), nil
 }
 
 var stringEscaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
 
-func identifier(row []byte, value gjson.Result) ([]byte, error) {
-	if !uuid.MatchString(value.Str) {
+func identifier(row []byte, value field.Value) ([]byte, error) {
+	if !uuid.Match(value.Bare()) {
 		return row, errors.New("is no UUID")
 	}
-	return append(row, value.Raw...), nil
+	return append(row, value...), nil
 }
 
 func instant(firstYear, lastYear int, write func([]byte, time.Time) []byte) converter {
-	return func(row []byte, value gjson.Result) ([]byte, error) {
+	return func(row []byte, value field.Value) ([]byte, error) {
 		at, err := store.Time(value)
 		if err == nil && (at.Year() < firstYear || at.Year() > lastYear) {
 			err = errRange
@@ -171,8 +172,8 @@ func ticks(precision string) func([]byte, time.Time) []byte {
 }
 
 func nullable(convert converter) converter {
-	return func(row []byte, value gjson.Result) ([]byte, error) {
-		if value.Type == gjson.Null {
+	return func(row []byte, value field.Value) ([]byte, error) {
+		if value.IsNull() {
 			return append(row, "null"...), nil
 		}
 		return convert(row, value)
@@ -180,18 +181,18 @@ func nullable(convert converter) converter {
 }
 
 func collection(open, end byte, convert converter) converter {
-	return func(row []byte, value gjson.Result) (_ []byte, err error) {
-		if value.Type != gjson.JSON || value.Raw[0] != open {
+	return func(row []byte, value field.Value) (_ []byte, err error) {
+		if value[0] != open {
 			return row, errors.New("does not begin with " + string(open))
 		}
 		row = append(row, open)
 		first := len(row)
-		for key, item := range value.ForEach {
+		for key, item := range value.Members {
 			if len(row) > first {
 				row = append(row, ',')
 			}
 			if open == '{' {
-				row = append(append(row, key.Raw...), ':')
+				row = append(append(row, key...), ':')
 			}
 			if row, err = convert(row, item); err != nil {
 				return row, err

@@ -13,7 +13,6 @@ import (
 	"strings"
 
 	"github.com/rs/zerolog"
-	"github.com/tidwall/gjson"
 
 	"github.com/tidegate/tidegate/ringbuf"
 	"github.com/tidegate/tidegate/sinks"
@@ -60,82 +59,44 @@ func quoteName(name string) string {
 	return "`" + strings.NewReplacer(`\`, `\\`, "`", "\\`").Replace(name) + "`"
 }
 
-// insert is the rows that lack the same columns with defaults. Older servers apply a default only to a column that an insert does not name.
-type insert struct {
-	lacking string // a byte for each column
-	rows    []byte
-	records []int
-}
-
 // Process makes one insert, or several if the records differ in the defaults that they need.
 func (s *Sink) Process(ctx context.Context, batch *ringbuf.Batch) error {
 	t, err := s.schema.For(batch, func() (*table, error) { return s.describe(ctx) })
 	if err != nil {
 		return err
 	}
-	inserts, failed := t.convert(batch)
-	for i, in := range inserts {
+	var outcomes []error
+	inserts, failed := t.fields.Groups(batch, t.appendRow, func(in *store.Group) {
 		if err == nil || errors.Is(err, sinks.ErrRefused) {
-			err = s.insert(ctx, t, in, fmt.Sprint(s.server.Key(batch), "-", i))
+			err = s.insert(ctx, t, in, fmt.Sprint(s.server.Key(batch), "-", len(outcomes)))
 		}
+		outcomes = append(outcomes, err)
+	})
+	for i, err := range outcomes {
 		if err == nil {
 			continue
 		}
 		if s.schema.Forget(); len(inserts) == 1 {
 			return err
 		}
-		cause := err
-		if errors.Is(err, sinks.ErrRefused) || errors.Is(err, sinks.ErrTooLarge) { // not of each record: they come again, in a batch that can be split
-			cause = errors.New(err.Error())
+		if errors.Is(err, sinks.ErrRefused) || errors.Is(err, sinks.ErrTooLarge) { // not each record is: they come again, in a batch that can be split
+			err = errors.New(err.Error())
 		}
-		for _, record := range in.records {
-			failed[record] = cause
+		for _, record := range inserts[i].Records {
+			failed[int(record)] = err
 		}
 	}
 	return store.Outcome(failed, batch.Len())
 }
 
-func (t *table) convert(batch *ringbuf.Batch) (inserts []*insert, failed sinks.Partial) {
-	values, lacking, byLacking := make([]gjson.Result, len(t.columns)), make([]byte, len(t.columns)), map[string]*insert{}
-	failed, index := sinks.Partial{}, -1
-	var row []byte
-	for record := range batch.Records() {
-		index++
-		err := t.fields.Find(record.Data, values)
-		if err == nil {
-			row, err = t.appendRow(row[:0], values, lacking)
-		}
-		if err != nil {
-			failed[index] = err
-			continue
-		}
-		in := byLacking[string(lacking)]
-		if in == nil {
-			in = &insert{lacking: string(lacking)}
-			if len(inserts) == 0 {
-				in.rows = make([]byte, 0, batch.Bytes())
-			}
-			byLacking[in.lacking], inserts = in, append(inserts, in)
-		}
-		in.rows, in.records = append(in.rows, row...), append(in.records, index)
-	}
-	return inserts, failed
-}
-
-func (s *Sink) insert(ctx context.Context, t *table, in *insert, token string) error {
-	var names []string
-	for i, c := range t.columns {
-		if in.lacking[i] == 0 {
-			names = append(names, quoteName(c.Name))
-		}
-	}
+func (s *Sink) insert(ctx context.Context, t *table, in *store.Group, token string) error {
 	settings := url.Values{}
 	if t.takesToken {
 		settings.Set("insert_deduplication_token", token)
 	}
 	_, err := s.ask(ctx, httpsink.Request{Query: settings, Body: func(w io.Writer) {
-		_, _ = fmt.Fprintf(w, "INSERT INTO %s (%s) FORMAT JSONEachRow\n", s.name, strings.Join(names, ", "))
-		_, _ = w.Write(in.rows)
+		_, _ = fmt.Fprintf(w, "INSERT INTO %s (%s) FORMAT JSONEachRow\n", s.name, strings.Join(in.Names(t.quoted), ", "))
+		_, _ = io.Copy(w, in.Rows)
 	}})
 	return err
 }

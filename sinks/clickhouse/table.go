@@ -12,6 +12,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/tidegate/tidegate/sinks"
+	"github.com/tidegate/tidegate/sinks/field"
 	"github.com/tidegate/tidegate/sinks/httpsink"
 	"github.com/tidegate/tidegate/sinks/internal/store"
 )
@@ -19,6 +20,7 @@ import (
 // table is what the server has said of one.
 type table struct {
 	columns    []column // that can be written
+	quoted     []string // their names
 	fields     *store.Fields
 	takesToken bool // the server can tell a retry by one
 }
@@ -52,7 +54,7 @@ func (s *Sink) describe(ctx context.Context) (*table, error) {
 		if json.Unmarshal(line, &c) == nil && c.Name != "" && c.DefaultType != "MATERIALIZED" && c.DefaultType != "ALIAS" {
 			c.key, c.convert = append(gjson.AppendJSONString(nil, c.Name), ':'), converterOf(c.Type)
 			c.nullable = strings.HasPrefix(strings.TrimPrefix(c.Type, "LowCardinality("), "Nullable(")
-			t.columns, names = append(t.columns, c), append(names, c.Name)
+			t.columns, t.quoted, names = append(t.columns, c), append(t.quoted, quoteName(c.Name)), append(names, c.Name)
 		}
 	}
 	if len(names) == 0 {
@@ -63,12 +65,12 @@ func (s *Sink) describe(ctx context.Context) (*table, error) {
 	return t, err
 }
 
-// appendRow marks in lacking the columns whose defaults the row needs.
-func (t *table) appendRow(row []byte, values []gjson.Result, lacking []byte) (_ []byte, err error) {
+// appendRow is a [store.RowWriter].
+func (t *table) appendRow(row []byte, values []field.Value, lacking []byte) (_ []byte, err error) {
 	row = append(row, '{')
 	for i := range t.columns {
-		c, value := &t.columns[i], &values[i]
-		if lacking[i] = 0; value.Type == gjson.Null && (!c.nullable || !value.Exists()) {
+		c, value := &t.columns[i], values[i]
+		if lacking[i] = 0; value.IsNull() && (!c.nullable || value == nil) {
 			if c.DefaultType != "" {
 				lacking[i] = 1
 			}
@@ -77,12 +79,9 @@ func (t *table) appendRow(row []byte, values []gjson.Result, lacking []byte) (_ 
 		if len(row) > 1 {
 			row = append(row, ',')
 		}
-		if row, err = c.convert(append(row, c.key...), *value); err != nil {
-			return row, store.BadValue(c.Name, *value, fmt.Errorf("(%.60s) %w", c.Type, err))
+		if row, err = c.convert(append(row, c.key...), value); err != nil {
+			return row, store.BadValue(c.Name, value, fmt.Errorf("(%.60s) %w", c.Type, err))
 		}
-	}
-	if bytes.IndexByte(lacking, 0) < 0 {
-		return row, fmt.Errorf("%w: all its fields for the table are null", sinks.ErrRefused)
 	}
 	return append(row, '}', '\n'), nil
 }

@@ -5,15 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/tidwall/gjson"
-
 	"github.com/tidegate/tidegate/ringbuf"
 	"github.com/tidegate/tidegate/sinks"
+	"github.com/tidegate/tidegate/sinks/field"
 	"github.com/tidegate/tidegate/sinks/internal/store"
 )
 
@@ -55,65 +53,66 @@ type point struct {
 	text      []byte
 	problem   error
 	separator byte
+	others    []member
+}
+
+type member struct {
+	key   string
+	value field.Value
 }
 
 func (p *point) write(record *ringbuf.Record, timeField string) (ok bool) {
-	object := store.Parse(record.Data)
-	var name, tags, fields, stamp, unsigned, eventTime gjson.Result
-	others := 0
-	for key, value := range object.ForEach {
-		switch {
-		case key.Str == "name" && value.Str != "":
+	var name, tags, fields, stamp, unsigned, eventTime field.Value
+	p.others = p.others[:0]
+	for raw, value := range field.Value(record.Data).Members {
+		switch key := store.Text(raw); {
+		case key == "name" && value[0] == '"':
 			name = value
-		case key.Str == "tags" && value.IsObject():
+		case key == "tags" && value[0] == '{':
 			tags = value
-		case key.Str == "fields" && value.IsObject():
+		case key == "fields" && value[0] == '{':
 			fields = value
-		case key.Str == "timestamp":
-			stamp = value
-		case key.Str == "unsigned" && value.IsArray():
+		case key == "unsigned" && value[0] == '[':
 			unsigned = value
-		case key.Str == timeField:
+		case key == timeField:
 			eventTime = value
+		case key == "timestamp":
+			stamp = value
 		default:
-			others++
+			p.others = append(p.others, member{key, value})
 		}
 	}
-	if !eventTime.Exists() {
-		eventTime, stamp = stamp, eventTime
+	if eventTime == nil {
+		eventTime = stamp
+	} else if stamp != nil {
+		p.others = append(p.others, member{"timestamp", stamp})
 	}
 	p.problem, p.separator = nil, ' '
-	p.writeSeries(name.Str, tags)
-	for key, value := range fields.ForEach {
-		if fields.Exists() {
-			p.writeField(key.Str, value, integerMark(key.Str, value, unsigned))
-		}
+	p.writeSeries(store.Text(name), tags)
+	for key, value := range fields.Members {
+		p.writeField(store.Text(key), value, integerMark(key, value, unsigned))
 	}
-	if others > 0 || stamp.Exists() {
-		for key, value := range object.ForEach {
-			if at := value.Index; at != name.Index && at != tags.Index && at != fields.Index && at != eventTime.Index && at != unsigned.Index {
-				p.writeField(key.Str, value, "")
-			}
-		}
+	for _, other := range p.others {
+		p.writeField(other.key, other.value, "")
 	}
 	if p.separator == ' ' && p.problem == nil {
 		p.problem = errors.New("it has no field with a value")
 	}
-	p.writeTime(record, eventTime, fields.Exists())
+	p.writeTime(record, eventTime, fields != nil)
 	return p.problem == nil
 }
 
-func (p *point) writeSeries(name string, tags gjson.Result) {
+func (p *point) writeSeries(name string, tags field.Value) {
 	if name == "" {
 		name = defaultMeasurement
 	} else if name[0] == '#' || name[0] == '\t' || name[0] == 0 {
 		p.problem = errors.New("its name begins like a comment or a blank line")
 	}
 	p.writeName(name, measurementEscaper)
-	for key, value := range tags.ForEach {
-		if text := store.Text(value); text != "" && value.Type != gjson.Null {
+	for key, value := range tags.Members {
+		if text := store.Text(value); text != "" && !value.IsNull() {
 			p.text = append(p.text, ',')
-			p.writeName(key.Str, keyEscaper)
+			p.writeName(store.Text(key), keyEscaper)
 			p.text = append(p.text, '=')
 			p.writeName(text, keyEscaper)
 		}
@@ -128,26 +127,26 @@ func (p *point) writeName(name string, escaper *strings.Replacer) {
 }
 
 // integerMark is the letter after a metric's number.
-func integerMark(name string, value, unsigned gjson.Result) string {
-	for _, listed := range unsigned.ForEach {
-		if listed.Str == name {
+func integerMark(key, value, unsigned field.Value) string {
+	for _, listed := range unsigned.Members {
+		if bytes.Equal(listed, key) {
 			return "u"
 		}
 	}
-	if _, err := strconv.ParseInt(value.Raw, 10, 64); value.Type == gjson.Number && err == nil {
+	if _, err := strconv.ParseInt(string(value), 10, 64); err == nil {
 		return "i"
 	}
 	return ""
 }
 
-func (p *point) writeField(name string, value gjson.Result, mark string) {
-	if value.IsObject() {
-		for key, inner := range value.ForEach {
-			p.writeField(name+"."+key.Str, inner, "")
+func (p *point) writeField(name string, value field.Value, mark string) {
+	if value[0] == '{' {
+		for key, inner := range value.Members {
+			p.writeField(name+"."+store.Text(key), inner, "")
 		}
 		return
 	}
-	if value.Type == gjson.Null {
+	if value.IsNull() {
 		return
 	}
 	if name == "time" { // InfluxDB would drop it in silence
@@ -155,30 +154,30 @@ func (p *point) writeField(name string, value gjson.Result, mark string) {
 	}
 	p.text, p.separator = append(p.text, p.separator), ','
 	p.writeName(name, keyEscaper)
-	switch p.text = append(p.text, '='); value.Type {
-	case gjson.String, gjson.JSON:
+	switch p.text = append(p.text, '='); value[0] {
+	case '"', '[':
 		p.text = append(append(append(p.text, '"'), stringEscaper.Replace(store.Text(value))...), '"')
-	case gjson.Number:
-		if math.IsInf(value.Num, 0) {
+	case 't', 'f':
+		p.text = append(p.text, value...)
+	default:
+		if _, inRange := value.Number(); !inRange {
 			p.problem = errors.New("a number is beyond the range of a float")
 		}
-		p.text = append(append(p.text, value.Raw...), mark...)
-	default:
-		p.text = append(p.text, value.Raw...)
+		p.text = append(append(p.text, value...), mark...)
 	}
 }
 
 // writeTime sets apart, by nanoseconds, the records that are no metrics: points of one series and time replace each other.
-func (p *point) writeTime(record *ringbuf.Record, given gjson.Result, isMetric bool) {
+func (p *point) writeTime(record *ringbuf.Record, given field.Value, isMetric bool) {
 	at := time.UnixMilli(record.Arrival.Milliseconds())
-	if given.Type != gjson.Null {
+	if !given.IsNull() {
 		var err error
 		if at, err = store.Time(given); err != nil || at.Year() < 1678 || at.Year() > 2261 {
 			p.problem = errors.New("its time cannot be read, or is not between 1678 and 2261")
 		}
 	}
 	nanoseconds := at.UnixNano()
-	if !isMetric || given.Type == gjson.Null {
+	if !isMetric || given.IsNull() {
 		room := int64(1)
 		for room < 1e6 && nanoseconds%(10*room) == 0 {
 			room *= 10

@@ -9,7 +9,6 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/tidegate/tidegate/sinks"
-	"github.com/tidegate/tidegate/sinks/internal/store"
 )
 
 // indexFaults come with a 400 or a 429, but are no fault of the document and no overload. A block is how a full disk shows.
@@ -18,7 +17,7 @@ var indexFaults = []string{"cluster_block_exception", "index_closed_exception", 
 // readItems takes the result of each document from an answer of 200.
 func (s *Sink) readItems(answer []byte, sent []int, failed sinks.Partial) error {
 	count := 0
-	for _, item := range store.Parse(answer).Get("items").ForEach {
+	for _, item := range gjson.GetBytes(answer, "items").ForEach {
 		for action, result := range item.ForEach {
 			if err := s.itemError(action.Str, result); err != nil && count < len(sent) {
 				failed[sent[count]] = err

@@ -101,13 +101,13 @@ func (s *Sink) writeBulk(body *bytes.Buffer, batch *ringbuf.Batch, failed sinks.
 	body.Grow(batch.Bytes() + batch.Len()*(len(s.index)+32))
 	for record := range batch.Records() {
 		values, place := fields.Find(record.Data), len(sent)+len(failed)
-		id, at := store.Parse(values[0]), time.Unix(0, int64(record.Arrival)).UTC()
-		if len(store.Text(id)) > maxIDBytes || id.Raw == `""` { // the server would refuse the whole request
+		id, at := values[0], time.Unix(0, int64(record.Arrival)).UTC()
+		if len(id.Bare()) > maxIDBytes || string(id) == `""` { // the server would refuse the whole request
 			failed[place] = fmt.Errorf("%w: a document's id must have 1 to %d bytes", sinks.ErrRefused, maxIDBytes)
 			continue
 		}
-		if isDated {
-			if own, err := store.Time(store.Parse(values[1])); err == nil {
+		if isDated && !values[1].IsNull() {
+			if own, err := store.Time(values[1]); err == nil {
 				at = own
 			}
 		}
@@ -115,10 +115,10 @@ func (s *Sink) writeBulk(body *bytes.Buffer, batch *ringbuf.Batch, failed sinks.
 			hour, index = at.Truncate(time.Hour), gjson.AppendJSONString(index[:0], s.indexAt(at))
 		}
 		line := append(body.AvailableBuffer(), `{"create":{"_index":`...)
-		if id.Type != gjson.Null && !s.isDataStream.Load() {
+		if !id.IsNull() && !s.isDataStream.Load() {
 			line = append(line[:0], `{"index":{"_index":`...)
 		}
-		if line = append(line, index...); id.Type != gjson.Null {
+		if line = append(line, index...); !id.IsNull() {
 			line = gjson.AppendJSONString(append(line, `,"_id":`...), store.Text(id))
 		}
 		if line = append(line, "}}\n"...); s.keyIsID {

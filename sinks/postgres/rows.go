@@ -1,15 +1,14 @@
 package postgres
 
 import (
+	"bytes"
 	"encoding/hex"
 	"errors"
-	"fmt"
+	"slices"
 	"strings"
+	"time"
 
-	"github.com/tidwall/gjson"
-
-	"github.com/tidegate/tidegate/ringbuf"
-	"github.com/tidegate/tidegate/sinks"
+	"github.com/tidegate/tidegate/sinks/field"
 	"github.com/tidegate/tidegate/sinks/internal/store"
 )
 
@@ -18,77 +17,47 @@ var (
 	arrayEscaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`)
 )
 
-// rows are those that lack the same columns with defaults, in COPY's text form. A default applies only to a column that a COPY does not name.
-type rows struct {
-	lacking string // a byte for each column
-	text    []byte
-}
-
-func (t *table) convert(batch *ringbuf.Batch) (copies []*rows, failed sinks.Partial) {
-	values, lacking, byLacking := make([]gjson.Result, len(t.columns)), make([]byte, len(t.columns)), map[string]*rows{}
-	failed, index := sinks.Partial{}, -1
-	var row []byte
-	for record := range batch.Records() {
-		index++
-		err := t.fields.Find(record.Data, values)
-		if t.whole >= 0 {
-			values[t.whole], err = store.Parse(record.Data), nil
-		}
-		if err == nil {
-			row, err = t.appendRow(row[:0], values, lacking)
-		}
-		if err != nil {
-			failed[index] = err
-			continue
-		}
-		r := byLacking[string(lacking)]
-		if r == nil {
-			r = &rows{lacking: string(lacking)}
-			byLacking[r.lacking], copies = r, append(copies, r)
-		}
-		r.text = append(r.text, row...)
-	}
-	return copies, failed
-}
-
-// appendRow marks in lacking the columns whose defaults the row needs.
-func (t *table) appendRow(row []byte, values []gjson.Result, lacking []byte) ([]byte, error) {
+// appendRow is a [store.RowWriter] for COPY's text form.
+func (t *table) appendRow(row []byte, values []field.Value, lacking []byte) ([]byte, error) {
 	for i := range t.columns {
-		c, value := &t.columns[i], &values[i]
+		c, value := &t.columns[i], values[i]
 		switch lacking[i] = 0; {
-		case value.Type != gjson.Null:
-			text, err := c.textOf(*value)
-			if err != nil {
-				return row, store.BadValue(c.name, *value, err)
-			}
-			row = append(append(row, copyEscaper.Replace(text)...), '\t')
-		case c.hasDefault && (c.notNull || !value.Exists()):
+		case value.IsNull() && c.hasDefault && (c.notNull || value == nil):
 			lacking[i] = 1
+			continue
+		case value.IsNull():
+			row = append(row, `\N`...)
+		case c.isPlain && value[0] == '"' && bytes.IndexByte(value, '\\') < 0:
+			row = append(row, value[1:len(value)-1]...)
+		case c.isPlain && value[0] <= '9' && value[0] != '"', c.isInteger && store.IsSmallCount(value, len(value)):
+			row = append(row, value...)
 		default:
-			row = append(row, "\\N\t"...)
+			text, err := c.textOf(value)
+			if err != nil {
+				return row, store.BadValue(c.name, value, err)
+			}
+			row = append(row, copyEscaper.Replace(text)...)
 		}
+		row = append(row, '\t')
 	}
-	if len(row) == 0 {
-		return row, fmt.Errorf("%w: all its fields for the table are null", sinks.ErrRefused)
-	}
-	return append(row[:len(row)-1], '\n'), nil
+	return append(bytes.TrimSuffix(row, []byte("\t")), '\n'), nil
 }
 
 // textOf is the value as the column's type reads it. The server does most of the checking.
-func (c *column) textOf(value gjson.Result) (string, error) {
+func (c *column) textOf(value field.Value) (string, error) {
 	if !c.isArray {
 		return scalarText(c.typeName, value)
 	}
-	if !value.IsArray() {
+	if value[0] != '[' {
 		return "", errors.New("is no array")
 	}
 	var items []string
-	for _, item := range value.ForEach {
+	for _, item := range value.Members {
 		text, err := scalarText(c.typeName, item)
 		switch {
-		case item.Type == gjson.Null:
+		case item.IsNull():
 			text, err = "NULL", nil
-		case item.IsArray() && !strings.HasPrefix(c.typeName, "json"):
+		case item[0] == '[' && !strings.HasPrefix(c.typeName, "json"):
 			text, err = c.textOf(item)
 		default:
 			text = `"` + arrayEscaper.Replace(text) + `"`
@@ -100,21 +69,26 @@ func (c *column) textOf(value gjson.Result) (string, error) {
 	return "{" + strings.Join(items, ",") + "}", nil
 }
 
-func scalarText(typeName string, value gjson.Result) (string, error) {
-	switch typeName {
-	case "json", "jsonb":
-		return value.Raw, nil
-	case "int2", "int4", "int8":
+// readsOwnText is false for the types that would misread a value as it is written.
+func readsOwnText(typeName string) bool {
+	return !slices.Contains([]string{"json", "jsonb", "int2", "int4", "int8", "timestamptz", "timestamp", "date", "bytea"}, typeName)
+}
+
+func scalarText(typeName string, value field.Value) (string, error) {
+	switch {
+	case readsOwnText(typeName):
+		return store.Text(value), nil
+	case strings.HasPrefix(typeName, "json"):
+		return string(value), nil
+	case typeName == "bytea":
+		return `\x` + hex.EncodeToString(value.Bare()), nil
+	case strings.HasPrefix(typeName, "int"):
 		whole, fraction, ok := store.Decimal(value)
 		if !ok || fraction != "" {
 			return "", errors.New("is no whole number")
 		}
 		return whole, nil
-	case "timestamptz", "timestamp", "date": // the last two would drop a zone, and all would take "now"
-		at, err := store.Time(value)
-		return at.Format("2006-01-02 15:04:05.999999Z"), err
-	case "bytea":
-		return `\x` + hex.EncodeToString([]byte(store.Text(value))), nil
 	}
-	return store.Text(value), nil
+	at, err := store.Time(value) // timestamp and date would drop a zone, and all would take "now"
+	return at.Format(time.RFC3339Nano), err
 }

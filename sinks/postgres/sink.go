@@ -4,7 +4,6 @@
 package postgres
 
 import (
-	"bytes"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -64,14 +63,12 @@ func (s *Sink) Process(ctx context.Context, batch *ringbuf.Batch) error {
 		if err != nil {
 			return err
 		}
-		var copies []*rows
-		if copies, failed = t.convert(batch); len(copies) == 0 {
-			return nil
-		}
 		err = conn.Exec(ctx, "BEGIN").Close()
-		for i := 0; i < len(copies) && err == nil; i++ {
-			err = s.copyRows(ctx, conn, t, copies[i])
-		}
+		_, failed = t.fields.Groups(batch, t.appendRow, func(rows *store.Group) {
+			if err == nil {
+				err = s.copyRows(ctx, conn, t, rows)
+			}
+		})
 		if err != nil {
 			_ = conn.Exec(ctx, "ROLLBACK").Close() // the pool drops a connection that is still in it
 			return err
@@ -87,11 +84,11 @@ func (s *Sink) Process(ctx context.Context, batch *ringbuf.Batch) error {
 }
 
 // copyRows goes by way of a staging table where COPY cannot do the job alone.
-func (s *Sink) copyRows(ctx context.Context, conn *pgconn.PgConn, t *table, r *rows) error {
+func (s *Sink) copyRows(ctx context.Context, conn *pgconn.PgConn, t *table, r *store.Group) error {
 	const staging = "pg_temp.tidegate_staging"
-	columns := t.names(r.lacking)
+	columns := strings.Join(r.Names(t.quoted), ", ")
 	copyTo := func(name string) error {
-		_, err := conn.CopyFrom(ctx, bytes.NewReader(r.text), fmt.Sprintf("COPY %s (%s) FROM STDIN", name, columns))
+		_, err := conn.CopyFrom(ctx, r.Rows, fmt.Sprintf("COPY %s (%s) FROM STDIN", name, columns))
 		return err
 	}
 	if len(s.key) == 0 && t.takesCopy {
@@ -126,7 +123,7 @@ func (s *Sink) Check(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		columns := t.names(strings.Repeat("\x00", len(t.columns)))
+		columns := strings.Join(t.quoted, ", ")
 		return conn.Exec(ctx, "EXPLAIN "+s.insertion(t, columns, "json_populate_record(NULL::"+t.name+", '{}')")).Close() // it needs the rights and the unique index
 	}), false)
 }

@@ -31,13 +31,14 @@ type table struct {
 	name      string // quoted
 	takesCopy bool
 	columns   []column // that records fill
-	whole     int      // the column for the whole record, or -1
+	quoted    []string // their names
 	fields    *store.Fields
 }
 
 type column struct {
 	name, typeName               string
 	isArray, hasDefault, notNull bool
+	isPlain, isInteger           bool // it reads text as it is, or digits
 }
 
 func quoteName(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
@@ -58,28 +59,15 @@ func (s *Sink) describe(ctx context.Context, conn *pgconn.PgConn) (*table, error
 	t := &table{name: string(first[0]), takesCopy: isTrue(first[1])}
 	var names []string
 	for _, row := range result.Rows {
-		c := column{string(row[3]), string(row[4]), isTrue(row[5]), isTrue(row[6]), isTrue(row[7])}
+		c := column{name: string(row[3]), typeName: string(row[4]), isArray: isTrue(row[5]), hasDefault: isTrue(row[6]), notNull: isTrue(row[7])}
+		c.isPlain, c.isInteger = !c.isArray && readsOwnText(c.typeName), !c.isArray && strings.HasPrefix(c.typeName, "int")
 		if s.whole == "" || c.name == s.whole || slices.Contains(s.key, c.name) {
-			t.columns, names = append(t.columns, c), append(names, c.name)
+			t.columns, t.quoted, names = append(t.columns, c), append(t.quoted, quoteName(c.name)), append(names, c.name)
 		}
 	}
-	t.whole, t.fields = slices.Index(names, s.whole), store.NewFields(names, &s.unknown)
-	if s.whole != "" {
-		t.fields = store.NewFields(names, nil)
-	}
-	if s.whole != "" && t.whole < 0 {
+	t.fields = store.NewFields(names, &s.unknown)
+	if t.fields.Whole = slices.Index(names, s.whole); s.whole != "" && t.fields.Whole < 0 {
 		return nil, fmt.Errorf("%w: the table has no column %q; add it as jsonb, or correct column=", sinks.ErrUnavailable, s.whole)
 	}
 	return t, nil
-}
-
-// names lists the columns, but for those that are marked as lacking.
-func (t *table) names(lacking string) string {
-	var names []string
-	for i, c := range t.columns {
-		if lacking[i] == 0 {
-			names = append(names, quoteName(c.name))
-		}
-	}
-	return strings.Join(names, ", ")
 }

@@ -47,9 +47,7 @@ func (h *handlers) handleOTLP(ctx *fasthttp.RequestCtx) {
 		receipt, err = h.admitRequest(ctx, read, true)
 	}
 	if err != nil {
-		if errors.Is(err, otlp.ErrMalformed) {
-			web.Refuse(ctx, fasthttp.StatusBadRequest, err.Error())
-		} else if errors.Is(err, otlp.ErrSwollen) {
+		if errors.Is(err, otlp.ErrSwollen) {
 			web.Refuse(ctx, fasthttp.StatusRequestEntityTooLarge, err.Error())
 		} else {
 			h.refuse(ctx, err)

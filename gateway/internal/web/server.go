@@ -42,7 +42,7 @@ type Route struct {
 	Vital bool
 	// Page answers GET in place of Get. It must hold no data, for it is also the body of a 401, so that it can ask for a token.
 	Page fasthttp.RequestHandler
-	// Restate, if set, puts any refusal in the terms of the route's protocol.
+	// Restate, if set, puts any refusal of a POST in the terms of the route's protocol.
 	Restate func(ctx *fasthttp.RequestCtx, cause string)
 }
 
@@ -137,7 +137,7 @@ func (s *Server) handle(ctx *fasthttp.RequestCtx) {
 	s.dispatch(ctx, route, found)
 	if ctx.Response.StatusCode() >= fasthttp.StatusBadRequest && route.Scope != access.Probe {
 		cause := causeOf(ctx)
-		if route.Restate != nil {
+		if route.Restate != nil && ctx.IsPost() {
 			route.Restate(ctx, cause)
 		}
 		s.refusals.note(ctx, cause)

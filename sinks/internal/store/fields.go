@@ -2,37 +2,36 @@
 package store
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"strings"
 	"sync"
-	"unsafe"
 
 	"github.com/rs/zerolog"
-	"github.com/tidwall/gjson"
 
 	"github.com/tidegate/tidegate/sinks"
+	"github.com/tidegate/tidegate/sinks/field"
 )
 
 const maxNamedFields, maxNameBytes = 100, 100
 
 var errNoColumn = fmt.Errorf("%w: none of its fields is a column of the table", sinks.ErrRefused)
 
-// Parse reads a record in place, so the result lasts only as long as that.
-func Parse(record []byte) gjson.Result {
-	return gjson.Parse(unsafe.String(unsafe.SliceData(record), len(record)))
-}
-
 // Fields finds a table's columns in records. The column a.b may be a nested field, and letter case counts only where two differ by it.
 type Fields struct {
+	// Whole, unless it is negative, is the column that gets the whole record.
+	Whole int
+
+	names         []string
 	exact, folded map[string]int
 	parents       map[string]bool
 	unknown       *Unknown
 }
 
-// NewFields tells unknown, which may be nil, of the fields that are no column.
+// NewFields tells unknown of the fields that are no column.
 func NewFields(columns []string, unknown *Unknown) *Fields {
-	f := &Fields{exact: map[string]int{}, folded: map[string]int{}, parents: map[string]bool{}, unknown: unknown}
+	f := &Fields{Whole: -1, names: columns, exact: map[string]int{}, folded: map[string]int{}, parents: map[string]bool{}, unknown: unknown}
 	for i, name := range columns {
 		f.exact[name], f.folded[strings.ToLower(name)] = i, i
 		for at, c := range name {
@@ -44,29 +43,72 @@ func NewFields(columns []string, unknown *Unknown) *Fields {
 	return f
 }
 
-// Find fills in a value for each column, the zero one where the record has none. It refuses a record that has none at all.
-func (f *Fields) Find(record []byte, values []gjson.Result) error {
-	clear(values)
-	if !f.find(Parse(record), "", values) {
-		return errNoColumn
-	}
-	return nil
+// finder remembers the keys of the last record in order, since the next one will mostly have the same.
+type finder struct {
+	*Fields
+	values []field.Value
+	keys   []knownKey
+	next   int
 }
 
-func (f *Fields) find(object gjson.Result, prefix string, values []gjson.Result) (found bool) {
-	for key, value := range object.ForEach {
-		name := prefix + key.Str
-		if i, ok := f.exact[name]; ok {
-			values[i], found = value, true
-		} else if i, ok := f.folded[strings.ToLower(name)]; ok && !values[i].Exists() {
-			values[i], found = value, true
-		} else if value.IsObject() && f.parents[strings.ToLower(name)] {
-			found = f.find(value, name+".", values) || found
-		} else if f.unknown != nil {
-			f.unknown.note(name)
+type knownKey struct {
+	raw              field.Value // in the batch
+	prefix, inner    string      // inner is the prefix of its own members, if those may be columns
+	column           int         // or -1
+	isExact, isNamed bool
+}
+
+func (f *Fields) newFinder() *finder {
+	return &finder{Fields: f, values: make([]field.Value, len(f.names))}
+}
+
+// findAll gives a value for each column, nil where the record has none. It refuses a record that has none at all.
+func (f *finder) findAll(record []byte) ([]field.Value, error) {
+	clear(f.values)
+	f.next = 0
+	if found := f.find(record, ""); f.Whole >= 0 {
+		f.values[f.Whole] = record
+	} else if !found {
+		return nil, errNoColumn
+	}
+	return f.values, nil
+}
+
+func (f *finder) find(object field.Value, prefix string) (found bool) {
+	for raw, value := range object.Members {
+		if f.next == len(f.keys) {
+			f.keys = append(f.keys, knownKey{})
+		}
+		key := &f.keys[f.next]
+		if f.next++; !bytes.Equal(key.raw, raw) || key.prefix != prefix {
+			*key = f.lookUp(prefix, raw)
+		}
+		switch {
+		case key.column >= 0 && (key.isExact || f.values[key.column] == nil):
+			f.values[key.column], found = value, true
+		case key.inner != "" && value[0] == '{':
+			found = f.find(value, key.inner) || found
+		case !key.isNamed && f.Whole < 0:
+			key.isNamed = true
+			f.unknown.note(prefix + Text(raw))
 		}
 	}
 	return found
+}
+
+func (f *Fields) lookUp(prefix string, raw field.Value) knownKey {
+	key, name := knownKey{raw: raw, prefix: prefix}, prefix+Text(raw)
+	if key.column, key.isExact = f.exact[name]; key.isExact {
+		return key
+	}
+	folded, found := strings.ToLower(name), false
+	if key.column, found = f.folded[folded]; !found {
+		key.column = -1
+	}
+	if f.parents[folded] {
+		key.inner = name + "."
+	}
+	return key
 }
 
 // Unknown names each field that a table lacks once in the log.
@@ -91,8 +133,8 @@ func (u *Unknown) note(name string) {
 }
 
 // BadValue is the refusal of a record for one column. Only the quoted part holds the value.
-func BadValue(column string, value gjson.Result, cause error) error {
-	return &sinks.Quoted{Answer: fmt.Sprintf("%.100s", value.Raw), Err: fmt.Errorf("%w: the value for the column %q %w", sinks.ErrRefused, column, cause)}
+func BadValue(column string, value field.Value, cause error) error {
+	return &sinks.Quoted{Answer: fmt.Sprintf("%.100s", value), Err: fmt.Errorf("%w: the value for the column %q %w", sinks.ErrRefused, column, cause)}
 }
 
 // Outcome is the error for a batch of so many records. Where all have failed, the fault may be the server's, so the lane is left to find out.

@@ -6,8 +6,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/tidwall/gjson"
+	"unsafe"
 
 	"github.com/tidegate/tidegate/sinks/field"
 )
@@ -18,16 +17,19 @@ const maxExponent = 100
 // ErrNoTime is the cause for a value that is no time.
 var ErrNoTime = errors.New("is no time")
 
-// Text is the content of a string, and the JSON of any other value.
-func Text(value gjson.Result) string {
-	if value.Type == gjson.String {
-		return value.Str
-	}
-	return value.Raw
+// Text is the content of a string, and the JSON of any other value. It may share the record's memory.
+func Text(value field.Value) string {
+	text := value.Bare()
+	return unsafe.String(unsafe.SliceData(text), len(text))
+}
+
+// IsSmallCount reports whether a value is written as a whole number from 0 up, with at most so many digits.
+func IsSmallCount(value field.Value, digits int) bool {
+	return len(value) <= digits && allDigits(unsafe.String(unsafe.SliceData(value), len(value)))
 }
 
 // Decimal gives the digits of a number, in quotes or not, with no exponent and no needless zeros. whole has the sign.
-func Decimal(value gjson.Result) (whole, fraction string, ok bool) {
+func Decimal(value field.Value) (whole, fraction string, ok bool) {
 	text := strings.TrimSpace(Text(value))
 	digits, negative := strings.CutPrefix(text, "-")
 	exponent := 0
@@ -66,10 +68,10 @@ func allDigits(text string) bool {
 }
 
 // Time reads a date, or a Unix time whose size tells its unit: seconds up to the year 5138, then ms, µs and ns. It is in UTC.
-func Time(value gjson.Result) (time.Time, error) {
+func Time(value field.Value) (time.Time, error) {
 	whole, fraction, isNumber := Decimal(value)
 	if !isNumber {
-		at, err := field.ParseTime(value.Str)
+		at, err := field.ParseTime(Text(value))
 		if errors.Is(err, field.ErrAmbiguousDate) {
 			return at, errors.New("could have the day or the month first")
 		} else if err != nil {

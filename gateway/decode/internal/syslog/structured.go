@@ -43,9 +43,10 @@ func cutElements(text string) (elements []element, rest string, ok bool) {
 func cutParameter(text string) (_ parameter, rest string, ok bool) {
 	name, text, ok := strings.Cut(strings.TrimLeft(text, " "), `="`)
 	for i := 0; ok && i < len(text); i++ {
-		if text[i] == '\\' {
+		switch text[i] {
+		case '\\':
 			i++
-		} else if text[i] == '"' {
+		case '"':
 			return parameter{name, unescaper.Replace(text[:i])}, text[i+1:], !strings.ContainsAny(name, " ]")
 		}
 	}

@@ -25,18 +25,15 @@ type message struct {
 // Append adds the record, with no newline. What does not parse is kept whole as its message. now gives an old-style time its year and zone.
 func Append(record []byte, text string, now time.Time) []byte {
 	text = strings.TrimRight(text, "\r\n\x00")
+	priority, rest := cutPriority(text)
 	var m message
-	priority, rest, ok := cutPriority(text)
-	if modern, isModern := strings.CutPrefix(rest, "1 "); ok && isModern {
+	var ok bool
+	if modern, isModern := strings.CutPrefix(rest, "1 "); isModern && priority >= 0 {
 		m, ok = parse5424(modern)
 	} else {
-		var dated bool
-		m, dated = parse3164(rest, now)
-		if !dated {
-			m = message{text: text}
-		}
+		m, ok = parse3164(rest, now)
 	}
-	if !ok && (priority >= 0 || m.time.IsZero()) {
+	if !ok {
 		m = message{text: text}
 	}
 	record = append(record, '{')
@@ -64,13 +61,13 @@ func Append(record []byte, text string, now time.Time) []byte {
 }
 
 // cutPriority gives -1 and the whole text if there is none.
-func cutPriority(text string) (priority int, rest string, ok bool) {
+func cutPriority(text string) (priority int, rest string) {
 	digits, rest, closed := strings.Cut(strings.TrimPrefix(text, "<"), ">")
 	number, err := strconv.ParseUint(digits, 10, 8)
 	if !closed || text[0] != '<' || err != nil || int(number) >= 8*len(facilities) {
-		return -1, text, false
+		return -1, text
 	}
-	return int(number), rest, true
+	return int(number), rest
 }
 
 func parse5424(rest string) (m message, ok bool) {
@@ -99,7 +96,9 @@ func parse3164(rest string, now time.Time) (m message, ok bool) {
 		return m, false
 	}
 	isTag := func(word string) bool {
-		return len(word) > 1 && strings.HasSuffix(word, ":") && !strings.HasSuffix(word, "::")
+
+		return len(word) > 1 && strings.HasSuffix(word, ":") && !strings.HasSuffix(word, "::") || strings.HasSuffix(word, "]") && strings.Index(word, "[") > 0
+
 	}
 	word, after, _ := strings.Cut(rest, " ")
 	if !isTag(word) && after != "" {
@@ -107,7 +106,7 @@ func parse3164(rest string, now time.Time) (m message, ok bool) {
 		word, after, _ = strings.Cut(rest, " ")
 	}
 	if isTag(word) {
-		app, pid, _ := strings.Cut(word[:len(word)-1], "[")
+		app, pid, _ := strings.Cut(strings.TrimSuffix(word, ":"), "[")
 		m.app, m.pid, rest = app, strings.TrimSuffix(pid, "]"), after
 	}
 	m.text = rest
