@@ -108,6 +108,10 @@ type Lane struct {
 	Shed          Shed
 	Overflow      Overflow
 
+	// Results, if set, is the stream that gets the JSON which a [sinks.Producer] gives. MergesResults lays each result over its record.
+	Results       string
+	MergesResults bool
+
 	// NoSplit sheds a refused batch whole, for a processor that may have kept a part of it.
 	NoSplit bool
 

@@ -139,17 +139,12 @@ func (g *Gateway) shutDown() error {
 	g.config.Log.Info().Stringer("delay", g.config.ShutdownDelay).Msg("shutting down")
 	time.Sleep(g.config.ShutdownDelay)
 	g.stopIntake()
-	for _, t := range g.targets {
-		t.Seal()
-	}
-
-	lanes := g.streamLanes()
-	_ = inParallel(lanes, func(l *lane.Lane) error { l.Drain(); return nil })
+	g.drainInOrder()
 	if g.store != nil { // rows that the sinks take after the last checkpoint would come again
 		g.queries.Drain()
 		g.store.Stop()
 	}
-	err := inParallel(lanes, (*lane.Lane).Close)
+	err := inParallel(g.streamLanes(), (*lane.Lane).Close)
 	if g.store == nil { // the queries have only now given their last rows
 		g.queries.Drain()
 	}

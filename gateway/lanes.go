@@ -105,6 +105,9 @@ func (g *Gateway) laneConfig(spec Lane, shareBytes int) lane.Config {
 		config.MaxInFlight = min(cmp.Or(spec.MaxInFlight, g.files.Calls), g.files.Calls)
 	}
 	config.Rejects, config.Spools, config.NoSplit = spec.Overflow == OverflowReject, spec.Overflow == OverflowSpool, spec.NoSplit
+	if spec.Results != "" {
+		config.Results = g.intake.ForResults(g.target(spec.Results), spec.MergesResults)
+	}
 	if len(spec.From) > 0 {
 		i, _ := c.streamIndex(spec.From[0])
 		config.TimeUnit = c.Streams[i].TimeUnit

@@ -65,6 +65,9 @@ func TestSendersGetAnswersThatTheyUnderstand(t *testing.T) {
 	waitProcessed(t, g, 2)
 	wantParts(t, got.String(), `"tags":{"t":"a\tb"},"fields":{"s":"C:\\new `+"\ufffd"+`","f":2.0}`, `{"body":"\\ud83d `+"\ufffd\U0001f600"+`","span_id":"0000000000000001"}`)
 
+	if testing.Short() {
+		return // the rest is tens of MiB
+	}
 	wide := `"attributes":[{"key":"k","value":{"stringValue":"` + strings.Repeat("v", 100_000) + `"}}]`
 	logs(wide, strings.Repeat("{},", 299)+"{}").want(t, 200)
 	logs(wide, strings.Repeat("{},", 2999)+"{}").want(t, 413)

@@ -114,6 +114,14 @@ func (c Config) validateReaders() error {
 		}
 		fed = append(fed, cmp.Or(s.Stream, DefaultStream))
 	}
+	if err := c.validateResults(); err != nil {
+		return err
+	}
+	for _, l := range c.Lanes {
+		if l.Results == DefaultStream {
+			fed = append(fed, l.Results)
+		}
+	}
 	readers := c.startingLanes()
 	for _, name := range fed {
 		if !slices.ContainsFunc(readers, func(l Lane) bool { return slices.Contains(l.From, name) }) {

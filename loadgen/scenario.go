@@ -82,6 +82,8 @@ type Result struct {
 	RuleResult
 	*ForecastResult
 
+	demand ratecontrol.Demand // at the end
+
 	length   time.Duration // until the last record was processed
 	timeline []Moment
 }

@@ -49,7 +49,7 @@ func Simulate(s Scenario) (Result, error) {
 	ledger := sim.lane.Ledger()
 	result := s.result(int(ledger.Received)+sim.rejected, int(ledger.Count(ratecontrol.Processed)), sim.late)
 	sim.marks.fill(&result, sim.rejected)
-	result.length, result.timeline = sim.lastProcessed, sim.timeline
+	result.length, result.timeline, result.demand = sim.lastProcessed, sim.timeline, sim.lane.Demand(sim.now)
 	if s.Forecast != "" && s.Policy == Adaptive {
 		result.ForecastResult = sim.memory.result(s.Forecast, sim.now)
 	}

@@ -27,6 +27,7 @@ type Dispatcher struct {
 	plan      plan
 	tally     tally
 	gauges    Gauges
+	arrivals  arrivals
 	ranks     []RankLedger
 	random    *rand.Rand
 	rehearsal *Dispatcher // in a dry run
@@ -131,6 +132,7 @@ func (d *Dispatcher) rankOf(run ringbuf.Run) *RankLedger {
 func (d *Dispatcher) receive(run ringbuf.Run) {
 	d.ledger.Received, d.nextSeq = d.ledger.Received+uint64(run.Count), d.nextSeq+uint64(run.Count)
 	d.rankOf(run).Received += uint64(run.Count)
+	d.countArrivals(run.Count)
 }
 
 // Wake is when to call Next again if nothing else happens first.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -8,6 +9,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/tidegate/tidegate/gateway"
+	"github.com/tidegate/tidegate/sinks/execsink"
 )
 
 const defaultHTTPAddr, defaultTCPAddr = "127.0.0.1:7070", "127.0.0.1:7071"
@@ -35,6 +37,7 @@ type serveSettings struct {
 func newServeSettings() *serveSettings {
 	s := &serveSettings{Config: gateway.Defaults()}
 	s.delivery.Deadline, s.delivery.Policy, s.delivery.Shed, s.delivery.MaxBatchBytes = s.Deadline, s.Policy, s.Shed, s.MaxBatchBytes
+	s.delivery.exec.StartTime, s.delivery.workers = execsink.DefaultStartTime, 1
 	s.HTTPAddr, s.delivery.Overflow = defaultHTTPAddr, s.Overflow
 	s.MaxMemoryBytes = defaultMemoryBytes()
 	s.declare(&s.flags)
@@ -106,9 +109,20 @@ func (s *serveSettings) read(c *cli.Context) (given description, err error) {
 			return nil, err
 		}
 		own.named = slices.Contains(keys, "name")
+		if isJob := hasScheme(address, []string{"exec", "http", "https"}); !slices.Contains(keys, "results") && (!isJob || slices.Contains(own.From, own.Results)) {
+			own.Results, own.MergesResults = "", slices.Contains(keys, "results-merge") && own.MergesResults // --results is for the jobs before its stream
+		}
+		if own.workers > 1 && hasScheme(address, []string{"exec"}) {
+			own.MaxInFlight = min(cmp.Or(own.MaxInFlight, own.workers), own.workers)
+		}
+		s.declareResultsStream(own.Results)
 		s.sinks = append(s.sinks, own)
 		given.add("sink "+own.Name, &f, slices.DeleteFunc(keys, func(key string) bool { return key == "to" })) // that is in --sink
 	}
+	if s.delivery.Results != "" && !slices.ContainsFunc(s.sinks, func(own sinkSettings) bool { return own.Results != "" }) {
+		return nil, usagef("--results needs a sink that gives some: an HTTP job, or a program with --exec-ack")
+	}
+	s.delivery.Results, s.delivery.MergesResults = "", false // the other lanes have none
 	setDestinations(s.sinks)
 	return given, nil
 }

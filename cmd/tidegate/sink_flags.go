@@ -21,6 +21,7 @@ type sinkSettings struct {
 	headers           []string
 	http              httpsink.Options
 	exec              execsink.Options
+	workers           int
 	client            clientSettings
 }
 
@@ -40,8 +41,12 @@ func (s *sinkSettings) declare(f *flagSet) {
 	f.list(&s.headers, "sink-header", "add `'NAME: VALUE'` to the requests of HTTP sinks")
 	f.text(&s.http.Format, "sink-format", "HTTP sinks send `FORM`: ndjson, array, single for one record to a request, or influx for line protocol (default: ndjson)")
 	f.toggle(&s.http.Gzip, "sink-gzip", "HTTP sinks compress their requests")
-	f.text(&s.keyField, "sink-key", "`FIELD` is the key of a NATS or Kafka message, or the id of an OpenSearch document")
+	f.text(&s.keyField, "sink-key", "`FIELD` keys a NATS or Kafka message, is an OpenSearch document's id, or picks the copy of a program")
 	f.toggle(&s.exec.Ack, "exec-ack", "exec sinks confirm each record with a line on their standard output")
+	f.duration(&s.exec.StartTime, "exec-start", "give a program `TIME` until it first reads")
+	f.count(&s.workers, "exec-workers", "run `N` copies of a program")
+	f.text(&s.Results, "results", "make the JSON that a job answers with the records of `STREAM`")
+	f.toggle(&s.MergesResults, "results-merge", "add the fields of each result to its record")
 	f.toggle(&s.NoSplit, "no-split", "shed a refused batch whole, for a job that keeps a part of it")
 	f.text(&s.refusedTo, "refused-to", "send refused records and invalid input, each with the reason, to `SINK`")
 	f.count(&s.MaxInFlight, "max-in-flight", "make at most `N` calls at once to a remote job; 1 keeps records in order (default: found by measurement)")

@@ -123,6 +123,9 @@ func meanSink(s sinkRequest) (sinks.Processor, error) {
 
 func execSink(s sinkRequest) (sinks.Processor, error) {
 	s.exec.Log = s.log
+	if s.workers > 1 {
+		return asUsage(execsink.NewCopies(s.argument, s.exec, s.workers, s.keyField))
+	}
 	return asUsage(execsink.New(s.argument, s.exec))
 }
 

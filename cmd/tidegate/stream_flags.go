@@ -46,6 +46,15 @@ func (s *serveSettings) readStreams(file *configFile, given description) error {
 	return nil
 }
 
+// declareResultsStream gives one that --stream has not declared the settings of events.
+func (s *serveSettings) declareResultsStream(name string) {
+	if name != "" && !slices.ContainsFunc(s.streams, func(own streamSettings) bool { return own.Name == name }) {
+		own := s.streams[0]
+		own.Name = name
+		s.streams = append(s.streams, own)
+	}
+}
+
 func (s *serveSettings) addStreams(config *gateway.Config) (err error) {
 	for _, own := range s.streams {
 		stream := own.Stream

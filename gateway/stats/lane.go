@@ -37,6 +37,7 @@ type Lane struct {
 	RoundTripSeconds float64 `json:"round_trip_seconds"`
 
 	JobModel ratecontrol.JobModel `json:"job_model"`
+	Demand   ratecontrol.Demand   `json:"demand"`
 
 	RingBytes      int    `json:"ring_bytes"`
 	HighWaterBytes int    `json:"high_water_bytes"`

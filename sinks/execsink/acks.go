@@ -7,6 +7,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/tidegate/tidegate/sinks"
 )
 
 // acks is a child's standard output. It counts lines against the batch in
@@ -16,17 +18,21 @@ type acks struct {
 	onSurplus func()
 	heard     atomic.Bool
 
-	mutex     sync.Mutex
-	owedLines int
-	allSent   bool
-	confirmed chan struct{}
+	mutex      sync.Mutex
+	owedLines  int
+	allSent    bool
+	confirmed  chan struct{}
+	call       sinks.Call
+	lines      int    // of the call
+	unfinished []byte // the start of a result
 }
 
 // expect returns a channel that is closed once that many lines have come.
-func (a *acks) expect(lines int) <-chan struct{} {
+func (a *acks) expect(lines int, call sinks.Call) <-chan struct{} {
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
 	a.owedLines, a.allSent, a.confirmed = lines, false, make(chan struct{})
+	a.call, a.lines = call, lines
 	return a.confirmed
 }
 
@@ -44,15 +50,41 @@ func (a *acks) owed() int {
 }
 
 func (a *acks) Write(output []byte) (int, error) {
-	if lines := bytes.Count(output, []byte{'\n'}); lines > 0 && a.count(lines) {
+	if a.count(output) {
 		a.onSurplus()
 	}
 	return len(output), nil
 }
 
-func (a *acks) count(lines int) (surplus bool) {
+// maxResultBytes bounds a line that is kept. One that is cut there is no record.
+const maxResultBytes = 16 << 20
+
+// passResults gives each line to the record that is next without one.
+func (a *acks) passResults(output []byte) {
+	if a.call.Result == nil {
+		a.call.Ignore(output)
+		return
+	}
+	record := a.lines - a.owedLines
+	for piece := range bytes.Lines(output) {
+		if a.unfinished = append(a.unfinished, piece[:min(len(piece), maxResultBytes-len(a.unfinished))]...); piece[len(piece)-1] != '\n' {
+			return
+		}
+		if record < a.lines {
+			a.call.Result(record, a.unfinished)
+		}
+		a.unfinished, record = nil, record+1
+	}
+}
+
+func (a *acks) count(output []byte) (surplus bool) {
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
+	a.passResults(output)
+	lines := bytes.Count(output, []byte{'\n'})
+	if lines == 0 {
+		return false
+	}
 	if a.owedLines > 0 {
 		a.heard.Store(true)
 	}

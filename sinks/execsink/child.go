@@ -26,10 +26,14 @@ type child struct {
 	writing sync.Mutex // held while the input may end inside a line
 	acks    acks
 
-	exited  chan struct{} // closed once exit is set and the acks are counted
-	exit    error
-	crashed bool
-	killed  atomic.Bool
+	exited   chan struct{} // closed once exit is set and the acks are counted
+	exit     error
+	crashed  bool
+	killed   atomic.Bool
+	endedFor atomic.Pointer[string] // why the gateway killed it
+	stderr   tail
+	startBy  time.Time
+	called   bool // under the sink's calls
 }
 
 func (s *Sink) spawn() (*child, error) {
@@ -39,8 +43,8 @@ func (s *Sink) spawn() (*child, error) {
 	}
 	defer func() { _ = theirInput.Close() }()
 	cmd := &exec.Cmd{Path: s.path, Args: s.words, Stdin: theirInput, SysProcAttr: attributes()}
-	c := &child{stdin: stdin, exited: make(chan struct{})}
-	outputs := map[*io.Writer]io.Writer{&cmd.Stderr: console.Log}
+	c := &child{stdin: stdin, exited: make(chan struct{}), startBy: time.Now().Add(s.startTime)}
+	outputs := map[*io.Writer]io.Writer{&cmd.Stderr: io.MultiWriter(&c.stderr, console.Log)}
 	if s.ack {
 		c.acks.stdin, c.acks.onSurplus = stdin, s.hintSurplus
 		cmd.Stdout, cmd.WaitDelay = &c.acks, lastAcksWait
@@ -64,6 +68,9 @@ func (s *Sink) spawn() (*child, error) {
 	go func() {
 		if c.exit = cmd.Wait(); cmd.ProcessState != nil {
 			c.exit, c.crashed = errors.New(cmd.ProcessState.String()), !cmd.ProcessState.Success()
+		}
+		if reason := c.endedFor.Load(); reason != nil {
+			c.exit = fmt.Errorf("the gateway ended it, since %s", *reason)
 		}
 		_ = stdin.Close()
 		close(c.exited)
@@ -93,6 +100,12 @@ func (c *child) kill() {
 	c.killed.Store(true)
 	c.signal(syscall.SIGKILL)
 	_ = c.stdin.Close()
+}
+
+// end is kill with a reason for the log. The first counts.
+func (c *child) end(reason string) {
+	c.endedFor.CompareAndSwap(nil, &reason)
+	c.kill()
 }
 
 func (c *child) hasExited() bool {

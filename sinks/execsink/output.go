@@ -3,6 +3,8 @@ package execsink
 import (
 	"io"
 	"os"
+	"strings"
+	"sync"
 	"time"
 
 	"github.com/tidegate/tidegate/sinks/console"
@@ -32,4 +34,25 @@ func (s *Sink) awaitOutput() {
 	case <-passed:
 	case <-time.After(s.grace):
 	}
+}
+
+// tail keeps the end of what is written to it.
+type tail struct {
+	mutex sync.Mutex
+	text  []byte
+}
+
+func (t *tail) Write(p []byte) (int, error) {
+	const keptBytes = 1 << 10
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	t.text = append(t.text, p[max(len(p)-keptBytes, 0):]...)
+	t.text = t.text[max(len(t.text)-keptBytes, 0):]
+	return len(p), nil
+}
+
+func (t *tail) String() string {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	return strings.TrimSpace(string(t.text))
 }

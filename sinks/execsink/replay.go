@@ -69,7 +69,7 @@ func (s *Sink) replay(c *child) (whole bool) {
 		return true
 	}
 	s.log.Info().Int("records", bytes.Count(lines, []byte("\n"))).Msg("the job gets its last records again, so some will repeat")
-	hung := time.AfterFunc(replayPatience, c.kill)
+	hung := time.AfterFunc(replayPatience, func() { c.end("it read nothing of its last records for " + replayPatience.String()) })
 	defer hung.Stop()
 	given := 0
 	for given < len(lines) {

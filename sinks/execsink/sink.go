@@ -9,6 +9,7 @@
 package execsink
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,17 +20,13 @@ import (
 	"sync"
 	"time"
 
-	"github.com/cenkalti/backoff/v5"
 	"github.com/rs/zerolog"
 
 	"github.com/tidegate/tidegate/ringbuf"
 	"github.com/tidegate/tidegate/sinks"
 )
 
-const (
-	firstBackoff = 100 * time.Millisecond
-	maxBackoff   = 5 * time.Second // a child that lives this long, or acknowledges a record, resets the backoff
-)
+const tooSlow = "a call was given up, after --sink-timeout or at shutdown"
 
 var (
 	errNotStarted = errors.New("not started")
@@ -41,6 +38,8 @@ type Options struct {
 	// Ack takes each line of the child's standard output to confirm one record.
 	// Without it the child's lines go to this process's standard output.
 	Ack bool
+	// StartTime is how long a child has until it first reads; [DefaultStartTime] if 0.
+	StartTime time.Duration
 	// Log is told of restarts, and of acks that are missing or surplus.
 	Log zerolog.Logger
 }
@@ -53,15 +52,17 @@ type Sink struct {
 	ack     bool
 	log     zerolog.Logger
 
-	grace, hintAfter       time.Duration
-	flushHint, surplusHint sync.Once
-	closing                chan struct{}
-	supervisor             sync.WaitGroup
-	gathered               []byte
-	accuser                accuser
-	recent                 stretch        // under calls
-	calls                  sync.Mutex     // held by a call or a replay
-	copiers                sync.WaitGroup // of the children's output
+	grace, hintAfter, startTime time.Duration
+	started                     chan struct{}
+	noteStarted                 func()
+	flushHint, surplusHint      sync.Once
+	closing                     chan struct{}
+	supervisor                  sync.WaitGroup
+	gathered                    []byte
+	accuser                     accuser
+	recent                      stretch        // under calls
+	calls                       sync.Mutex     // held by a call or a replay
+	copiers                     sync.WaitGroup // of the children's output
 
 	mutex sync.Mutex
 	child *child
@@ -80,7 +81,9 @@ func New(command string, opts Options) (*Sink, error) {
 		return nil, lookupError(words[0], err)
 	}
 	program := filepath.Base(words[0])
+	started := make(chan struct{})
 	return &Sink{
+		started: started, noteStarted: sync.OnceFunc(func() { close(started) }), startTime: cmp.Or(opts.StartTime, DefaultStartTime),
 		path: path, words: words, program: program, ack: opts.Ack,
 		log:   opts.Log.With().Str("program", program).Logger(),
 		grace: 2 * time.Second, hintAfter: 2 * time.Second,
@@ -108,75 +111,38 @@ func (s *Sink) Start() error {
 	first := make(chan error, 1)
 	s.mutex.Lock()
 	if errors.Is(s.down, errNotStarted) {
-		s.down = errors.New("starting")
+		s.down = errStarting
 		s.supervisor.Go(func() { s.supervise(first) })
 	} else {
 		first <- errors.New("the sink has already been started or closed")
 	}
 	s.mutex.Unlock()
-	return <-first
-}
-
-func (s *Sink) supervise(first chan<- error) {
-	// Linux sends the parent-death signal when the thread that started the child ends.
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-	running, err := s.spawn()
-	s.setChild(running, err)
-	if first <- err; err != nil {
-		return
+	if err := <-first; err != nil {
+		return err
 	}
-	restarts := backoff.ExponentialBackOff{InitialInterval: firstBackoff, Multiplier: 2, MaxInterval: maxBackoff}
-	for {
-		if err == nil {
-			began := time.Now()
-			select {
-			case <-s.closing:
-				s.finish(running)
-				return
-			case <-running.exited:
-			}
-			err = running.exit
-			if time.Since(began) >= maxBackoff || running.acks.heard.Load() {
-				restarts.Reset()
-			}
-			s.setChild(nil, err)
-		}
-		pause := restarts.NextBackOff()
-		s.log.Warn().Err(err).Stringer("restart_in", pause).Msg("the job is not running")
-		select {
-		case <-s.closing:
-			s.finish(running)
-			return
-		case <-time.After(pause):
-		}
-		if running, err = s.spawn(); err != nil {
-			s.setChild(nil, err)
-		} else {
-			s.resume(running)
-		}
-	}
-}
-
-// resume lets calls reach a new child, once it has had what the last one may have left undone.
-func (s *Sink) resume(c *child) {
-	s.setChild(nil, errReplaying)
-	replayed := make(chan struct{})
-	go func() {
-		defer close(replayed)
-		s.calls.Lock()
-		defer s.calls.Unlock()
-		if s.replay(c) {
-			s.setChild(c, nil)
-		} else {
-			c.kill()
-		}
-	}()
 	select {
-	case <-replayed:
-	case <-s.closing:
+	case <-s.started:
+	case <-time.After(quickStart):
 	}
+	return nil
 }
+
+// current gives the child that takes calls, or why there is none.
+func (s *Sink) current() (*child, error) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	down := s.down
+	if s.child != nil && s.child.hasExited() {
+		down = s.child.exit
+	}
+	if down != nil {
+		return nil, fmt.Errorf("%w: %s is not running: %w", sinks.ErrUnavailable, s.program, down)
+	}
+	return s.child, nil
+}
+
+// GivesResults is for [sinks.Producer].
+func (s *Sink) GivesResults() bool { return s.ack }
 
 func (s *Sink) setChild(running *child, down error) {
 	s.mutex.Lock()
@@ -189,27 +155,20 @@ func (s *Sink) setChild(running *child, down error) {
 // Process hands the batch to the child. If ctx ends first, the child is killed
 // and restarted. With acks, the error says which records are left.
 func (s *Sink) Process(ctx context.Context, batch *ringbuf.Batch) error {
-	s.mutex.Lock()
-	running, down := s.child, s.down
-	s.mutex.Unlock()
-	switch {
-	case running == nil:
-		return fmt.Errorf("%w: %s is not running: %w", sinks.ErrUnavailable, s.program, down)
-	case ctx.Err() != nil:
-		return ctx.Err()
-	case running.hasExited():
-		return fmt.Errorf("%w: %s is not running: %w", sinks.ErrUnavailable, s.program, running.exit)
-	case batch.Bytes() == 0:
-		return nil
+	running, down := s.current()
+	if down != nil || ctx.Err() != nil || batch.Bytes() == 0 {
+		return cmp.Or(down, ctx.Err())
 	}
 	s.calls.Lock()
 	defer s.calls.Unlock()
-	spare := context.AfterFunc(ctx, running.kill)
+	ctx, stop := s.patienceFor(ctx, running, batch.Bytes())
+	defer stop()
+	spare := context.AfterFunc(ctx, func() { running.end(tooSlow) })
 	err := s.deliver(ctx, running, batch)
 	switch {
 	case !spare():
-		running.kill() // before the next call can reach it
-		err = fmt.Errorf("%s did not take its records in time, and was killed: %w", s.program, ctx.Err())
+		running.end(tooSlow) // before the next call can reach it
+		err = fmt.Errorf("%s did not take its records in time, and was killed: %w", s.program, context.Cause(ctx))
 	case err != nil:
 		err = fmt.Errorf("%s stopped taking records: %w", s.program, err)
 	case s.ack:
@@ -233,7 +192,7 @@ func (s *Sink) Process(ctx context.Context, batch *ringbuf.Batch) error {
 func (s *Sink) deliver(ctx context.Context, running *child, batch *ringbuf.Batch) error {
 	var confirmed <-chan struct{}
 	if s.ack {
-		confirmed = running.acks.expect(batch.Len())
+		confirmed = running.acks.expect(batch.Len(), sinks.CallOf(ctx))
 	}
 	if err := s.write(running, batch); err != nil {
 		select {
@@ -241,7 +200,7 @@ func (s *Sink) deliver(ctx context.Context, running *child, batch *ringbuf.Batch
 			return running.exit
 		case <-ctx.Done():
 		case <-time.After(s.grace):
-			running.kill()
+			running.end("it closed its standard input")
 		}
 		return errors.New("it closed its standard input")
 	}

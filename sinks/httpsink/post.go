@@ -5,10 +5,12 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
+	"fmt"
 	"io"
 	"maps"
 	"net/http"
 	"net/http/httptrace"
+	"strconv"
 	"sync/atomic"
 	"time"
 
@@ -19,6 +21,8 @@ import (
 const (
 	// keyHeader also lets net/http repeat a POST that met a stale connection.
 	keyHeader = "Idempotency-Key"
+	// remainingHeader has the time left for the oldest record.
+	remainingHeader = "Tidegate-Remaining-Ms"
 	// The body of an answer gets this long to end, so that its connection can be used again.
 	bodyTimeout = time.Second
 )
@@ -51,21 +55,29 @@ func (s *Sink) post(ctx context.Context, lent *loan, sizeBytes int, key string) 
 	link := s.currentLink()
 	request := link.template.WithContext(exchange)
 	request.ContentLength, request.Body, request.GetBody = int64(sizeBytes), lent.open(), lent.replay
+	request.Header = maps.Clone(request.Header)
 	if request.Header.Get(keyHeader) == "" {
-		request.Header = maps.Clone(request.Header)
 		request.Header.Set(keyHeader, key)
 	}
+	call := sinks.CallOf(ctx)
+	if !call.Due.IsZero() {
+		request.Header.Set(remainingHeader, strconv.FormatInt(max(time.Until(call.Due).Milliseconds(), 0), 10))
+	}
 
-	reply, err := link.send(ctx, exchange, request) //nolint:bodyclose // discard does
+	reply, err := link.send(ctx, exchange, request)
 	if err != nil {
 		end()
 		return err
+	}
+	if reply.StatusCode/100 == 2 && call.Result != nil {
+		defer end()
+		return passResults(ctx, reply, call)
 	}
 	answer := quote(reply, link.template, end)
 	if reply.Body == http.NoBody {
 		end()
 	} else {
-		go discard(reply, end)
+		go discard(reply, call, end)
 	}
 	if reply.StatusCode/100 == 2 {
 		return nil
@@ -95,11 +107,28 @@ func failure(reply *http.Response, answer string) error {
 	return statusError(reply)
 }
 
+func passResults(ctx context.Context, reply *http.Response, call sinks.Call) error {
+	defer reply.Body.Close()
+	body, err := io.ReadAll(io.LimitReader(reply.Body, maxExchangeBytes+1))
+	if err != nil {
+		return connectionError(ctx, err, true)
+	}
+	if len(body) > maxExchangeBytes {
+		return fmt.Errorf("%w: its results are over %d MiB", sinks.ErrTooLarge, maxExchangeBytes>>20)
+	}
+	call.Result(sinks.WholeBatch, body)
+	return nil
+}
+
 // discard frees the connection for reuse. The status alone has decided.
-func discard(reply *http.Response, end context.CancelFunc) {
+func discard(reply *http.Response, call sinks.Call, end context.CancelFunc) {
 	defer end()
 	defer time.AfterFunc(bodyTimeout, end).Stop()
 	if reply.StatusCode != http.StatusSwitchingProtocols { // whose body no context ends
+		var start [1]byte
+		if size, _ := reply.Body.Read(start[:]); reply.StatusCode/100 == 2 {
+			call.Ignore(start[:size])
+		}
 		_, _ = io.CopyN(io.Discard, reply.Body, maxReplyBytes)
 	}
 	_ = reply.Body.Close()

@@ -103,6 +103,9 @@ func (s *Sink) MaxBatchRecords() int {
 	return map[format]int{formatSingle: 1, formatInflux: maxInfluxLines}[s.format]
 }
 
+// GivesResults is for [sinks.Producer].
+func (s *Sink) GivesResults() bool { return s.format != formatInflux }
+
 // Concurrent reports that calls may overlap.
 func (s *Sink) Concurrent() bool { return true }
 

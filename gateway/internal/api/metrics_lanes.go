@@ -26,6 +26,8 @@ func laneMetrics(s stats.Lane) []metric {
 		{"lane_spooled_records", "Pending records that wait on disk.", float64(s.Spooled)},
 		{"lane_p_ratio", "Processed over received.", s.P},
 		{"lane_mean_p_ratio", "Processed over arrived, averaged over periods.", s.MeanP},
+		{"lane_demand_ratio", "The capacity that would keep all within T now, over the capacity that there is.", s.Demand.Now},
+		{"lane_peak_demand_ratio", "The same at the load's expected peak.", s.Demand.Peak},
 		{"lane_shedding", "1 while the lane sheds.", prom.OneIf(s.State != "normal")},
 		{"lane_job_up", "0 while the job fails or stalls.", prom.OneIf(s.Job == ratecontrol.Healthy)},
 		{"lane_deadline_seconds", "The deadline T.", s.DeadlineSeconds},

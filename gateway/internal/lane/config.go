@@ -1,6 +1,7 @@
 package lane
 
 import (
+	"context"
 	"math/rand/v2"
 	"time"
 
@@ -21,6 +22,8 @@ type Config struct {
 	Processor, ShedTo sinks.Processor // the last may be nil
 	RefusedTo, LateTo *Outlet         // may be nil, or shared; the caller closes them
 	Denied            func()          // may be nil
+	// Results, if set, commits what the job has given for a batch.
+	Results func(ctx context.Context, batch *ringbuf.Batch, results []Result) error
 	Tuning
 	Where, Select string // SQL
 	TimeUnit      string // of numbers that Select uses as dates

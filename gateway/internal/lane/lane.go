@@ -19,6 +19,7 @@ import (
 
 // Lane gives a dispatcher what it lacks: a lock, a clock, a timer and goroutines for its calls.
 type Lane struct {
+	unclaimed sync.Once
 	config    Config
 	traits    traits
 	clock     clock.Clock

@@ -7,7 +7,6 @@ import (
 	"github.com/tidegate/tidegate/gateway/internal/clock"
 	"github.com/tidegate/tidegate/gateway/internal/panics"
 	"github.com/tidegate/tidegate/ratecontrol"
-	"github.com/tidegate/tidegate/ringbuf"
 	"github.com/tidegate/tidegate/sinks"
 )
 
@@ -42,13 +41,6 @@ func (l *Lane) process(call *ratecontrol.Call) ratecontrol.Result {
 	err := l.hand(ctx, &call.Batch)
 	l.passLateOn(ctx)
 	return resultOf(ctx, err, call.Batch.Len())
-}
-
-// hand gives the processor a batch as it should see it.
-func (l *Lane) hand(ctx context.Context, batch *ringbuf.Batch) error {
-	batch, release := l.rewritten(batch)
-	defer release()
-	return panics.Guard(func() error { return l.config.Processor.Process(ctx, batch) })
 }
 
 // FollowTime tells a processor that asks for it the time, until the lane closes. quiet gives a

@@ -14,6 +14,7 @@ func (l *Lane) Stats() stats.Lane {
 	s, ages, rules := l.dispatcher.Status(), l.ages, l.ruleStats()
 	history, oldest := l.historyStats(s.Zones.Window), l.oldest.read(l.clock.Now())
 	filtered, from, lastError := l.filtered, l.streamNames(), l.lastError
+	demand := l.dispatcher.Demand(l.clock.Now())
 	l.mu.Unlock()
 	state := "normal"
 	if s.Shedding {
@@ -24,7 +25,7 @@ func (l *Lane) Stats() stats.Lane {
 		Shed: s.ShedByReason(), Pending: s.Pending, Spooled: s.Spooled, P: s.P(), MeanP: s.MeanP,
 		State: state, Job: s.Health, LastError: lastError, DeadlineSeconds: l.Deadline().Seconds(), OldestAgeSeconds: oldest.Seconds(), Zones: s.Zones,
 		ArrivalRate: s.ArrivalRate, PredictedRate: s.PredictedRate, ProcessingRate: s.ProcessingRate, CapacityRate: s.CapacityRate,
-		BatchRecords: s.BatchRecords, Concurrency: s.Concurrency, RoundTripSeconds: s.RoundTrip.Seconds(), JobModel: s.Job,
+		BatchRecords: s.BatchRecords, Concurrency: s.Concurrency, RoundTripSeconds: s.RoundTrip.Seconds(), JobModel: s.Job, Demand: demand,
 		RingBytes: s.HeldBytes, HighWaterBytes: s.HighWaterBytes, KeyTimePoints: s.KeyTimePoints, Grows: s.Grows, Shrinks: s.Shrinks,
 		Rules: rules, History: history, Ages: ages,
 	}

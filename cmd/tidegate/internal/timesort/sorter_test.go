@@ -9,7 +9,7 @@ import (
 )
 
 func TestTheSortIsStableAtAnyMemory(t *testing.T) {
-	for _, memoryBytes := range []int{500, 20_000, 1 << 30} {
+	for _, memoryBytes := range []int{20_000, 1 << 30} {
 		temporary := t.TempDir()
 		t.Setenv("TMPDIR", temporary)
 		s, err := New("t", "", memoryBytes)

@@ -1,0 +1,152 @@
+package execsink
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+)
+
+const (
+	firstBackoff = 100 * time.Millisecond
+	maxBackoff   = 5 * time.Second // a child that works this long, or acknowledges a record, resets the backoff
+	// DefaultStartTime is the StartTime of Options that have none.
+	DefaultStartTime = 5 * time.Minute
+	// Start waits so long, so that the first call finds a quick program ready.
+	quickStart   = time.Second
+	lookInterval = 20 * time.Millisecond
+	// So many children in a row that end before they have done any work are a crash loop.
+	crashLoop = 3
+)
+
+var errStarting = errors.New("it is starting")
+
+func (s *Sink) supervise(first chan<- error) {
+	// Linux sends the parent-death signal when the thread that started the child ends.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	running, err := s.spawn()
+	if first <- err; err != nil {
+		s.setChild(nil, err)
+		return
+	}
+	restarts := backoff.ExponentialBackOff{InitialInterval: firstBackoff, Multiplier: 2, MaxInterval: maxBackoff}
+	for failures := 1; ; failures++ {
+		if err == nil {
+			started := s.awaitStart(running)
+			if started {
+				s.resume(running)
+			}
+			began := time.Now()
+			select {
+			case <-s.closing:
+				s.finish(running)
+				return
+			case <-running.exited:
+			}
+			if err = running.exit; time.Since(began) >= maxBackoff || running.acks.heard.Load() {
+				restarts.Reset()
+				failures = 1
+			}
+		}
+		s.setChild(nil, err)
+		pause := restarts.NextBackOff()
+		if failures >= crashLoop && running != nil {
+			s.log.Error().Err(err).Int("times", failures).Str("stderr", running.stderr.String()).Stringer("restart_in", pause).Msg("the job is in a crash loop")
+		} else {
+			s.log.Warn().Err(err).Stringer("restart_in", pause).Msg("the job is not running")
+		}
+		select {
+		case <-s.closing:
+			s.finish(running)
+			return
+		case <-time.After(pause):
+		}
+		running, err = s.spawn()
+	}
+}
+
+// awaitStart keeps calls from a child until it waits for input, so that its start counts for nothing in the job's speed.
+func (s *Sink) awaitStart(c *child) (started bool) {
+	s.setChild(nil, errStarting)
+	for pause := time.Millisecond; !seemsToRead(c.process.Pid); pause = min(2*pause, lookInterval) {
+		select {
+		case <-s.closing:
+			return false
+		case <-c.exited:
+			return false
+		case <-time.After(pause):
+		}
+		if time.Now().After(c.startBy) {
+			c.end(s.slowStart())
+			return false
+		}
+	}
+	return !c.hasExited()
+}
+
+func (s *Sink) slowStart() string {
+	return fmt.Sprintf("it read nothing within --exec-start (%v)", s.startTime)
+}
+
+// patienceFor is ctx, unless the child has yet to read its first byte when that times out. It then has the rest of its time to start.
+func (s *Sink) patienceFor(ctx context.Context, c *child, sentBytes int) (_ context.Context, stop func()) {
+	if c.called {
+		return ctx, func() {}
+	}
+	c.called = true
+	patient, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
+	unwatch := context.AfterFunc(ctx, func() {
+		untouched := func() bool { return unreadBytes(c.stdin) >= min(sentBytes, replayPiece) && patient.Err() == nil }
+		if errors.Is(ctx.Err(), context.DeadlineExceeded) && untouched() {
+			for untouched() && time.Now().Before(c.startBy) {
+				time.Sleep(lookInterval)
+			}
+			if untouched() {
+				c.end(s.slowStart())
+			} else {
+				time.Sleep(s.grace)
+			}
+		}
+		cancel(ctx.Err())
+	})
+	return patient, func() {
+		unwatch()
+		cancel(nil)
+	}
+}
+
+// resume lets calls reach a new child, once it has had what the last one may have left undone.
+func (s *Sink) resume(c *child) {
+	s.setChild(nil, errReplaying)
+	replayed := make(chan struct{})
+	go func() {
+		defer close(replayed)
+		s.calls.Lock()
+		defer s.calls.Unlock()
+		if s.replay(c) {
+			s.setChild(c, nil)
+			s.noteStarted()
+		} else {
+			c.kill()
+		}
+	}()
+	select {
+	case <-replayed:
+	case <-s.closing:
+	}
+}
+
+// Ready is for [sinks.Connected]. It fails until the program has started once.
+func (s *Sink) Ready() error {
+	select {
+	case <-s.started:
+		return nil
+	default:
+		_, down := s.current()
+		return down
+	}
+}

@@ -1,0 +1,5 @@
+//go:build !linux
+
+package execsink
+
+func seemsToRead(int) bool { return true }
