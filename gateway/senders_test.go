@@ -63,7 +63,7 @@ func TestSendersGetAnswersThatTheyUnderstand(t *testing.T) {
 	}
 	logs("", `{"traceId":"?","spanId":"AAAAAAAAAAE=","body":{"stringValue":"\\ud83d \ud83d\ud83d\ude00"}}`).want(t, 200)
 	waitProcessed(t, g, 2)
-	wantParts(t, got.String(), `"tags":{"t":"a\tb"},"fields":{"s":"C:\\new `+"\ufffd"+`","f":2.0}`, `{"body":"\\ud83d `+"\ufffd\U0001f600"+`","span_id":"0000000000000001"}`)
+	wantParts(t, got.String(), `"tags":{"t":"a\tb"},"fields":{"s":"C:\\new é","f":2.0}`, `{"body":"\\ud83d `+"\ufffd\U0001f600"+`","span_id":"0000000000000001"}`)
 
 	if testing.Short() {
 		return // the rest is tens of MiB

@@ -31,6 +31,7 @@ func clickHouseDetails(t *testing.T, s *realServer) {
 	g.deliver(t, `{"id":4,"other":7}`, 0)
 	wantEqual(t, ask("SELECT sum(other) FROM `odd name`"), "7")
 
+	wantCheckToFail(t, "right to insert", "--sink", address+"&readonly=1")
 	wantCheckToFail(t, "no such table", "--sink", "clickhouse://"+s.addr()+"/default?table=absent")
 	wantCheckToFail(t, "access denied", "--sink", strings.Replace(address, "//", "//default:s3cret@", 1))
 }
@@ -77,6 +78,7 @@ lines",f=1e30 -5`
 	wantEqual(t, s.influxQL("relayed", all), s.influxQL("direct", all))
 	wantParts(t, s.influxQL("direct", all), "1700000000123456789", `["whole","float"]`)
 
+	wantCheckToFail(t, "?db=", "--sink", "http://"+s.addr()+"/write", "--sink-format", "influx")
 	wantCheckToFail(t, "database not found", "--sink", "http://"+s.addr()+"/write?db=absent", "--sink-format", "influx")
 }
 

@@ -154,7 +154,7 @@ func identifier(row []byte, value field.Value) ([]byte, error) {
 
 func instant(firstYear, lastYear int, write func([]byte, time.Time) []byte) converter {
 	return func(row []byte, value field.Value) ([]byte, error) {
-		at, err := store.Time(value)
+		at, err := store.ColumnTime(value)
 		if err == nil && (at.Year() < firstYear || at.Year() > lastYear) {
 			err = errRange
 		}

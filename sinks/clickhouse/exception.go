@@ -27,6 +27,7 @@ var meanings = []struct {
 	{sinks.ErrDenied, "check the user, the password and the right to insert", []int{164, 192, 193, 194, 195, 291, 497, 516}},
 	{sinks.ErrUnavailable, "there is no such table; create it, or correct ?table=", []int{60}},
 	{sinks.ErrUnavailable, "there is no such database; create it, or correct the URL", []int{81}},
+	{sinks.ErrUnavailable, "it takes no inserts, as a view takes none", []int{48}},
 	{sinks.ErrUnavailable, "a parameter of the URL is no setting", []int{115}},
 	{sinks.ErrUnavailable, "the table has changed, is read-only, or has no room", []int{16, 47, 225, 242, 243, 999}},
 }

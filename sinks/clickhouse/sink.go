@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"net/url"
 	"strings"
 
@@ -108,8 +109,11 @@ func (s *Sink) ask(ctx context.Context, request httpsink.Request) ([]byte, error
 
 // Check is for [sinks.Checker].
 func (s *Sink) Check(ctx context.Context) error {
-	_, err := s.describe(ctx)
-	return err
+	t, err := s.describe(ctx)
+	if err != nil {
+		return err
+	}
+	return s.insert(ctx, t, &store.Group{Lacking: string(make([]byte, len(t.columns))), Rows: http.NoBody}, "") // no rows, but it needs the rights
 }
 
 // TakeCredentials is for [sinks.Credentialed].

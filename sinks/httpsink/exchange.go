@@ -81,7 +81,7 @@ func (s *Sink) Check(ctx context.Context) error {
 		method = http.MethodPost
 	}
 	answer, err := s.Exchange(ctx, Request{Method: method})
-	if answer.Status == 0 || errors.Is(err, sinks.ErrDenied) || answer.Status/100 == 3 || s.format == formatInflux && !errors.Is(err, sinks.ErrRefused) {
+	if err = influxError(err); answer.Status == 0 || errors.Is(err, sinks.ErrDenied) || answer.Status/100 == 3 || s.format == formatInflux && !errors.Is(err, sinks.ErrRefused) {
 		return err
 	}
 	return nil

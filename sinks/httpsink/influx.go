@@ -38,14 +38,23 @@ func (s *Sink) postInflux(ctx context.Context, batch *ringbuf.Batch) error {
 		records++
 	}
 	if len(p.text) > 0 {
-		err := s.post(ctx, loanOf(p.text), len(p.text), s.keyOf(batch.Runs...))
-		if quoted, ok := errors.AsType[*sinks.Quoted](err); ok && !errors.Is(err, sinks.ErrRefused) && strings.Contains(quoted.Answer, "cache-max-memory-size exceeded") {
-			return fmt.Errorf("%w: %w", sinks.ErrBusy, err)
-		} else if err != nil {
-			return err
+		if err := s.post(ctx, loanOf(p.text), len(p.text), s.keyOf(batch.Runs...)); err != nil {
+			return influxError(err)
 		}
 	}
 	return store.Outcome(failed, records)
+}
+
+// influxError corrects what a status suggests.
+func influxError(err error) error {
+	switch quoted, ok := errors.AsType[*sinks.Quoted](err); {
+	case !ok:
+	case quoted.Answer == `{"error":"database is required"}`:
+		return fmt.Errorf("%w: InfluxDB needs ?db=DATABASE in the URL", sinks.ErrUnavailable)
+	case !errors.Is(err, sinks.ErrRefused) && strings.Contains(quoted.Answer, "cache-max-memory-size exceeded"):
+		return fmt.Errorf("%w: %w", sinks.ErrBusy, err)
+	}
+	return err
 }
 
 // point writes records as lines.
@@ -172,8 +181,8 @@ func (p *point) writeTime(record *ringbuf.Record, given field.Value, isMetric bo
 	at := time.UnixMilli(record.Arrival.Milliseconds())
 	if !given.IsNull() {
 		var err error
-		if at, err = store.Time(given); err != nil || at.Year() < 1678 || at.Year() > 2261 {
-			p.problem = errors.New("its time cannot be read, or is not between 1678 and 2261")
+		if at, err = store.Time(given); err != nil || !time.Unix(0, at.UnixNano()).Equal(at) {
+			p.problem = errors.New("its time cannot be read, or is not between 1678 and 2262")
 		}
 	}
 	nanoseconds := at.UnixNano()

@@ -89,6 +89,6 @@ func scalarText(typeName string, value field.Value) (string, error) {
 		}
 		return whole, nil
 	}
-	at, err := store.Time(value) // timestamp and date would drop a zone, and all would take "now"
+	at, err := store.ColumnTime(value) // timestamp and date would drop a zone, and all would take "now"
 	return at.Format(time.RFC3339Nano), err
 }

@@ -35,7 +35,7 @@ func readLines(body io.Reader, precision time.Duration, now time.Time, options d
 			}
 			if len(entry) > options.MaxRecordBytes {
 				w.Fail(w.TooLarge)
-			} else if err := writeMetric(w, string(bytes.Trim(entry, blanks)), precision, now); err != nil {
+			} else if err := writeMetric(w, asText(bytes.Trim(entry, blanks)), precision, now); err != nil {
 				w.Fail(fmt.Errorf("not line protocol: %.200s", err))
 				entry = first
 			}

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/tidegate/tidegate/gateway/internal/convert"
 )
@@ -19,6 +20,23 @@ var (
 )
 
 var errTimestamp = errors.New("the timestamp is no time between the years 1678 and 2262; check ?precision=")
+
+// asText reads a byte that is not UTF-8 as Latin-1. One mark for all of them would make series one that InfluxDB keeps apart.
+func asText(line []byte) string {
+	if utf8.Valid(line) {
+		return string(line)
+	}
+	var text strings.Builder
+	for len(line) > 0 {
+		r, size := utf8.DecodeRune(line)
+		if size == 1 {
+			r = rune(line[0])
+		}
+		text.WriteRune(r)
+		line = line[size:]
+	}
+	return text.String()
+}
 
 // cutName ends before the first of stops that follows no backslash.
 func cutName(text, stops string, unescaper *strings.Replacer) (name, rest string) {

@@ -129,7 +129,7 @@ func (u *Unknown) note(name string) {
 		u.named = map[string]bool{}
 	}
 	u.named[strings.Clone(name)] = true
-	u.Log.Warn().Str("field", name).Msg("the table has no column for this field, so it is not stored; add one, or leave the field out with select")
+	u.Log.Warn().Str("field", name).Msg("no column that can be written has this field's name, so it is not stored; add one, or leave the field out with select")
 }
 
 // BadValue is the refusal of a record for one column. Only the quoted part holds the value.

@@ -25,6 +25,15 @@ func TestDecimalsAndTimesAreExact(t *testing.T) {
 	}
 }
 
+func TestADateIsNotTakenForSeconds(t *testing.T) {
+	if at, err := ColumnTime(field.Value("20240102")); err != nil || at.Format(time.DateOnly) != "2024-01-02" {
+		t.Error(at, err)
+	}
+	if at, err := ColumnTime(field.Value("19000")); err == nil {
+		t.Error(at)
+	}
+}
+
 func TestRowsAreGroupedByTheDefaultsThatTheyNeed(t *testing.T) {
 	const many = chunkBytes
 	lines := strings.Repeat(`{"a":1, "b":{"c":2}}`+"\n", many) + `{"x":1}` + "\n" + `{"A":3}` + "\n" + `{"b.c":5,"a":4}` + "\n"

@@ -93,3 +93,18 @@ func Time(value field.Value) (time.Time, error) {
 	}
 	return time.Unix(count/perSecond, (count%perSecond*1e9+billionths)/perSecond).UTC(), nil
 }
+
+// ColumnTime is Time for a table, where a number that would fall in 1970 is likely meant otherwise.
+func ColumnTime(value field.Value) (time.Time, error) {
+	const compactDate, mostDayNumbers = "20060102", 100_000
+	if text := Text(value); len(text) == len(compactDate) {
+		if at, err := time.Parse(compactDate, text); err == nil && at.Year() >= 1900 && at.Year() <= 2100 {
+			return at, nil
+		}
+	}
+	at, err := Time(value)
+	if _, isNumber := value.Number(); err == nil && isNumber && at.Unix() > 0 && at.Unix() < mostDayNumbers {
+		return at, errors.New("could count days or seconds; send a date")
+	}
+	return at, err
+}
