@@ -69,3 +69,13 @@ func TestAKeyKeepsItsCopyAndItsOrder(t *testing.T) {
 		t.Errorf("the copies were %v", copies)
 	}
 }
+
+func TestAProgramThatReadsAheadGetsEverLongerToStart(t *testing.T) {
+	t.Parallel()
+	g := serve(t, "--deadline", "20ms", "--sink-timeout", "100ms", "--overflow", "spool", "--data-dir", t.TempDir(), "--exec-ack",
+		"--sink", `exec:sh -c 'cat | (sleep 0.5; exec cat)'`)
+	g.post(t, "{}")
+	if lane := g.settle(t); lane.Processed != 1 {
+		t.Errorf("%+v\n%s", lane, &g.log)
+	}
+}

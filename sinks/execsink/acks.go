@@ -135,6 +135,6 @@ func (s *Sink) hintFlush() {
 
 func (s *Sink) hintSurplus() {
 	s.surplusHint.Do(func() {
-		s.log.Warn().Msg("the job printed more lines than it read records: with --exec-ack print exactly one for each, and all else to standard error")
+		s.log.Warn().Msg("the job printed more lines than it read records, so acks and merged results may have gone to the wrong ones: with --exec-ack print exactly one for each, and all else to standard error")
 	})
 }

@@ -18,6 +18,7 @@ import (
 	"runtime"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -54,6 +55,7 @@ type Sink struct {
 
 	grace, hintAfter, startTime time.Duration
 	started                     chan struct{}
+	waitedInVain                atomic.Int64 // by the last first call that got no ack
 	noteStarted                 func()
 	flushHint, surplusHint      sync.Once
 	closing                     chan struct{}
@@ -173,6 +175,7 @@ func (s *Sink) Process(ctx context.Context, batch *ringbuf.Batch) error {
 		err = fmt.Errorf("%s stopped taking records: %w", s.program, err)
 	case s.ack:
 		s.accuser.confirmed(batch)
+		s.waitedInVain.Store(0)
 		return nil
 	default:
 		s.recent.add(batch)
@@ -184,7 +187,7 @@ func (s *Sink) Process(ctx context.Context, batch *ringbuf.Batch) error {
 	running.kill()
 	<-running.exited
 	if owed := running.acks.owed(); owed > 0 {
-		return s.accuser.blame(batch, batch.Len()-owed, err, running.crashed)
+		return s.accuser.blame(batch, batch.Len()-owed, err, running.crashed && s.waitedInVain.Load() == 0)
 	}
 	return nil
 }

@@ -92,26 +92,32 @@ func (s *Sink) slowStart() string {
 	return fmt.Sprintf("it read nothing within --exec-start (%v)", s.startTime)
 }
 
-// patienceFor is ctx, unless the child has yet to read its first byte when that times out. It then has the rest of its time to start.
+// patienceFor is ctx, but for a child's first call, which it may have been given too early. When that times out, a child
+// that has read nothing has the rest of its time to start. One that reads ahead, as behind a pipe, has twice what its predecessor had in vain.
 func (s *Sink) patienceFor(ctx context.Context, c *child, sentBytes int) (_ context.Context, stop func()) {
 	if c.called {
 		return ctx, func() {}
 	}
 	c.called = true
 	patient, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
+	began := time.Now()
 	unwatch := context.AfterFunc(ctx, func() {
-		untouched := func() bool { return unreadBytes(c.stdin) >= min(sentBytes, replayPiece) && patient.Err() == nil }
-		if errors.Is(ctx.Err(), context.DeadlineExceeded) && untouched() {
-			for untouched() && time.Now().Before(c.startBy) {
-				time.Sleep(lookInterval)
-			}
-			if untouched() {
-				c.end(s.slowStart())
-			} else {
-				time.Sleep(s.grace)
+		defer cancel(ctx.Err())
+		if !errors.Is(ctx.Err(), context.DeadlineExceeded) {
+			return
+		}
+		untouched := func() bool { return unreadBytes(c.stdin) >= min(sentBytes, replayPiece) }
+		until := began.Add(2 * time.Duration(s.waitedInVain.Load()))
+		for patient.Err() == nil && time.Now().Before(c.startBy) && (untouched() || time.Now().Before(until)) {
+			if time.Sleep(lookInterval); untouched() {
+				until = time.Now().Add(s.grace)
 			}
 		}
-		cancel(ctx.Err())
+		if patient.Err() == nil && untouched() {
+			c.end(s.slowStart())
+		} else if patient.Err() == nil && !c.acks.heard.Load() {
+			s.waitedInVain.Store(int64(time.Since(began)))
+		}
 	})
 	return patient, func() {
 		unwatch()
