@@ -51,9 +51,18 @@ func BenchmarkStoresAgainstABareLoop(b *testing.B) {
 	const firstID, turn = 1_000_000, 2 * time.Second
 	for _, store := range stores {
 		b.Run(store.name, func(b *testing.B) {
+			startWarm := func() *realServer { // anew for each turn, so that none pays for the merges of the one before
+				s := store.start(b)
+				store.create(s, "warm")
+				write := bareWriters[store.name](s, "warm", storedLines(firstID, 5000))
+				for range 100 { // a JVM has yet to compile itself
+					write()
+				}
+				return s
+			}
 			best := 0.0
-			for _, size := range []int{1000, 5000, 20_000, 100_000} {
-				s := store.start(b) // anew, so that no turn pays for the merges of the one before
+			for _, size := range []int{2000, 20_000, 100_000} {
+				s := startWarm()
 				store.create(s, "bare")
 				write, rate := bareWriters[store.name](s, "bare", storedLines(firstID, size)), 0.0
 				for _, length := range []time.Duration{turn, 2 * turn} {
@@ -66,7 +75,7 @@ func BenchmarkStoresAgainstABareLoop(b *testing.B) {
 				best = max(best, rate)
 				s.stop(syscall.SIGKILL)
 			}
-			s := store.start(b)
+			s := startWarm()
 			store.create(s, "gated")
 			g := serve(b, store.sink(s, "gated")...)
 			conn, err := net.Dial("tcp", g.TCP)

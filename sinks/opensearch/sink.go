@@ -31,7 +31,7 @@ const (
 	maxIDBytes = 512
 	// maxDocuments bounds the answer, which has an item for each.
 	maxDocuments = 20_000
-	answerParts  = "items.*.status,items.*.error.type,items.*.error.reason"
+	answerParts  = "items.*.status,items.*.error"
 )
 
 var indexName = regexp.MustCompile(`^[^-_+A-Z\\/*?"<>| ,#:][^A-Z\\/*?"<>| ,#:]*$`)
