@@ -56,6 +56,7 @@ type Sink struct {
 	grace, hintAfter, startTime time.Duration
 	started                     chan struct{}
 	waitedInVain                atomic.Int64 // by the last first call that got no ack
+	everHeard                   atomic.Bool
 	noteStarted                 func()
 	flushHint, surplusHint      sync.Once
 	closing                     chan struct{}
@@ -167,6 +168,9 @@ func (s *Sink) Process(ctx context.Context, batch *ringbuf.Batch) error {
 	defer stop()
 	spare := context.AfterFunc(ctx, func() { running.end(tooSlow) })
 	err := s.deliver(ctx, running, batch)
+	if running.acks.heard.Load() {
+		s.everHeard.Store(true)
+	}
 	switch {
 	case !spare():
 		running.end(tooSlow) // before the next call can reach it
@@ -175,7 +179,6 @@ func (s *Sink) Process(ctx context.Context, batch *ringbuf.Batch) error {
 		err = fmt.Errorf("%s stopped taking records: %w", s.program, err)
 	case s.ack:
 		s.accuser.confirmed(batch)
-		s.waitedInVain.Store(0)
 		return nil
 	default:
 		s.recent.add(batch)
@@ -187,7 +190,7 @@ func (s *Sink) Process(ctx context.Context, batch *ringbuf.Batch) error {
 	running.kill()
 	<-running.exited
 	if owed := running.acks.owed(); owed > 0 {
-		return s.accuser.blame(batch, batch.Len()-owed, err, running.crashed && s.waitedInVain.Load() == 0)
+		return s.accuser.blame(batch, batch.Len()-owed, err, running.crashed && (s.everHeard.Load() || s.waitedInVain.Load() == 0))
 	}
 	return nil
 }

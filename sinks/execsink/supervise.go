@@ -72,7 +72,13 @@ func (s *Sink) supervise(first chan<- error) {
 // awaitStart keeps calls from a child until it waits for input, so that its start counts for nothing in the job's speed.
 func (s *Sink) awaitStart(c *child) (started bool) {
 	s.setChild(nil, errStarting)
-	for pause := time.Millisecond; !seemsToRead(c.process.Pid); pause = min(2*pause, lookInterval) {
+	const sure = 2 // a thread that is just waking can look the same
+	for pause, sightings := time.Millisecond, 0; ; pause = min(2*pause, lookInterval) {
+		if sightings++; !seemsToRead(c.process.Pid) {
+			sightings = 0
+		} else if sightings == sure {
+			return !c.hasExited()
+		}
 		select {
 		case <-s.closing:
 			return false
@@ -85,7 +91,6 @@ func (s *Sink) awaitStart(c *child) (started bool) {
 			return false
 		}
 	}
-	return !c.hasExited()
 }
 
 func (s *Sink) slowStart() string {
@@ -93,7 +98,7 @@ func (s *Sink) slowStart() string {
 }
 
 // patienceFor is ctx, but for a child's first call, which it may have been given too early. When that times out, a child
-// that has read nothing has the rest of its time to start. One that reads ahead, as behind a pipe, has twice what its predecessor had in vain.
+// that has read nothing has the rest of its time to start. One that reads ahead, as behind a pipe, has twice what its predecessor had in vain, until one has answered.
 func (s *Sink) patienceFor(ctx context.Context, c *child, sentBytes int) (_ context.Context, stop func()) {
 	if c.called {
 		return ctx, func() {}
@@ -115,7 +120,7 @@ func (s *Sink) patienceFor(ctx context.Context, c *child, sentBytes int) (_ cont
 		}
 		if patient.Err() == nil && untouched() {
 			c.end(s.slowStart())
-		} else if patient.Err() == nil && !c.acks.heard.Load() {
+		} else if patient.Err() == nil && !c.acks.heard.Load() && !s.everHeard.Load() {
 			s.waitedInVain.Store(int64(time.Since(began)))
 		}
 	})

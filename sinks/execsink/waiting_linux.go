@@ -30,5 +30,6 @@ func seemsToRead(pid int) bool {
 			}
 		}
 	}
-	return len(threads) == 0 // there is no /proc
+	_, err := os.Stat("/proc/self")
+	return err != nil
 }
