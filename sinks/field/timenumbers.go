@@ -18,7 +18,7 @@ const (
 func (r *TimeReader) readNumber(d decimal, text []byte) (int64, error) {
 	if r.undecided {
 		r.undecided = false
-		_, r.compact = compactDate(text)
+		_, r.compact = CompactDate(text)
 		if day, _ := Value(text).Number(); day >= earliestLikelyDay && day <= latestLikelyDay {
 			r.doubt = fmt.Errorf("%s is read as seconds, and so lies in 1970; for a spreadsheet's day numbers give --time-unit days, and else --time-unit s", text)
 		}
@@ -31,7 +31,7 @@ func (r *TimeReader) readNumber(d decimal, text []byte) (int64, error) {
 		}
 		return 0, errOutOfRange
 	case r.compact:
-		if t, ok := compactDate(text); ok {
+		if t, ok := CompactDate(text); ok {
 			return t.UnixMicro(), nil
 		}
 		return 0, fmt.Errorf("%.60s is no date like the 20240131 that the field began with; for Unix times, give --time-unit", text)
@@ -39,8 +39,8 @@ func (r *TimeReader) readNumber(d decimal, text []byte) (int64, error) {
 	return r.readUnix(d)
 }
 
-// compactDate reads 20240305, 202403051504 and 20240305150405.
-func compactDate(text []byte) (_ time.Time, ok bool) {
+// CompactDate reads 20240305, 202403051504 and 20240305150405.
+func CompactDate(text []byte) (_ time.Time, ok bool) {
 	const layout = "20060102150405"
 	if len(text) != 8 && len(text) != 12 && len(text) != len(layout) {
 		return time.Time{}, false

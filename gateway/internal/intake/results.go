@@ -21,8 +21,8 @@ func (in *Intake) ForResults(to *Target, merges bool) func(context.Context, *rin
 		r := &resultReader{in: in, to: to}
 		defer r.invalid.reset(in)
 		var records [][]byte
-		for record := range batch.Records() {
-			if merges {
+		if merges {
+			for record := range batch.Records() {
 				records = append(records, record.Data)
 			}
 		}

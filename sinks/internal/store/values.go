@@ -96,9 +96,9 @@ func Time(value field.Value) (time.Time, error) {
 
 // ColumnTime is Time for a table, where a number that would fall in 1970 is likely meant otherwise.
 func ColumnTime(value field.Value) (time.Time, error) {
-	const compactDate, mostDayNumbers = "20060102", 100_000
-	if text := Text(value); len(text) == len(compactDate) {
-		if at, err := time.Parse(compactDate, text); err == nil && at.Year() >= 1900 && at.Year() <= 2100 {
+	const mostDayNumbers = 100_000
+	if text := value.Bare(); len(text) == len("20060102") { // longer ones are Unix times here
+		if at, ok := field.CompactDate(text); ok {
 			return at, nil
 		}
 	}
