@@ -26,7 +26,7 @@ type queuedRun struct {
 // dropRule decides whether the oldest record is dropped when its turn comes.
 type dropRule func(arrival, start, finish float64) bool
 
-func simulateBaseline(s Scenario) Result {
+func playBaseline(s Scenario, arrivals schedule) Result {
 	q := &queue{capacity: s.capacity(), limit: (s.Deadline - s.Job.Latency).Seconds() + rounding}
 	size, drop := math.MaxInt, dropRule(func(_, _, _ float64) bool { return false })
 	switch deadline := s.Deadline.Seconds(); s.Policy {
@@ -44,7 +44,7 @@ func simulateBaseline(s Scenario) Result {
 	}
 
 	offered := 0
-	for at, count := range s.Load.arrivals() {
+	for at, count := range arrivals {
 		q.serveUntil(at.Seconds(), drop)
 		q.runs, q.length, offered = append(q.runs, queuedRun{at.Seconds(), count}), q.length+count, offered+count
 		q.pop(q.length - size)

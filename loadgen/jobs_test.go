@@ -52,7 +52,7 @@ func generated(seed uint64) Scenario {
 // handTuned is the most records in time of a queue with a fixed batch, number of calls and age limit, set by someone who knows the job.
 func handTuned(s Scenario) (best int) {
 	var arrivals []time.Duration
-	for at, count := range s.Load.arrivals() {
+	for at, count := range evenly(s.Load.Bins(), finestTick) {
 		arrivals = append(arrivals, slices.Repeat([]time.Duration{at}, count)...)
 	}
 	j := s.Job

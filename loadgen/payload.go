@@ -46,7 +46,12 @@ func ReadPayload(r io.Reader) (Payload, error) {
 	case len(found.records) == 0:
 		return nil, errors.New("there is no record in it; give JSON objects, one to a line")
 	}
-	return func(dst []byte, seq int) []byte { return append(dst, found.records[seq%len(found.records)]...) }, nil
+	return InTurn(found.records), nil
+}
+
+// InTurn repeats records, each of which ends in a newline.
+func InTurn(records [][]byte) Payload {
+	return func(dst []byte, seq int) []byte { return append(dst, records[seq%len(records)]...) }
 }
 
 func fileName(r io.Reader) string {

@@ -18,9 +18,6 @@ func (f namedFile) Name() string { return f.name }
 func TestFilesAreReadByTheirNames(t *testing.T) {
 	encoder, _ := zstd.NewWriter(nil)
 	packed := encoder.EncodeAll([]byte("time\trate\n0\t5\n2\t7\n"), nil)
-	if steps, err := ReadTrace(namedFile{bytes.NewReader(packed), "load.TSV.zst"}); err != nil || steps.Records() != 24 {
-		t.Errorf("steps %v, error %v", steps, err)
-	}
 	payload, err := ReadPayload(namedFile{bytes.NewReader(packed), "load.TSV.zst"})
 	if err != nil {
 		t.Fatal(err)

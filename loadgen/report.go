@@ -1,17 +1,27 @@
 package loadgen
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/tidegate/tidegate/loadgen/internal/chart"
+	"github.com/tidegate/tidegate/loadgen/trace"
 )
 
-// Sweep is the results of every policy at every deadline, for one or several loads, in order of load and deadline.
-type Sweep []Result
+// Sweep is the results of every policy at every deadline, for one or several loads.
+type Sweep struct {
+	Job     Job
+	Results []Result // in order of load and deadline
+	Advice  []Advice // for each load, if there is a target
+}
+
+// loadResults are the results of one load.
+type loadResults []Result
 
 // WriteSVG draws P against T for each load.
 func (s Sweep) WriteSVG(w io.Writer) error {
@@ -27,10 +37,7 @@ func (s Sweep) WriteHTML(w io.Writer) error {
 	var sections []chart.Section
 	for _, load := range s.byLoad() {
 		p := load.pChart()
-		sections = append(sections, chart.Section{
-			Title: load[0].Load, Charts: []chart.Chart{p}, Table: tableOf(p),
-			Text: fmt.Sprintf("P is the share of the %d offered records that was processed within the deadline T.", load[0].Offered),
-		})
+		sections = append(sections, chart.Section{Title: load[0].Load, Charts: []chart.Chart{p}, Table: tableOf(p), Text: s.introduction(load)})
 		for _, r := range load {
 			if len(r.timeline) > 1 {
 				sections = append(sections, r.overTime(r.Policy != load[0].Policy || r.DeadlineSeconds != load[len(load)/2].DeadlineSeconds))
@@ -40,22 +47,41 @@ func (s Sweep) WriteHTML(w io.Writer) error {
 	return chart.WritePage(w, "Tidegate: P against T", sections)
 }
 
-func (s Sweep) byLoad() (loads []Sweep) {
-	for len(s) > 0 {
-		end := slices.IndexFunc(s, func(r Result) bool { return r.Load != s[0].Load })
-		if end < 0 {
-			end = len(s)
+func (s Sweep) introduction(load loadResults) string {
+	var capacities []string
+	for _, capacity := range s.Job.Capacity {
+		capacities = append(capacities, trace.Amount(capacity))
+	}
+	text := fmt.Sprintf("P is the share of the %d offered records that was processed within the deadline T, by a job with a capacity of %s records a second.",
+		load[0].Offered, strings.Join(capacities, ", then "))
+	for _, advice := range s.Advice {
+		if advice.Load == load[0].Load {
+			text += " " + advice.String()
 		}
-		loads, s = append(loads, s[:end]), s[end:]
+	}
+	return text
+}
+
+func (s Sweep) byLoad() (loads []loadResults) {
+	for rest := s.Results; len(rest) > 0; {
+		end := slices.IndexFunc(rest, func(r Result) bool { return r.Load != rest[0].Load })
+		if end < 0 {
+			end = len(rest)
+		}
+		loads, rest = append(loads, rest[:end]), rest[end:]
 	}
 	return loads
 }
 
-func (s Sweep) pChart() chart.Chart {
+func (s loadResults) pChart() chart.Chart {
 	c := chart.Chart{Title: "Share processed within the deadline: " + s[0].Load, XTitle: "deadline T", YTitle: "P"}
 	for _, r := range s {
 		c.AddX(seconds(r.DeadlineSeconds).String())
-		if c.Add(r.label(), r.P); r.ImportantP != nil {
+		c.Add(r.label(), r.P)
+		if r.Policy == s[0].Policy && s[0].RandomP != nil {
+			c.Add(r.label()+", random arrivals", *cmp.Or(r.RandomP, &r.P))
+		}
+		if r.ImportantP != nil {
 			c.Add("important", *r.ImportantP)
 		}
 	}
@@ -69,14 +95,14 @@ func (r Result) label() string {
 	return string(r.Policy)
 }
 
-func tableOf(c chart.Chart) [][]string {
-	rows := [][]string{append([]string{c.XTitle}, c.X...)}
+func tableOf(c chart.Chart) [][]chart.Cell {
+	rows := [][]chart.Cell{chart.Texts(append([]string{c.XTitle}, c.X...))}
 	for _, line := range c.Lines {
 		row := []string{line.Name}
 		for _, value := range line.Values {
 			row = append(row, strconv.FormatFloat(value, 'f', 3, 64))
 		}
-		rows = append(rows, row)
+		rows = append(rows, chart.Texts(row))
 	}
 	return rows
 }

@@ -9,7 +9,8 @@ import (
 	"github.com/tidegate/tidegate/ratecontrol"
 )
 
-const maxScenarioRecords = 1e9
+// maxRecords are counted exactly in a float64.
+const maxRecords = 1e15
 
 // Policy is a way to choose what is processed.
 type Policy string
@@ -33,7 +34,7 @@ func (p Policy) RunsLive() bool { return p == Adaptive || p == Paper }
 // Scenario is one run.
 type Scenario struct {
 	Name        string // of the load
-	Load        Steps
+	Load        Load
 	Job         Job
 	Deadline    time.Duration
 	Policy      Policy
@@ -41,6 +42,11 @@ type Scenario struct {
 	Rules       Rules                // for Adaptive; the other policies have none
 	Forecast    ratecontrol.Forecast // for Adaptive; with one, the result has a ForecastResult
 	RingRecords int                  // the size of DropOldest; if 0, what the job does in T
+	// RandomArrivals puts records at random times within the load's resolution, in place of even ones. Job.Seed draws them.
+	RandomArrivals bool
+
+	effort      float64 // that a simulation may spend; defaultEffort if 0
+	recordBytes int     // simulatedRecordBytes if 0
 }
 
 // Validate reports why the scenario cannot be run.
@@ -58,11 +64,14 @@ func (s Scenario) Validate() error {
 		return fmt.Errorf("no forecast %q; there are off, last and on", s.Forecast)
 	case !(records >= 1):
 		return fmt.Errorf("the load %s holds no record; raise its rate or its length", s.Name)
-	case records > maxScenarioRecords:
-		return fmt.Errorf("the load %s holds %.2g records, over the limit of a billion; shorten it with --for", s.Name, records)
+	case records > maxRecords:
+		return fmt.Errorf("the load %s holds %.2g records, over the limit of %.0g; check its unit", s.Name, records, maxRecords)
 	}
 	return s.Job.validate()
 }
+
+// Coarse reports whether the load cannot show what happens within the deadline.
+func (s Scenario) Coarse() bool { return s.Load.Resolution() > s.Deadline }
 
 func (s Scenario) capacity() capacity {
 	return capacity{s.Job.Capacity, s.Load.Length().Seconds() / float64(len(s.Job.Capacity))}
@@ -79,13 +88,18 @@ type Result struct {
 	Late            int     `json:"late"`
 	Shed            int     `json:"shed"`
 	Live            bool    `json:"live"`
+	// Estimated says that only a sample of the time in which records could be shed was simulated.
+	Estimated bool `json:"estimated,omitzero"`
+	// RandomP is P with random arrivals, for a load that is coarser than the deadline.
+	RandomP *float64 `json:"p_random,omitempty"`
 	RuleResult
 	*ForecastResult
 
 	demand ratecontrol.Demand // at the end
 
-	length   time.Duration // until the last record was processed
-	timeline []Moment
+	length      time.Duration // until the last record was processed
+	timeline    timeline
+	peakPending int
 }
 
 // ForecastResult is what a simulated lane's memory did under one forecast.

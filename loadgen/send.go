@@ -16,7 +16,7 @@ const (
 type Sending struct {
 	To       string // tcp://HOST:PORT, or an http(s) URL; without a path, /v1/ingest
 	Header   http.Header
-	Load     Steps
+	Load     Load
 	Payload  Payload
 	Progress func(sent int) // optional
 }
@@ -62,7 +62,7 @@ func sendOver(ctx context.Context, to transport, s Sending) (_ Sent, err error) 
 
 	report := Sent{Sent: p.sent - failed, Failed: failed, Seconds: elapsed.Seconds(), MaxLag: p.maxLag.Seconds(), Bottleneck: "none"}
 	scheduled := min(elapsed, s.Load.Length())
-	for at, count := range s.Load.arrivals() {
+	for at, count := range evenly(s.Load.Bins(), finestTick) {
 		if at > elapsed {
 			break
 		}
@@ -94,7 +94,7 @@ type pacer struct {
 }
 
 func (p *pacer) play(ctx context.Context) error {
-	for at, count := range p.Load.arrivals() {
+	for at, count := range evenly(p.Load.Bins(), finestTick) {
 		if at > time.Since(p.start) {
 			if err := p.flush(); err != nil {
 				return err

@@ -5,6 +5,8 @@ import (
 	"math"
 	"math/rand/v2"
 	"time"
+
+	"github.com/tidegate/tidegate/loadgen/trace"
 )
 
 // Step is a rate, in records per second, that holds for a while.
@@ -13,7 +15,7 @@ type Step struct {
 	Rate   float64
 }
 
-// Steps is a load: a rate over time.
+// Steps is a [Load] of one rate after another.
 type Steps []Step
 
 // Length is how long the load lasts.
@@ -31,6 +33,22 @@ func (s Steps) Records() (records float64) {
 	}
 	return records
 }
+
+// Bins yields the steps with their times.
+func (s Steps) Bins() iter.Seq[trace.Bin] {
+	return func(yield func(trace.Bin) bool) {
+		var start time.Duration
+		for _, step := range s {
+			if !yield(trace.Bin{Start: start, Length: step.Length, Rate: step.Rate}) {
+				return
+			}
+			start += step.Length
+		}
+	}
+}
+
+// Resolution is 0: the records of a step are meant to come evenly.
+func (Steps) Resolution() time.Duration { return 0 }
 
 func (s Steps) mean() float64 { return s.Records() / s.Length().Seconds() }
 
@@ -51,35 +69,6 @@ func (s Steps) Scaled(mean float64, length time.Duration) Steps {
 		scaled[i], scaledElapsed = Step{end - scaledElapsed, step.Rate * rateFactor}, end
 	}
 	return scaled
-}
-
-// tick is the grain of a schedule.
-const tick = time.Millisecond
-
-// arrivals yields each tick at which records are due, and how many.
-func (s Steps) arrivals() iter.Seq2[time.Duration, int] {
-	return func(yield func(time.Duration, int) bool) {
-		var start time.Duration
-		var before float64 // records due before start
-		due, next := 0, tick
-		emit := func(total float64) bool {
-			count := int(total+1e-6) - due
-			due += count
-			return count == 0 || yield(next, count)
-		}
-		for _, step := range s {
-			for end := start + step.Length; next <= end; {
-				total := before + step.Rate*(next-start).Seconds()
-				if !emit(total) {
-					return
-				}
-				idleSeconds := min((float64(due+1)-total)/step.Rate, (end - next).Seconds())
-				next += max(seconds(idleSeconds).Truncate(tick), tick)
-			}
-			start, before = start+step.Length, before+step.Rate*step.Length.Seconds()
-		}
-		emit(before)
-	}
 }
 
 func seconds(s float64) time.Duration { return time.Duration(math.Round(s * float64(time.Second))) }
@@ -109,7 +98,7 @@ func (w Wave) Spikes() Steps { return w.pulses(w.Period/10, w.High, w.Low) }
 
 // Flushes is a client that gathers records at the mean of Low and High, and sends them all at the end of each period.
 func (w Wave) Flushes() Steps {
-	return w.pulses(tick, (w.Low+w.High)/2*float64(w.Period)/float64(tick), 0)
+	return w.pulses(finestTick, (w.Low+w.High)/2*float64(w.Period)/float64(finestTick), 0)
 }
 
 // Ramp goes straight from Low to High over the whole length. It falls if Low is the larger.
@@ -127,7 +116,7 @@ func (w Wave) between(share float64) float64 { return w.Low + share*(w.High-w.Lo
 
 // sampled takes the rate at the middle of each step.
 func (w Wave) sampled(step time.Duration, rate func(time.Duration) float64) (steps Steps) {
-	step = max(step, tick)
+	step = max(step, finestTick)
 	for t := time.Duration(0); t < w.Length; t += step {
 		length := min(step, w.Length-t)
 		steps = append(steps, Step{length, rate(t + length/2)})
@@ -136,7 +125,7 @@ func (w Wave) sampled(step time.Duration, rate func(time.Duration) float64) (ste
 }
 
 func (w Wave) pulses(width time.Duration, high, low float64) (steps Steps) {
-	period := max(w.Period, tick)
+	period := max(w.Period, finestTick)
 	for t := time.Duration(0); t < w.Length; t += period {
 		rest := min(period-width, w.Length-t)
 		steps = append(steps, Step{rest, low}, Step{min(width, w.Length-t-rest), high})

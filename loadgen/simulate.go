@@ -20,18 +20,11 @@ const (
 	offerRecords         = 1000
 )
 
-var simulatedLines = bytes.Repeat(append(make([]byte, simulatedRecordBytes-1), '\n'), offerRecords)
-
-// Simulate runs a scenario on a virtual clock.
-func Simulate(s Scenario) (Result, error) {
-	if err := s.Validate(); err != nil {
-		return Result{}, err
-	}
-	if !s.Policy.RunsLive() {
-		return simulateBaseline(s), nil
-	}
-	defaults := gateway.Defaults()
-	sim := &simulation{workers: newWorkers(s), deadline: s.Deadline, marks: newMarks(s), momentEvery: max(s.Load.Length()/timelineMoments, tick)}
+// playDispatcher runs the gateway's own ring and dispatcher.
+func playDispatcher(s Scenario, arrivals schedule) Result {
+	defaults, recordBytes := gateway.Defaults(), cmp.Or(s.recordBytes, simulatedRecordBytes)
+	sim := &simulation{workers: newWorkers(s), deadline: s.Deadline, marks: newMarks(s), momentEvery: s.momentEvery()}
+	sim.lines = bytes.Repeat(append(make([]byte, recordBytes-1), '\n'), offerRecords)
 	sim.lane = ratecontrol.NewDispatcher(ratecontrol.Config{
 		Deadline: s.Deadline, Policy: ratecontrol.Policy(s.Policy), MaxInFlight: s.MaxInFlight, Settled: sim.settled,
 		Remote: true, Forecast: s.Forecast, MaxInFlightBytes: defaults.MaxMemoryBytes / 8,
@@ -39,7 +32,7 @@ func Simulate(s Scenario) (Result, error) {
 		Window: ringbuf.WindowLimit{Records: defaults.RingWindow, Bytes: defaults.MaxMemoryBytes},
 	}, ringbuf.NewPool(defaults.MaxMemoryBytes), 0)
 
-	for at, count := range s.Load.arrivals() {
+	for at, count := range arrivals {
 		sim.runUntil(at)
 		sim.offer(count)
 	}
@@ -50,10 +43,11 @@ func Simulate(s Scenario) (Result, error) {
 	result := s.result(int(ledger.Received)+sim.rejected, int(ledger.Count(ratecontrol.Processed)), sim.late)
 	sim.marks.fill(&result, sim.rejected)
 	result.length, result.timeline, result.demand = sim.lastProcessed, sim.timeline, sim.lane.Demand(sim.now)
+	result.peakPending = sim.peakPending
 	if s.Forecast != "" && s.Policy == Adaptive {
 		result.ForecastResult = sim.memory.result(s.Forecast, sim.now)
 	}
-	return result, nil
+	return result
 }
 
 type answer struct {
@@ -66,6 +60,8 @@ type answer struct {
 type simulation struct {
 	lane           *ratecontrol.Dispatcher
 	workers        *workers
+	lines          []byte // of offerRecords records
+	peakPending    int
 	marks          *marks
 	deadline       time.Duration
 	memory         memoryUse
@@ -93,7 +89,7 @@ func (s *simulation) offer(count int) {
 			s.rejected += n
 			continue
 		}
-		run := ringbuf.Run{Lines: simulatedLines[:n*simulatedRecordBytes], Count: n, Arrival: s.now, Class: class}
+		run := ringbuf.Run{Lines: s.lines[:n*len(s.lines)/offerRecords], Count: n, Arrival: s.now, Class: class}
 		s.lane.Offer(s.now, ringbuf.Run{}) // what the time alone brings about is not for these records to wait for
 		s.memory.note(s.now, s.lane.HeldBytes())
 		for run = s.lane.Offer(s.now, run); run.Count > 0; run = s.lane.Offer(s.now, run) {
@@ -104,6 +100,7 @@ func (s *simulation) offer(count int) {
 		}
 		s.memory.unready += s.memory.note(s.now, s.lane.HeldBytes())
 	}
+	s.peakPending = max(s.peakPending, int(s.lane.Ledger().Pending))
 	s.pump()
 }
 

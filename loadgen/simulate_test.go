@@ -8,13 +8,15 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/tidegate/tidegate/loadgen/trace"
 )
 
 const ms = time.Millisecond
 
 var testWave = Wave{Low: 1000, High: 9000, Period: 2 * time.Second, Length: 8 * time.Second}
 
-func testScenario(load Steps, policy Policy) Scenario {
+func testScenario(load Load, policy Policy) Scenario {
 	return Scenario{Name: "test", Load: load, Job: Job{Capacity: []float64{5000}}, Deadline: 500 * ms, Policy: policy}
 }
 
@@ -46,8 +48,8 @@ func TestShapesHoldTheirRecords(t *testing.T) {
 		"finer than tick": {testWave.Sine().Scaled(0, 10*ms), 50},
 	} {
 		records, last := 0, time.Duration(0)
-		for at, count := range c.load.arrivals() {
-			if at <= last || at > c.load.Length()+tick {
+		for at, count := range evenly(c.load.Bins(), finestTick) {
+			if at <= last || at > c.load.Length()+finestTick {
 				t.Fatalf("%s: an arrival at %v follows one at %v", name, at, last)
 			}
 			records, last = records+count, at
@@ -71,8 +73,8 @@ func TestBaselinesOnASingleBurst(t *testing.T) {
 	}
 }
 
-func testLoads(t *testing.T) map[string]Steps {
-	loads := map[string]Steps{"sine": testWave.Sine(), "square": testWave.Square(), "flushes": testWave.Flushes(), "random": testWave.Random(1)}
+func testLoads(t *testing.T) map[string]Load {
+	loads := map[string]Load{"sine": testWave.Sine(), "square": testWave.Square(), "flushes": testWave.Flushes(), "random": testWave.Random(1)}
 	root := os.Getenv("TIDEGATE_TEST_DATA")
 	if root == "" {
 		t.Log("the public traces are skipped: TIDEGATE_TEST_DATA names no folder of public test data")
@@ -80,12 +82,8 @@ func testLoads(t *testing.T) map[string]Steps {
 	}
 	paths, _ := filepath.Glob(filepath.Join(root, "traces/*.csv"))
 	for _, path := range paths {
-		text, _ := os.ReadFile(path)
-		trace, err := ReadTrace(strings.NewReader(string(text)))
-		if err != nil {
-			t.Fatal(err)
-		}
-		loads[filepath.Base(path)] = trace.Scaled(5000, 12*time.Second)
+		load := readTrace(t, path)
+		loads[filepath.Base(path)] = load.Scaled(5000/load.Summary().MeanRate, 12/load.Length().Seconds())
 	}
 	return loads
 }
@@ -150,7 +148,7 @@ func TestThePapersExperiments(t *testing.T) {
 func TestAReportKeepsANameAsText(t *testing.T) {
 	s := testScenario(testWave.Sine(), Adaptive)
 	s.Name = "<script>&.csv"
-	sweep := Sweep{simulate(t, s)}
+	sweep := Sweep{Job: s.Job, Results: []Result{simulate(t, s)}}
 	var page, picture strings.Builder
 	if sweep.WriteHTML(&page) != nil || sweep.WriteSVG(&picture) != nil || strings.Count(page.String(), "<svg") != 4 {
 		t.Fatalf("the page has %d charts", strings.Count(page.String(), "<svg"))
@@ -177,4 +175,22 @@ func TestRulesShowInTheResult(t *testing.T) {
 	if r := play(Rules{Sample: true}); math.Abs(r.WeightRatio-1) > 0.02 || math.Abs(*r.ImportantP-r.P) > 0.05 {
 		t.Errorf("sampling: %+v", r)
 	}
+}
+
+func readTrace(t testing.TB, path string) trace.Trace {
+	t.Helper()
+	file, err := os.Open(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	reader := trace.NewReader(trace.Options{})
+	if err := reader.Add(file, path); err != nil {
+		t.Fatal(err)
+	}
+	load, err := reader.Trace()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return load
 }

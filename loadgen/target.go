@@ -16,9 +16,20 @@ type Advice struct {
 	P               float64 `json:"p"`
 }
 
+// String is the advice as a sentence.
+func (a Advice) String() string {
+	sentence := "P = %v needs a deadline of %v, with a job that does %.0f records/s."
+	if !a.Reached {
+		sentence = "P = %v is out of reach with deadlines up to %v. At that deadline the job would have to do %.0f records/s."
+	}
+	return fmt.Sprintf(sentence, a.TargetP, seconds(a.DeadlineSeconds).Round(time.Microsecond), a.Capacity)
+}
+
 // Advise finds by simulation the smallest deadline, up to the scenario's, at
 // which P reaches target. If none does, it finds the capacity that would at the scenario's deadline.
+// Where the load is coarser than a deadline, the target must hold with random arrivals.
 func Advise(s Scenario, target float64) (Advice, error) {
+	s.RandomArrivals = s.Coarse()
 	result, err := Simulate(s)
 	if err != nil {
 		return Advice{}, err
@@ -26,6 +37,7 @@ func Advise(s Scenario, target float64) (Advice, error) {
 	advice := Advice{Load: s.Name, TargetP: target, Reached: result.P >= target}
 	best, bestP := s, result.P
 	reaches := func(trial Scenario) bool {
+		trial.RandomArrivals = trial.Coarse()
 		result, _ := Simulate(trial) // it differs from a valid scenario only in a valid number
 		if result.P >= target {
 			best, bestP = trial, result.P
@@ -52,15 +64,18 @@ func Advise(s Scenario, target float64) (Advice, error) {
 	return advice, nil
 }
 
-// bisect closes in, to within 1%, on the least value that is enough. high is known to be.
-func bisect(low, high float64, enough func(float64) bool) {
-	for high > 1.01*low {
+const searchPrecision = 1.01
+
+// bisect closes in on the least value that is enough. high is known to be.
+func bisect(low, high float64, enough func(float64) bool) float64 {
+	for high > searchPrecision*low {
 		if middle := math.Sqrt(low * high); enough(middle) {
 			high = middle
 		} else {
 			low = middle
 		}
 	}
+	return high
 }
 
 func (s Scenario) withCapacityTimes(times float64) Scenario {

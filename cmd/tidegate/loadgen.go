@@ -25,8 +25,8 @@ const (
 func loadgenCommand() *cli.Command {
 	return &cli.Command{
 		Name:        "loadgen",
-		Usage:       "make load, and find out what deadline it needs",
-		Subcommands: []*cli.Command{sendCommand(), sweepCommand(), paperCommand(), sitesCommand(), scaleCommand(), checkpointsCommand()},
+		Usage:       "make load, and find out what capacity and deadline it needs",
+		Subcommands: []*cli.Command{planCommand(), sendCommand(), sweepCommand(), paperCommand(), sitesCommand(), scaleCommand(), checkpointsCommand()},
 	}
 }
 
@@ -37,25 +37,26 @@ type loadSettings struct {
 	mean           float64
 	period, length time.Duration
 	seed           int
+	trace          traceSettings
 }
 
 type namedLoad struct {
-	name  string
-	steps loadgen.Steps
+	name string
+	loadgen.Load
 }
 
 func (s *loadSettings) declare(f *flagSet) {
 	s.period = 4 * time.Second
 	f.category = "Load"
 	f.list(&s.shapes, "shape", "play a built-in `SHAPE`: "+s.shapeNames()+" (default: sine, unless there is a trace)")
-	f.list(&s.traces, "trace", "play the rates in `FILE`, a CSV of time and records per second")
+	f.list(&s.traces, "trace", "play the load in `FILE`: a log of events, counts or rates")
 	f.number(&s.mean, "mean", "scale the load to a mean of `RATE` records per second (default: a trace's own, 20000 for a shape)")
 	f.duration(&s.length, "for", "squeeze or stretch the load to `TIME` (default: a trace's own, 12s for a shape)")
 	f.number(&s.low, "low", "a shape's lowest `RATE`, or where a ramp starts (default: a ninth of the highest)")
 	f.number(&s.high, "high", "a shape's highest `RATE`, or where a ramp ends")
 	f.duration(&s.period, "period", "a shape repeats, or draws a new random rate, every `TIME`")
 	f.count(&s.seed, "seed", "`N` picks the random rates and records")
-	f.category = ""
+	s.trace.declare(f)
 }
 
 func (s *loadSettings) builtIn() map[string]func(loadgen.Wave) loadgen.Steps {
@@ -83,11 +84,11 @@ func (s *loadSettings) loads(c *cli.Context) (loads []namedLoad, err error) {
 		loads = append(loads, namedLoad{name, steps})
 	}
 	for _, path := range s.traces {
-		steps, err := readFile(path, loadgen.ReadTrace)
+		load, err := s.trace.read(path)
 		if err != nil {
 			return nil, err
 		}
-		loads = append(loads, namedLoad{filepath.Base(path), steps.Scaled(s.mean, s.length)})
+		loads = append(loads, namedLoad{filepath.Base(path), scaled(load, s.mean, s.length)})
 	}
 	for i := range loads {
 		if slices.ContainsFunc(loads[:i], func(l namedLoad) bool { return l.name == loads[i].name }) {

@@ -1,10 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"runtime"
 	"slices"
 	"strings"
@@ -104,7 +104,7 @@ func (s *sweepSettings) scenarios(c *cli.Context) (all []loadgen.Scenario, err e
 		for _, deadline := range deadlines {
 			for i, policy := range policies {
 				for j, forecast := range forecasts {
-					base.Name, base.Load, base.Deadline, base.Policy, base.Forecast = load.name, load.steps, deadline, policy, forecast
+					base.Name, base.Load, base.Deadline, base.Policy, base.Forecast = load.name, load.Load, deadline, policy, forecast
 					if err := base.Validate(); err != nil {
 						return nil, usageError{err}
 					}
@@ -132,26 +132,41 @@ func (s *sweepSettings) sweep(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	results, err := s.run(c.Context, scenarios)
-	if err != nil {
+	for i, scenario := range scenarios {
+		if scenario.Coarse() && (i == 0 || scenarios[i-1].Name != scenario.Name) {
+			tell("%s: %s", scenario.Name, loadgen.CoarseWarning(scenario.Load))
+		}
+	}
+	sweep := loadgen.Sweep{Job: scenarios[0].Job}
+	if sweep.Results, err = s.run(c.Context, scenarios); err != nil {
 		return err
 	}
-	if err := s.reports.write(results); err != nil {
+	if sweep.Advice, err = s.advise(scenarios); err != nil {
+		return err
+	}
+	if err := s.reports.write(sweep); err != nil {
 		return err
 	}
 	if s.targetP > 0 {
-		return s.advise(scenarios)
+		return s.printAdvice(sweep.Advice)
 	}
-	return s.print(results, scenarios[0].Rules.Any())
+	return s.print(sweep.Results, scenarios[0].Rules.Any())
 }
 
-func (s *sweepSettings) print(results loadgen.Sweep, withRules bool) error {
+func (s *sweepSettings) print(results []loadgen.Result, withRules bool) error {
 	header := []string{"load", "policy", "deadline_seconds", "p", "offered", "on_time", "late", "shed", "live"}
 	if withRules {
 		header = append(header, "important_p", "weight_ratio", "rejected")
 	}
 	if s.forecasts != "" {
 		header = append(header, "forecast", "peak_bytes", "mean_bytes", "allocations", "unready_allocations")
+	}
+	coarse := slices.ContainsFunc(results, func(r loadgen.Result) bool { return r.RandomP != nil })
+	if coarse {
+		header = append(header, "p_random")
+	}
+	if slices.ContainsFunc(results, func(r loadgen.Result) bool { return r.Estimated }) {
+		tell("the busy time is long, so some results are estimated from a sample of it")
 	}
 	return printRows(s.output, results, header, func(r loadgen.Result) []string {
 		cells := []string{s.output.textCell(r.Load), string(r.Policy), fmt.Sprint(r.DeadlineSeconds), fixed(r.P, 4),
@@ -162,18 +177,22 @@ func (s *sweepSettings) print(results loadgen.Sweep, withRules bool) error {
 		if f := r.ForecastResult; f != nil {
 			cells = append(cells, string(f.Forecast), fmt.Sprint(f.PeakBytes), fmt.Sprint(f.MeanBytes), fmt.Sprint(f.Allocations), fmt.Sprint(f.Unready))
 		}
-		return append(cells, make([]string, len(header)-len(cells))...)
+		cells = append(cells, make([]string, len(header)-len(cells))...)
+		if coarse {
+			cells[len(cells)-1] = fixed(*cmp.Or(r.RandomP, &r.P), 4)
+		}
+		return cells
 	})
 }
 
-func (s *sweepSettings) run(ctx context.Context, scenarios []loadgen.Scenario) (loadgen.Sweep, error) {
+func (s *sweepSettings) run(ctx context.Context, scenarios []loadgen.Scenario) ([]loadgen.Result, error) {
 	if s.targetP > 0 && len(s.reports.paths) == 0 {
 		return nil, nil
 	}
-	if load := scenarios[0].Load; load.Length() > time.Hour || s.live && load.Length() > time.Minute {
-		fmt.Fprintf(os.Stderr, "Each of %d runs plays %v and %.0f records; --for and --mean scale the load.\n", len(scenarios), load.Length(), load.Records())
+	if load := scenarios[0].Load; s.live && load.Length() > time.Minute {
+		tell("each live run takes %v", load.Length())
 	}
-	results, progress := make(loadgen.Sweep, len(scenarios)), newProgress(int64(len(scenarios)), "running")
+	results, progress := make([]loadgen.Result, len(scenarios)), newProgress(int64(len(scenarios)), "running")
 	defer progress.Close()
 	var runs errgroup.Group
 	if runs.SetLimit(runtime.GOMAXPROCS(0)); s.live {
@@ -188,6 +207,12 @@ func (s *sweepSettings) run(ctx context.Context, scenarios []loadgen.Scenario) (
 			default:
 				results[i], err = loadgen.Simulate(scenario)
 			}
+			if scenario.Coarse() && err == nil && ctx.Err() == nil {
+				var random loadgen.Result
+				scenario.RandomArrivals = true
+				random, err = loadgen.Simulate(scenario)
+				results[i].RandomP = &random.P
+			}
 			_ = progress.Add(1)
 			return err
 		})
@@ -195,30 +220,29 @@ func (s *sweepSettings) run(ctx context.Context, scenarios []loadgen.Scenario) (
 	return results, errors.Join(runs.Wait(), context.Cause(ctx))
 }
 
-func (s *sweepSettings) advise(scenarios []loadgen.Scenario) error {
-	var all []loadgen.Advice
+func (s *sweepSettings) advise(scenarios []loadgen.Scenario) (all []loadgen.Advice, err error) {
 	for i, scenario := range scenarios {
-		if i+1 < len(scenarios) && scenarios[i+1].Name == scenario.Name {
+		if s.targetP == 0 || i+1 < len(scenarios) && scenarios[i+1].Name == scenario.Name {
 			continue // the last of each load has its largest deadline
 		}
 		scenario.Policy = loadgen.Adaptive
 		advice, err := loadgen.Advise(scenario, s.targetP)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		all = append(all, advice)
 	}
+	return all, nil
+}
+
+func (s *sweepSettings) printAdvice(all []loadgen.Advice) error {
 	if s.output.json || s.output.csv {
 		return printRows(s.output, all, []string{"load", "target_p", "reached", "deadline_seconds", "capacity", "p"}, func(a loadgen.Advice) []string {
 			return []string{s.output.textCell(a.Load), fmt.Sprint(a.TargetP), fmt.Sprint(a.Reached), fmt.Sprint(a.DeadlineSeconds), fixed(a.Capacity, 0), fixed(a.P, 4)}
 		})
 	}
 	for _, a := range all {
-		sentence := "%s: P = %v needs a deadline of %v, with a job that does %.0f records/s.\n"
-		if !a.Reached {
-			sentence = "%s: P = %v is out of reach with deadlines up to %v. At that deadline the job would have to do %.0f records/s.\n"
-		}
-		fmt.Printf(sentence, s.output.textCell(a.Load), a.TargetP, time.Duration(a.DeadlineSeconds*1e9).Round(time.Microsecond), a.Capacity)
+		fmt.Printf("%s: %v\n", s.output.textCell(a.Load), a)
 	}
 	return nil
 }

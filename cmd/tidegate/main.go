@@ -27,7 +27,7 @@ func main() {
 	if !slices.Contains(os.Args, "completion") {
 		warnOfUnknownVariables(app.Commands)
 	}
-	err := app.RunContext(ctx, os.Args)
+	err := app.RunContext(ctx, append(os.Args[:1:1], flagsFirst(&cli.Command{Subcommands: app.Commands}, os.Args[1:])...))
 	if err != nil {
 		fmt.Fprintln(console.Log, "tidegate:", console.Visible(err.Error()))
 	}

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -123,7 +124,7 @@ func newProgress(total int64, description string) *progressbar.ProgressBar {
 		progressbar.OptionClearOnFinish(), progressbar.OptionSetPredictTime(true))
 }
 
-func fixed(value float64, decimals int) string { return fmt.Sprintf("%.*f", decimals, value) }
+func fixed(value float64, decimals int) string { return strconv.FormatFloat(value, 'f', decimals, 64) }
 
 // lineBuffer is standard output. It is given whole lines and writes none in part, however the command ends.
 type lineBuffer struct{ buffer *bufio.Writer }

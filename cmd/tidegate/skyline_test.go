@@ -37,7 +37,7 @@ func TestSkylineMistakes(t *testing.T) {
 		{[]string{"skyline", "--of", "prise min"}, 1, "price"},
 		{[]string{"skyline", "--of", "price"}, 2, "min or max"},
 		{[]string{"skyline", "--of", "price min", "--window", "1s", "--time", "t"}, 1, "--time-unit"},
-		{[]string{"skyline", "--of", "price min", "-", "--window", "1"}, 2, "flags first"},
+		{[]string{"skyline", "--of", "price min", "-", "--window"}, 2, "needs an argument"},
 		{[]string{"serve", "--skyline", "price min", "--window", "50", "--upstream", "http://127.0.0.1:1"}, 2, "only windows of time"},
 	} {
 		if _, message, code := run(t, `{"price":1,"t":1767225600000}`, c.args...); code != c.code || !strings.Contains(message, c.text) {

@@ -51,19 +51,38 @@ func withSettings(command *cli.Command, path []string) {
 }
 
 func checkArguments(c *cli.Context) error {
-	if c.Command.SkipFlagParsing {
-		return nil
-	}
-	for _, arg := range c.Args().Slice() {
-		if c.Command.ArgsUsage == "" {
-			return usagef("unexpected argument %q; see %s --help", withoutSecrets(arg), c.Command.HelpName)
-		}
-		if len(arg) > 1 && arg[0] == '-' && !strings.Contains(arg, "\n") { // SQL may begin with a comment
-			name, _, _ := strings.Cut(arg, "=")
-			return usagef("%s comes after an argument; put flags first", name)
-		}
+	if c.Args().Present() && c.Command.ArgsUsage == "" && !c.Command.SkipFlagParsing {
+		return usagef("unexpected argument %q; see %s --help", withoutSecrets(c.Args().First()), c.Command.HelpName)
 	}
 	return nil
+}
+
+// flagsFirst moves a command's flags ahead of its arguments, where the parser stops looking for them.
+func flagsFirst(command *cli.Command, args []string) []string {
+	if len(args) == 0 || command.SkipFlagParsing {
+		return args
+	}
+	if sub := command.Command(args[0]); sub != nil {
+		return append([]string{args[0]}, flagsFirst(sub, args[1:])...)
+	} else if command.ArgsUsage == "" {
+		return args
+	}
+	var flags, rest []string
+	for i := 0; i < len(args); i++ {
+		switch arg := args[i]; {
+		case arg == "--":
+			rest, i = append(rest, args[i+1:]...), len(args)
+		case len(arg) < 2 || arg[0] != '-' || strings.Contains(strings.Split(arg, "=")[0], "\n") || strings.HasPrefix(arg, "-- "): // SQL may begin with a comment
+			rest = append(rest, arg)
+		case !takesValue(command, arg):
+			flags = append(flags, arg)
+		case i+1 == len(args):
+			return append(flags, arg) // for the parser to say that its value is missing
+		default:
+			flags, i = append(flags, arg, args[i+1]), i+1
+		}
+	}
+	return slices.Concat(flags, []string{"--"}, rest)
 }
 
 func listCommands(c *cli.Context) error {

@@ -2,20 +2,9 @@
 package chart
 
 import (
-	"fmt"
-	"html/template"
-	"io"
 	"math"
 	"slices"
-
-	"github.com/dustin/go-humanize"
-	"github.com/go-analyze/charts"
 )
-
-const width, height = 880, 380
-
-// palette stays distinct for colour-blind readers.
-var palette = []string{"#0050c8", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#999999"}
 
 // Chart is lines over shared X labels. Its Y axis starts at zero.
 type Chart struct {
@@ -23,6 +12,14 @@ type Chart struct {
 	X                     []string
 	Lines                 []Line
 	Stacked               bool
+	Marks                 []Mark
+	MarksName             string
+}
+
+// Mark is a point to draw attention to, above the X label with that index.
+type Mark struct {
+	X int
+	Y float64
 }
 
 // Line has one value for each X label.
@@ -47,40 +44,6 @@ func (c *Chart) AddX(label string) {
 	}
 }
 
-func (c Chart) svg() (template.HTML, error) {
-	var series charts.LineSeriesList
-	var colors []charts.Color
-	for i, line := range c.Lines {
-		series = append(series, charts.LineSeries{Name: line.Name, Values: line.Values})
-		colors = append(colors, charts.ParseColor(palette[i%len(palette)]))
-	}
-	if !c.Stacked { // the first line matters most, so it is drawn last, on top
-		slices.Reverse(series)
-		slices.Reverse(colors)
-	}
-	top, steps := c.axis()
-	option := charts.NewLineChartOptionWithSeries(series)
-	option.Theme = charts.GetDefaultTheme().WithSeriesColors(colors)
-	option.Padding = charts.NewBoxEqual(16)
-	option.Title = charts.TitleOption{Text: c.Title, FontStyle: charts.FontStyle{FontSize: 13}}
-	option.Legend = charts.LegendOption{Offset: charts.OffsetStr{Left: charts.PositionCenter, Top: "32"}, Padding: charts.NewBox(0, 0, 0, 12)}
-	option.XAxis = charts.XAxisOption{Title: c.XTitle, Labels: c.X, LabelCount: min(len(c.X), 11), BoundaryGap: new(len(c.X) == 1)}
-	option.YAxis = []charts.YAxisOption{{
-		Title: c.YTitle, Min: new(0.0), Max: &top, LabelCount: steps + 1,
-		ValueFormatter: func(v float64) string { return humanize.Commaf(math.Round(v*1e4) / 1e4) },
-	}}
-	option.StackSeries, option.LineStrokeWidth = &c.Stacked, 2
-	if len(c.X) > 20 {
-		option.Symbol.Shape = charts.SymbolNone
-	}
-	painter := charts.NewPainter(charts.PainterOptions{OutputFormat: charts.ChartOutputSVG, Width: width, Height: height})
-	if err := painter.LineChart(option); err != nil {
-		return "", err
-	}
-	drawing, err := painter.Bytes()
-	return template.HTML(drawing), err // the library escapes all text
-}
-
 // axis finds a round top for the Y axis, and the number of round steps up to it.
 func (c Chart) axis() (top float64, steps int) {
 	for i := range c.X {
@@ -102,18 +65,4 @@ func (c Chart) axis() (top float64, steps int) {
 		}
 	}
 	return top, 5
-}
-
-// WriteSVG writes the charts as one picture, each below the last.
-func WriteSVG(w io.Writer, all []Chart) error {
-	picture := fmt.Sprintf(`<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" viewBox="0 0 %[1]d %[2]d">`, width, height*len(all))
-	for i, c := range all {
-		drawing, err := c.svg()
-		if err != nil {
-			return err
-		}
-		picture += fmt.Sprintf(`<svg y="%d" width="%d" height="%d">%s</svg>`, i*height, width, height, drawing)
-	}
-	_, err := io.WriteString(w, picture+"</svg>\n")
-	return err
 }

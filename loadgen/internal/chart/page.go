@@ -13,8 +13,20 @@ var pageText string
 type Section struct {
 	Title, Text string
 	Charts      []Chart
-	Table       [][]string // the first row is the header
+	Table       [][]Cell // the first row is the header
+	List        []string
 	Folded      bool
+}
+
+// Cell is a cell of a table. Class colours it: good, near, poor or bad.
+type Cell struct{ Text, Note, Class string }
+
+// Texts is a row of plain cells.
+func Texts(texts []string) (row []Cell) {
+	for _, text := range texts {
+		row = append(row, Cell{Text: text})
+	}
+	return row
 }
 
 // WritePage writes an HTML page that needs no other file.
