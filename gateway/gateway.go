@@ -47,6 +47,7 @@ type Gateway struct {
 	targets []*intake.Target // those of Config.Streams
 	sinks   []*lane.Lane     // those of Config.Lanes
 	queries *queryhost.Host
+	tables  *queryhost.Tables
 	refused refusedOutlets
 	store   *durable.Store // nil without a data folder
 	ports   ports
@@ -105,6 +106,7 @@ func (g *Gateway) run() {
 	running, g.stopBackground = context.WithCancel(context.Background())
 	go g.monitor.Run(running, g.budget, g.config.WarnAt, g.config.Log)
 	go g.budget.Sweep(running, g.activity)
+	go g.tables.Watch(running)
 	for _, t := range g.targets {
 		t.Start()
 	}

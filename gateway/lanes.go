@@ -56,18 +56,21 @@ func (g *Gateway) openLanes() error {
 	return g.openQueries(c.MaxMemoryBytes / readers)
 }
 
-func (g *Gateway) openQueries(shareBytes int) error {
+func (g *Gateway) openQueries(shareBytes int) (err error) {
 	c := &g.config
-	registry, err := c.newRegistry()
+	g.tables, err = c.newRegistry(func(stream int) int { return ringbuf.StreamOf(g.targets[stream].Standing().NextSeq) }, g.state)
 	if err != nil {
 		return err
 	}
-	registry.UseMemory(g.state)
+	registry := g.tables.Registry
 	host := queryhost.Config{Registry: registry, Changed: g.keepQueries}
 	feeding, _ := c.queryLanes()
 	for i, spec := range feeding {
-		spec.Processor = registry.StreamNamed(c.Streams[i].Name)
-		host.Feeds = append(host.Feeds, queryhost.Feed{Stream: g.targets[i].Stream, Config: g.laneConfig(spec, shareBytes)})
+		streams := g.streams()
+		if spec.Processor = registry.Joint(); i < len(streams) {
+			spec.Processor, streams = registry.StreamNamed(c.Streams[i].Name), streams[i:i+1]
+		}
+		host.Feeds = append(host.Feeds, queryhost.Feed{Streams: streams, Config: g.laneConfig(spec, shareBytes)})
 	}
 	if g.queries, err = queryhost.New(host); err != nil {
 		return err

@@ -8,8 +8,9 @@ import (
 )
 
 // Reload applies config's deadlines, shedding rules, tokens, certificates and credentials
-// while the gateway runs, and ignores the rest. Lanes are matched by name. After an error, nothing has changed.
+// while the gateway runs, and ignores the rest. Lanes are matched by name. It reads the tables again; after an error, nothing else has changed.
 func (g *Gateway) Reload(config Config) error {
+	g.tables.Reload()
 	fresh := config.withDefaults()
 	next := g.config.retuned(fresh)
 	if err := next.Validate(); err != nil {
@@ -20,7 +21,7 @@ func (g *Gateway) Reload(config Config) error {
 	}
 	feeding, _ := next.queryLanes()
 	for _, spec := range feeding {
-		g.queries.Retune(spec.From[0], next.tuning(spec))
+		g.queries.Retune(spec.From, next.tuning(spec))
 	}
 	specs := slices.Concat(next.Lanes, next.Queries.sinks(), feeding)
 	for _, l := range g.allLanes() {

@@ -25,7 +25,7 @@ const (
 	recordsInMemory = 8
 )
 
-// Validate reports what [Start] would refuse, naming each setting by its flag.
+// Validate reports what [Start] would refuse, naming each setting by its flag. It does not read the tables.
 func (c Config) Validate() error {
 	c = c.withDefaults()
 	for _, check := range []func() error{c.validateStreams, c.validateQueries, c.validateLimits, c.validateLanes, c.validateReaders} {

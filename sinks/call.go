@@ -9,6 +9,10 @@ import (
 type Call struct {
 	// Due is when the deadline of the batch's oldest record ends.
 	Due time.Time
+	// Deadline is the lane's T.
+	Deadline time.Duration
+	// Backlog is the records that wait, those of the batch included, for a processor that can save work to keep up. It is 0 if the lane may not shed.
+	Backlog int
 	// Result, if set, takes JSON that the job has given for the record at an index, or for [WholeBatch].
 	// It keeps the bytes, and may be called from any goroutine until Process returns.
 	Result func(record int, json []byte)

@@ -6,6 +6,9 @@ import (
 	"github.com/tidegate/tidegate/ringbuf"
 )
 
+// DefaultIdle is how long a silent source holds windows open.
+const DefaultIdle = 10 * time.Second
+
 // Ticker is a processor that acts on a quiet stream. The lane calls Tick about
 // ten times a second while nothing is pending, so all that arrived before now,
 // the time since the Unix epoch, is settled. A Tick may overlap a Process of later records.
@@ -28,7 +31,12 @@ type Senders interface {
 	Waiting() (senders []Sender, refusedUntil time.Duration)
 	// Name describes the origin of a record.
 	Name(origin uint64) string
+	// Stream is the name of the stream that they send to.
+	Stream() string
 }
+
+// ClosedConnection is the name of an origin that is not known.
+const ClosedConnection = "a TCP connection that has closed"
 
 // Sender is the origin of records, and the last time at which it had more.
 type Sender struct {

@@ -9,6 +9,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/tidegate/tidegate/gateway"
+	"github.com/tidegate/tidegate/gateway/queries"
 	"github.com/tidegate/tidegate/sinks"
 )
 
@@ -25,6 +26,11 @@ func checkCommand() *cli.Command {
 			config, _, err := settings.load(c, newLog())
 			if err != nil {
 				return err
+			}
+			for _, table := range config.Queries.Tables {
+				if _, err := queries.ReadTable(table.Path, config.Queries.Options.Engine.MaxQueryBytes, func(text string) { tell("%s", text) }); err != nil {
+					return fmt.Errorf("--table %s: %w", table.Name, err)
+				}
 			}
 			fmt.Printf("The settings are valid. Lanes: %d.\n", config.LaneCount())
 			if connects {

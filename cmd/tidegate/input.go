@@ -32,7 +32,10 @@ var errStopped = errors.New("no more records are wanted")
 // inputSettings say how a command reads records from files or standard input.
 type inputSettings struct {
 	options             decode.Options
-	timeField, timeUnit string                // if set, files are sorted by time
+	timeField, timeUnit string // if set, files are sorted by time
+	tell                func(format string, args ...any)
+	ends                bool                  // it is read beside other input
+	quiet               bool                  // it shows no progress
 	settleDates         func(field.DateOrder) // hears what the sorting has found
 	hourly              bool                  // the files are an archive's, so only those of one hour need sorting together
 	live                bool                  // some input is a pipe
@@ -48,6 +51,7 @@ func declareFormat(f *flagSet, format *decode.Format, noHeader *bool, otherwise 
 }
 
 func (s *inputSettings) declare(f *flagSet) {
+	s.tell = tell
 	s.options.MaxRecordBytes, s.options.MaxDepth = gateway.Defaults().MaxRecordBytes, gateway.Defaults().MaxDepth
 	declareFormat(f, &s.options.Format, &s.options.NoHeader, "by the file's extension, or json")
 	f.size(&s.options.MaxRecordBytes, "max-record", "skip records over `SIZE`")
@@ -62,22 +66,19 @@ func (s *inputSettings) read(paths []string, take recordsFunc) (err error) {
 	signal.Reset(os.Interrupt, syscall.SIGTERM) // a read from a pipe cannot be interrupted, so these have to end the process
 	var totalBytes int64
 	for _, path := range paths {
-		info, err := os.Stat(path)
-		if path == "-" {
-			info, err = os.Stdin.Stat()
-		}
+		info, err := statInput(path)
 		if err != nil {
 			return err
 		}
 		totalBytes, s.live = totalBytes+info.Size(), s.live || !info.Mode().IsRegular()
 	}
-	if totalBytes > longFileBytes {
+	if totalBytes > longFileBytes && !s.quiet {
 		s.progress = newProgress(totalBytes, "reading")
 		defer s.progress.Close()
 	}
 
 	// One pipe may have no end. Beside other input, it is taken to have one.
-	s.live = s.live && len(paths) == 1
+	s.live = s.live && len(paths) == 1 && !s.ends
 	s.survey(paths)
 	if s.timeField != "" && !s.live {
 		err = s.readSorted(paths, take)
@@ -90,12 +91,19 @@ func (s *inputSettings) read(paths []string, take recordsFunc) (err error) {
 		return nil
 	}
 	if s.invalid > maxReportedLines {
-		tell("%d pieces of input in all were no record", s.invalid)
+		s.tell("%d pieces of input in all were no record", s.invalid)
 	}
 	if err == nil && s.invalid > 0 && s.records == 0 {
 		return fmt.Errorf("the input holds no record; if it is not JSON, give --format (%s)", decode.Formats)
 	}
 	return err
+}
+
+func statInput(path string) (os.FileInfo, error) {
+	if path == "-" {
+		return os.Stdin.Stat()
+	}
+	return os.Stat(path)
 }
 
 func (s *inputSettings) readSorted(paths []string, take recordsFunc) error {
@@ -148,7 +156,7 @@ func (s *inputSettings) readOne(path string, take recordsFunc) (err error) {
 
 // survey lets all tables decide together how their columns are read. A pipe is read only once, so its first rows decide.
 func (s *inputSettings) survey(paths []string) {
-	s.options.Columns, s.options.Whole = decode.NewColumns(func(text string) { tell("%s", text) }), !s.live
+	s.options.Columns, s.options.Whole = decode.NewColumns(func(text string) { s.tell("%s", text) }), !s.live
 	for _, path := range paths {
 		if path == "-" {
 			if start, err := os.Stdin.Seek(0, io.SeekCurrent); err == nil && !s.live {
@@ -183,6 +191,6 @@ func (o *fileOutput) Records(lines []byte, count int) error {
 
 func (o *fileOutput) Invalid(line int, err error) {
 	if o.settings.invalid++; o.settings.invalid <= maxReportedLines {
-		tell("%s, line %d is skipped: %v", o.name, line, err)
+		o.settings.tell("%s, line %d is skipped: %v", o.name, line, err)
 	}
 }

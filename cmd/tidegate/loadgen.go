@@ -26,7 +26,7 @@ func loadgenCommand() *cli.Command {
 	return &cli.Command{
 		Name:        "loadgen",
 		Usage:       "make load, and find out what capacity and deadline it needs",
-		Subcommands: []*cli.Command{planCommand(), sendCommand(), sweepCommand(), paperCommand(), sitesCommand(), scaleCommand(), checkpointsCommand()},
+		Subcommands: []*cli.Command{planCommand(), sendCommand(), sweepCommand(), nexmarkCommand(), paperCommand(), sitesCommand(), scaleCommand(), checkpointsCommand()},
 	}
 }
 

@@ -4,25 +4,33 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
+	"slices"
+	"sync"
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/tidegate/tidegate/gateway"
+	"github.com/tidegate/tidegate/gateway/queries"
 	"github.com/tidegate/tidegate/ringbuf"
-	"github.com/tidegate/tidegate/sinks/archive"
 	"github.com/tidegate/tidegate/sinks/query"
 )
 
 type fileQuery struct {
 	query.Options
-	input  inputSettings
-	output outputFormat
+	input          inputSettings
+	inputs, tables []string
+	output         outputFormat
+
+	query   *query.Query
+	streams []*fileStream
+	read    []*fileStream // those that the query needs, the smallest first
+	told    sync.Map
 }
 
 func queryCommand() *cli.Command {
 	s := &fileQuery{Options: query.Options{MaxGroups: query.DefaultMaxGroups, MaxQueryBytes: 1 << 30}}
 	var f flagSet
+	f.list(&s.inputs, "input", "the stream NAME is read from `NAME=FILE`")
+	declareTables(&f, &s.tables)
 	declareTime(&f, &s.TimeField, &s.TimeUnit, &s.Lateness)
 	s.output.declare(&f)
 	s.input.declare(&f)
@@ -32,102 +40,154 @@ func queryCommand() *cli.Command {
 		Name:      "query",
 		Usage:     "run SQL over files, an archive or standard input",
 		ArgsUsage: "SQL [FILE…]",
-		Description: `The records are the table "events". Rows come out as NDJSON, or as a table on a terminal.
+		Description: `The records of the files are the stream "events". Rows come out as NDJSON, or as a table on a terminal.
 
 Examples:
   tidegate query 'SELECT level, count(*) AS n FROM events GROUP BY level ORDER BY n DESC' app.ndjson
-  tidegate query --time ts 'SELECT site, max(comments) FROM events [RANGE 1h SLIDE 10m] GROUP BY site' posts.csv`,
+  tidegate query --time ts 'SELECT site, max(comments) FROM events [RANGE 1h SLIDE 10m] GROUP BY site' posts.csv
+  tidegate query --table kinds=kinds.csv 'SELECT e.path, k.kind FROM events e LEFT JOIN kinds k ON e.status = k.status' app.ndjson`,
 		Flags:  f.flags,
 		Action: s.run,
 	}
 }
 
-func (s *fileQuery) run(c *cli.Context) error {
+// tellOnce is for input that may be read a second time.
+func (s *fileQuery) tellOnce(format string, args ...any) {
+	if _, told := s.told.LoadOrStore(fmt.Sprintf(format, args...), true); !told {
+		tell(format, args...)
+	}
+}
+
+func (s *fileQuery) run(c *cli.Context) (err error) {
 	if !c.Args().Present() {
 		return usagef("give the SQL, as in: tidegate query 'SELECT count(*) FROM events' FILE")
 	}
-	q, err := asUsage(query.Parse(c.Args().First()))
+	s.query, err = asUsage(query.Parse(c.Args().First()))
 	if err = cmp.Or(err, s.output.check()); err != nil {
 		return err
 	}
-	if err := q.CheckStream(gateway.DefaultStream); err != nil {
-		return usageError{err}
+	s.Warn, s.input.tell = func(err error) { s.tellOnce("%v", err) }, s.tellOnce
+	if err := s.findStreams(c.Args().Tail(), c.IsSet("time-unit")); err != nil {
+		return err
 	}
-	paths, err := s.expandArchives(q, c.Args().Tail(), c.IsSet("time-unit"))
+	engine, needs, err := s.newEngine()
 	if err != nil {
 		return err
 	}
-	s.Warn = func(err error) { tell("%v", err) }
-	engine, err := asUsage(query.NewEngine(s.Options))
-	if err != nil {
+	if s.query.Explains() {
+		graph, err := asUsage(engine.Explain(s.query))
+		fmt.Print(graph)
 		return err
 	}
-	if q.DependsOnOrder() {
-		s.input.timeField, s.input.timeUnit, s.input.settleDates = s.TimeField, s.TimeUnit, engine.SettleDates
+	s.read = slices.DeleteFunc(slices.Clone(s.streams), func(stream *fileStream) bool { return !slices.Contains(needs.Streams, stream.Name) })
+	slices.SortStableFunc(s.read, func(a, b *fileStream) int { return cmp.Compare(a.size(), b.size()) })
+	rows := newRowPrinter(s.output, s.query.Columns())
+	switch ordered := needs.Order && s.read[0].TimeField != ""; {
+	case len(s.read) == 1 && s.read[0].isPipe():
+		err = s.follow(c, engine, rows)
+	case ordered && !slices.ContainsFunc(s.read, func(stream *fileStream) bool { return !stream.canBeReadTwice() }):
+		engine, err = s.runHopingForOrder(engine, rows)
+	default:
+		err = s.runOver(engine, rows, ordered)
 	}
-	rows := newRowPrinter(s.output, q.Columns())
-	if err := engine.Add("", q, rows, nil); err != nil {
-		return usageError{err}
+	if err != nil {
+		return errors.Join(err, rows.finish())
 	}
+	return s.report(engine, rows)
+}
 
+func (s *fileQuery) newEngine() (engine *query.Engine, needs query.Needs, err error) {
+	s.Streams = nil
+	for _, stream := range s.streams {
+		s.Streams = append(s.Streams, stream.Stream)
+	}
+	if engine, err = asUsage(query.NewEngine(s.Options)); err != nil {
+		return nil, needs, err
+	}
+	for _, stream := range s.streams {
+		if stream.isTable {
+			engine.SetTable(stream.Name, nil)
+		}
+	}
+	if needs, err = asUsage(engine.Check(s.query)); err != nil {
+		return nil, needs, err
+	}
+	for _, stream := range s.streams {
+		if slices.Contains(needs.Tables, stream.Name) && stream.rows == nil {
+			if stream.rows, err = queries.ReadTable(stream.paths[0], s.MaxQueryBytes, func(text string) { tell("%s", text) }); err != nil {
+				return nil, needs, fmt.Errorf("--table %s: %w", stream.Name, err)
+			}
+		}
+		if stream.isTable {
+			engine.SetTable(stream.Name, stream.rows)
+		}
+	}
+	return engine, needs, nil
+}
+
+// follow takes a pipe as it comes, since that may have no end.
+func (s *fileQuery) follow(c *cli.Context, engine *query.Engine, rows *rowPrinter) error {
+	if err := engine.Add("", s.query, rows, nil); err != nil {
+		return usageError{err}
+	}
+	stream := s.read[0]
+	stream.used = stream.settings
 	batch := ringbuf.Batch{Runs: make([]ringbuf.Run, 1)}
-	err = s.input.read(paths, func(lines []byte, count int) error {
-		batch.Runs[0] = ringbuf.Run{Lines: lines, Count: count}
+	err := stream.used.read(stream.paths, func(lines []byte, count int) error {
+		batch.Runs[0] = ringbuf.Run{Lines: lines, Count: count, Seq: ringbuf.FirstSeq(stream.Number)}
 		_ = engine.Process(c.Context, &batch) // it cannot fail
-		if rows.flushIfLive(s.input.live); rows.ended || rows.err != nil {
+		if rows.flushIfLive(true); rows.ended || rows.err != nil {
 			return errStopped
 		}
 		return nil
 	})
 	if err != nil {
-		return errors.Join(err, rows.finish())
+		return err
 	}
-	stoppedEarly := rows.ended
-	_ = engine.Close() // nor can this
-	if err := engine.CheckFields(); err != nil && !stoppedEarly {
+	return engine.Close()
+}
+
+// runHopingForOrder spares files that are in order of time the sorting. It holds the rows back until it knows that they are.
+func (s *fileQuery) runHopingForOrder(engine *query.Engine, rows *rowPrinter) (_ *query.Engine, err error) {
+	held := new(heldRows)
+	defer held.close()
+	if err = s.runOver(engine, held, false); errors.Is(err, query.ErrDisorder) || held.err != nil {
+		if engine, _, err = s.newEngine(); err == nil {
+			err = s.runOver(engine, rows, true)
+		}
+		return engine, err
+	}
+	return engine, cmp.Or(err, held.passTo(rows))
+}
+
+func (s *fileQuery) runOver(engine *query.Engine, rows query.Output, sorted bool) error {
+	if err := engine.Add("", s.query, rows, nil); err != nil {
+		return usageError{err}
+	}
+	var inputs []query.Input
+	for i, stream := range s.read {
+		inputs = append(inputs, stream.input(sorted, i+1 < len(s.read)))
+	}
+	return engine.Run(inputs)
+}
+
+func (s *fileQuery) report(engine *query.Engine, rows *rowPrinter) error {
+	if err := engine.CheckFields(); err != nil {
 		return err // what has been written is whole rows
 	}
-	err = rows.finish()
-	for _, warning := range engine.Warnings("") {
+	err := rows.finish()
+	for _, warning := range engine.Status("").Warnings {
 		tell("%v", warning)
 	}
-	return errors.Join(err, s.reportLeftOut(engine.Stats()))
-}
-
-// expandArchives replaces each folder by the hours that the query needs. With no paths, standard input is read.
-func (s *fileQuery) expandArchives(q *query.Query, paths []string, unitGiven bool) (files []string, _ error) {
-	if len(paths) == 0 {
-		return []string{"-"}, nil
+	stats, records := engine.Stats(), 0
+	for _, stream := range s.read {
+		records += stream.used.records
 	}
-	s.input.archived = map[string]bool{}
-	for _, path := range paths {
-		if info, err := os.Stat(path); err != nil || !info.IsDir() {
-			files = append(files, path)
-			continue
-		}
-		from, to := q.Span()
-		hours, timeField, err := archive.Files(path, s.TimeField, from, to)
-		if err != nil {
-			return nil, err
-		}
-		if !unitGiven && (s.TimeField == "" || s.TimeField == timeField) {
-			s.TimeUnit = cmp.Or(archive.TimeUnit(path), s.TimeUnit)
-		}
-		for _, hour := range hours {
-			s.input.archived[hour] = true
-		}
-		files, s.TimeField = append(files, hours...), cmp.Or(s.TimeField, timeField)
-		s.input.hourly = len(paths) == 1 && s.TimeField == timeField
+	switch {
+	case stats.Undated > 0 && stats.Undated == uint64(records):
+		return errors.Join(err, errors.New("no record could be used"))
+	case stats.Undated > 0 && s.read[0].used.live:
+		return errors.Join(err, fmt.Errorf("%d records were left out for their field %q", stats.Undated, s.TimeField))
 	}
-	return files, nil
-}
-
-func (s *fileQuery) reportLeftOut(stats query.Stats) error {
-	if stats.Undated > 0 && stats.Undated == uint64(s.input.records) {
-		return errors.New("no record could be used")
-	}
-	if stats.Undated > 0 && s.input.live {
-		return fmt.Errorf("%d records were left out for their field %q", stats.Undated, s.TimeField)
-	}
-	return leftOut(stats.Expired + stats.Tardy)
+	return errors.Join(err, leftOut(stats.Expired+stats.Tardy))
 }

@@ -13,7 +13,7 @@ import (
 // querySettings are the flags for the queries that a gateway runs.
 type querySettings struct {
 	queries.Options
-	texts, addresses []string
+	texts, addresses, tables []string
 }
 
 func (q *querySettings) declare(f *flagSet) {
@@ -21,6 +21,7 @@ func (q *querySettings) declare(f *flagSet) {
 	f.category = "Queries"
 	f.list(&q.texts, "query", "run `NAME=SQL` over the stream; read it at /v1/queries/NAME/results")
 	f.list(&q.addresses, "query-sink", "send a query's rows on, as `NAME=SINK`, with any form of --sink")
+	declareTables(f, &q.tables)
 	f.count(&q.MaxQueries, "max-queries", "refuse queries beyond `N`")
 	f.count(&q.Engine.MaxGroups, "max-groups", "stop a query that has more than `N` groups")
 	f.size(&q.Engine.MaxQueryBytes, "max-query-memory", "stop a query whose state is over `SIZE`")
@@ -51,6 +52,27 @@ func (q *querySettings) initial(delivery sinkSettings, config *gateway.Config) (
 		initial[i].Sinks = append(initial[i].Sinks, sink.Lane)
 	}
 	return initial, nil
+}
+
+func declareTables(f *flagSet, tables *[]string) {
+	f.list(tables, "table", "queries can join with the lookup table `NAME=FILE`, in the format that its extension gives")
+}
+
+// namedFiles reads the values of a flag that takes NAME=FILE.
+func namedFiles(flag string, values []string) (files []gateway.Table, err error) {
+	for _, value := range values {
+		name, path, found := cutName(value)
+		if !found || path == "" {
+			return nil, usagef("--%s takes NAME=FILE, as in --%[1]s kinds=kinds.csv", flag)
+		}
+		if path != "-" {
+			if path, err = parsePath(path); err != nil {
+				return nil, usagef("--%s %s: %v", flag, name, err)
+			}
+		}
+		files = append(files, gateway.Table{Name: strings.ToLower(name), Path: path})
+	}
+	return files, nil
 }
 
 // cutName splits NAME=REST. SQL without a name may have an equals sign too, but has a space before it.

@@ -89,6 +89,9 @@ func (s *serveSettings) addQueries(config *gateway.Config) (err error) {
 		return err
 	}
 	q.Lane.History = s.history.span
+	if q.Tables, err = namedFiles("table", s.queries.tables); err != nil {
+		return err
+	}
 	q.Initial, err = s.queries.initial(s.delivery, config)
 	return err
 }

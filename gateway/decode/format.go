@@ -62,7 +62,25 @@ func Read(r io.Reader, opts Options, out Output) error {
 	return cmp.Or(err, decoder.Close())
 }
 
-func asUTF8(r io.Reader) io.Reader { return transform.NewReader(r, unicode.BOMOverride(transform.Nop)) }
+func asUTF8(r io.Reader) io.Reader { return &utf8Reader{source: r} }
+
+// utf8Reader converts only what begins like a byte-order mark, since the converter reads in small pieces.
+type utf8Reader struct {
+	source io.Reader
+	begun  bool
+}
+
+func (u *utf8Reader) Read(p []byte) (int, error) {
+	n, err := u.source.Read(p)
+	if u.begun || n == 0 {
+		return n, err
+	}
+	if u.begun = true; p[0] < byteOrderMark[0] {
+		return n, err
+	}
+	u.source = transform.NewReader(io.MultiReader(strings.NewReader(string(p[:n])), u.source), unicode.BOMOverride(transform.Nop))
+	return u.source.Read(p)
+}
 
 // File is Read for the contents of a named file. Its extension gives the format, unless opts does, and any compression.
 func File(r io.Reader, name string, opts Options, out Output) error {

@@ -12,6 +12,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 	"unicode/utf8"
 
@@ -31,6 +32,8 @@ const minShares = 4
 var (
 	// ErrTooMany is wrapped by the error for a query beyond Options.MaxQueries.
 	ErrTooMany = errors.New("too many queries")
+	// ErrInUse is wrapped by the error for removing a query that another reads.
+	ErrInUse = errors.New("another query reads its rows")
 	// ErrClosed is the error for a query that comes after Close.
 	ErrClosed = errors.New("the gateway is shutting down")
 
@@ -54,14 +57,15 @@ type Definition struct {
 
 // Registry is a set of queries, and the processor that feeds them the stream events. It is safe for concurrent use.
 type Registry struct {
-	*Stream // events
-	streams map[string]*Stream
+	*Stream                    // events
+	streams map[string]*Stream // with Joint under an empty name
 	options Options
 	limits  limits
 
-	changeMu sync.Mutex // held through a whole Add or Remove; taken before the engine's lock
-	unnamed  int
-	closed   bool
+	changeMu   sync.Mutex // held through a whole Add or Remove; taken before the engine's lock
+	unnamed    int
+	tableBytes map[string]int
+	closed     bool
 
 	mu      sync.Mutex
 	entries map[string]*entry
@@ -71,13 +75,14 @@ type entry struct {
 	name, sql string
 	stream    *Stream
 	results   *Results
+	reads     []string // other queries, in lower case
 }
 
 // New returns a registry with no queries.
 func New(options Options) (*Registry, error) {
 	options.MaxQueries = cmp.Or(options.MaxQueries, DefaultMaxQueries)
 	options.KeptBytes = cmp.Or(options.KeptBytes, 32<<20)
-	r := &Registry{options: options, streams: map[string]*Stream{}, entries: map[string]*entry{}}
+	r := &Registry{options: options, streams: map[string]*Stream{}, entries: map[string]*entry{}, tableBytes: map[string]int{}}
 	r.limits.rows = cmp.Or(options.KeptRows, 100_000)
 	var err error
 	r.Stream, err = r.AddStream(DefaultStream, options.Engine)
@@ -92,13 +97,59 @@ func (r *Registry) UseMemory(memory sinks.Memory) {
 	}
 }
 
-// Parse is [query.Parse] for a query that reads one of the registry's streams.
-func (r *Registry) Parse(sql string) (*query.Query, error) {
-	parsed, err := query.Parse(sql)
-	if err != nil {
+// placed is a query, and where it would run.
+type placed struct {
+	*query.Query
+	query.Needs
+	stream *Stream
+}
+
+func (r *Registry) place(sql string) (p placed, err error) {
+	if p.Query, err = query.Parse(sql); err != nil {
+		return p, err
+	}
+	views := map[string]string{}
+	for _, e := range r.all() {
+		if name := strings.ToLower(e.name); views[name] == "" || name == e.name {
+			views[name] = e.sql
+		}
+	}
+	p.Query, p.stream = p.Reading(views), cmp.Or(r.Joint(), r.Stream)
+	if p.Needs, err = p.stream.engine.Check(p.Query); err != nil {
+		return p, err
+	}
+	for _, e := range r.all() {
+		if slices.Contains(p.Queries, strings.ToLower(e.name)) && !e.results.running() {
+			return p, fmt.Errorf("the query %s has ended, so it has no more rows to read", e.name)
+		}
+	}
+	if len(p.Streams) == 1 {
+		p.stream = r.streams[p.Streams[0]]
+	}
+	return p, nil
+}
+
+// StreamsOf checks a query as Add would, and says which streams it reads. With several, it runs in [Registry.Joint].
+func (r *Registry) StreamsOf(sql string) ([]string, error) {
+	p, err := r.place(sql)
+	return p.Streams, err
+}
+
+var explainsName = regexp.MustCompile(`(?i)^\s*EXPLAIN(?:\s+ANALYZE)?\s+"?([\pL\pM\pN_.-]+)"?[\s;]*$`)
+
+// Explain answers EXPLAIN before a SELECT, or before the name of a running query. It is nil for SQL without EXPLAIN.
+func (r *Registry) Explain(sql string) (query.Explanation, error) {
+	if match := explainsName.FindStringSubmatch(sql); match != nil {
+		if e := r.find(match[1]); e != nil && e.results.running() {
+			return e.stream.engine.ExplainRunning(e.name), nil
+		}
+		return nil, fmt.Errorf("no query called %.70q is running; give EXPLAIN the name of one, or a SELECT", match[1])
+	}
+	p, err := r.place(sql)
+	if err != nil || !p.Explains() {
 		return nil, err
 	}
-	return parsed, parsed.CheckStream(slices.Sorted(maps.Keys(r.streams))...)
+	return p.stream.engine.Explain(p.Query)
 }
 
 // Add starts a query, from the records of history if that is not nil. Beside the errors of
@@ -107,12 +158,12 @@ func (r *Registry) Add(definition Definition, history *ringbuf.Batch) (Status, e
 	if definition.Name != "" && (!validName.MatchString(definition.Name) || utf8.RuneCountInString(definition.Name) > 64) {
 		return Status{}, errors.New("a query's name is up to 64 letters, digits, '_', '-' and '.', and begins with neither of the last two")
 	}
-	parsed, err := r.Parse(definition.SQL)
+	r.changeMu.Lock()
+	defer r.changeMu.Unlock()
+	parsed, err := r.place(definition.SQL)
 	if err != nil {
 		return Status{}, err
 	}
-	r.changeMu.Lock()
-	defer r.changeMu.Unlock()
 	name, others := cmp.Or(definition.Name, r.unusedName()), r.count()
 	switch {
 	case r.closed:
@@ -123,9 +174,9 @@ func (r *Registry) Add(definition Definition, history *ringbuf.Batch) (Status, e
 		return Status{}, fmt.Errorf("%w: --max-queries is %d, ended ones included; delete one or raise the limit", ErrTooMany, others)
 	}
 	log := r.options.Log.With().Str("query", name).Logger()
-	e := &entry{name: name, sql: definition.SQL, stream: r.streams[parsed.Stream()], results: &Results{limits: &r.limits, state: Running}}
+	e := &entry{name: name, sql: definition.SQL, stream: parsed.stream, reads: parsed.Queries, results: &Results{limits: &r.limits, state: Running}}
 	r.share(others + 1)
-	if err := e.stream.engine.Add(name, parsed, output{e.results, log}, history); err != nil {
+	if err := e.stream.engine.Add(name, parsed.Query, output{e.results, log}, history); err != nil {
 		e.results.discard()
 		r.share(others)
 		return Status{}, err
@@ -156,14 +207,22 @@ func (r *Registry) share(queries int) {
 }
 
 // Remove ends a query and forgets its results, once its sinks have taken them. It reports whether there was one.
-func (r *Registry) Remove(name string) bool {
-	e := r.unlist(name)
+func (r *Registry) Remove(name string) (found bool, err error) {
+	e := r.find(name)
 	if e == nil {
-		return false
+		return false, nil
 	}
-	e.results.end(Stopped, "the query was deleted")
-	e.results.discard()
-	return true
+	for _, other := range r.all() {
+		if slices.Contains(other.reads, strings.ToLower(name)) && other.results.running() {
+			return true, fmt.Errorf("%w; delete %s first", ErrInUse, other.name)
+		}
+	}
+	e.stream.engine.Interrupt(name) // so that its own work does not hold its removal up
+	if e = r.unlist(name); e != nil {
+		e.results.end(Stopped, "the query was deleted")
+		e.results.discard()
+	}
+	return e != nil, nil
 }
 
 func (r *Registry) unlist(name string) *entry {

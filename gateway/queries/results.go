@@ -157,3 +157,9 @@ func (r *Results) describe(s *Status) {
 	defer r.mu.Unlock()
 	s.State, s.Reason, s.Rows, s.KeptRows, s.KeptBytes = r.state, r.reason, r.total(), len(r.rows), r.heldBytes
 }
+
+func (r *Results) running() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.state == Running
+}

@@ -31,6 +31,7 @@ type savedQuery struct {
 	Rows              [][]byte
 	Sinks             []SinkStatus
 	SinkIDs           []string // version 1 has none
+	Reads             []string
 }
 
 // Snapshot saves the stream's queries, their kept results, and how far their sinks have come. It may follow Suspend.
@@ -65,7 +66,7 @@ func (s *Stream) Freeze() func(io.Writer) error {
 }
 
 func (e *entry) save() savedQuery {
-	saved := savedQuery{Name: e.name, SQL: e.sql}
+	saved := savedQuery{Name: e.name, SQL: e.sql, Reads: e.reads}
 	r := e.results
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -115,7 +116,7 @@ func (s *Stream) restore(data []byte) error {
 	for _, q := range saved.Queries {
 		e := r.find(q.Name)
 		if e == nil {
-			e, total = &entry{name: q.Name, sql: q.SQL, stream: s, results: &Results{limits: &r.limits, state: Running}}, total+1
+			e, total = &entry{name: q.Name, sql: q.SQL, stream: s, reads: q.Reads, results: &Results{limits: &r.limits, state: Running}}, total+1
 		} else if e.sql != q.SQL {
 			return fmt.Errorf("the SQL of query %s was %q when the snapshot was made, and is %q now; change it back, or give the new query another name", q.Name, q.SQL, e.sql)
 		}

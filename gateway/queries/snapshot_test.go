@@ -80,7 +80,11 @@ func play(t *testing.T, random *rand.Rand, n int, registries ...*Registry) {
 
 func wantSame(t *testing.T, got, want *Registry) {
 	t.Helper()
-	if !reflect.DeepEqual(got.List(), want.List()) || got.Stats() != want.Stats() {
+	sameButForCost := func(a, b Status) bool {
+		a.Cost = b.Cost
+		return reflect.DeepEqual(a, b)
+	}
+	if !slices.EqualFunc(got.List(), want.List(), sameButForCost) || got.Stats() != want.Stats() {
 		t.Fatalf("got  %+v\nwant %+v", got.List(), want.List())
 	}
 	for _, s := range want.List() {

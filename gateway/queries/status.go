@@ -19,17 +19,15 @@ const (
 
 // Status is a reading of one query.
 type Status struct {
-	Name       string          `json:"name"`
-	SQL        string          `json:"sql"`
-	State      State           `json:"state"`
-	Reason     string          `json:"reason,omitempty"`
-	Rows       uint64          `json:"rows"` // since it began
-	KeptRows   int             `json:"kept_rows"`
-	KeptBytes  int             `json:"kept_bytes"`
-	Groups     int             `json:"groups"`
-	StateBytes int             `json:"state_bytes"`
-	Warnings   []query.Warning `json:"warnings,omitempty"`
-	Sinks      []SinkStatus    `json:"sinks,omitempty"`
+	Name      string `json:"name"`
+	SQL       string `json:"sql"`
+	State     State  `json:"state"`
+	Reason    string `json:"reason,omitempty"`
+	Rows      uint64 `json:"rows"` // since it began
+	KeptRows  int    `json:"kept_rows"`
+	KeptBytes int    `json:"kept_bytes"`
+	query.Status
+	Sinks []SinkStatus `json:"sinks,omitempty"`
 }
 
 // SinkStatus accounts for each row of a query, as one of its sinks has fared.
@@ -49,6 +47,7 @@ type Stats struct {
 	Rows       uint64     `json:"rows"`
 	KeptBytes  int        `json:"kept_bytes"`
 	StateBytes int        `json:"state_bytes"`
+	Thinned    uint64     `json:"thinned"`
 	Sinks      SinkStatus `json:"sinks"`
 }
 
@@ -71,8 +70,7 @@ func (r *Registry) List() []Status {
 }
 
 func (r *Registry) status(e *entry) Status {
-	s := Status{Name: e.name, SQL: e.sql, Warnings: e.stream.engine.Warnings(e.name)}
-	s.Groups, s.StateBytes = e.stream.engine.Usage(e.name)
+	s := Status{Name: e.name, SQL: e.sql, Status: e.stream.engine.Status(e.name)}
 	for _, sink := range e.results.subscribers() {
 		s.Sinks = append(s.Sinks, sink.settled())
 	}
@@ -108,6 +106,7 @@ func (r *Registry) Stats() Stats {
 			stats.Stopped++
 		}
 		stats.Rows += s.Rows
+		stats.Thinned += s.Thinned
 		stats.KeptBytes += s.KeptBytes
 		stats.StateBytes += s.StateBytes
 		for _, sink := range s.Sinks {

@@ -12,9 +12,9 @@ import (
 )
 
 // DefaultStream is the stream that every registry has.
-const DefaultStream = "events"
+const DefaultStream = query.DefaultStream
 
-// Stream is the processor for those of a registry's queries that read one stream.
+// Stream is the processor for those of a registry's queries that read one stream, or for those that read several.
 type Stream struct {
 	registry  *Registry
 	engine    *query.Engine
@@ -31,7 +31,9 @@ var (
 
 // AddStream lets queries read FROM name. Call it before any other method.
 func (r *Registry) AddStream(name string, options query.Options) (*Stream, error) {
-	options.Live = true
+	if options.Live = true; name != "" {
+		options.Streams = []query.Stream{{Name: name, TimeField: options.TimeField, TimeUnit: options.TimeUnit, TimeBy: options.TimeBy}}
+	}
 	engine, err := query.NewEngine(options)
 	if err != nil {
 		return nil, err
@@ -39,6 +41,12 @@ func (r *Registry) AddStream(name string, options query.Options) (*Stream, error
 	r.streams[name] = &Stream{registry: r, engine: engine}
 	return r.streams[name], nil
 }
+
+// AddJoint lets queries join the streams of options, which are all that have been added.
+func (r *Registry) AddJoint(options query.Options) (*Stream, error) { return r.AddStream("", options) }
+
+// Joint takes the records of all streams that are joined. It is nil without AddJoint.
+func (r *Registry) Joint() *Stream { return r.streams[""] }
 
 // StreamNamed is nil for a stream that has not been added.
 func (r *Registry) StreamNamed(name string) *Stream { return r.streams[name] }

@@ -42,7 +42,7 @@ func (r *TimeReader) readNumber(d decimal, text []byte) (int64, error) {
 // CompactDate reads 20240305, 202403051504 and 20240305150405.
 func CompactDate(text []byte) (_ time.Time, ok bool) {
 	const layout = "20060102150405"
-	if len(text) != 8 && len(text) != 12 && len(text) != len(layout) {
+	if len(text) != 8 && len(text) != 12 && len(text) != len(layout) || string(text[:2]) < "19" || string(text[:2]) > "21" {
 		return time.Time{}, false
 	}
 	t, err := time.Parse(layout[:len(text)], string(text))

@@ -40,6 +40,9 @@ type TimeReader struct {
 	last       []byte
 	lastMicros int64
 	lastErr    error
+
+	minute       [len(minuteLayout)]byte // of the last date that Quick read
+	minuteMicros int64
 }
 
 // NewTimeReader returns a reader that takes numbers as Unix time in unit: "s", "ms", "us" or "ns"; or as a spreadsheet's "days".
@@ -92,6 +95,8 @@ func (r *TimeReader) read(v Value) (int64, error) {
 	text, isString := v.Text()
 	if !isString {
 		text = v
+	} else if micros, ok := r.quickDate(text); ok {
+		return micros, nil
 	}
 	if text = bytes.TrimSpace(text); len(text) == 0 || string(text) == "null" {
 		return 0, errNoTime

@@ -1,8 +1,10 @@
 package query
 
 import (
+	"cmp"
 	"math"
 	"math/bits"
+	"slices"
 
 	"github.com/DataDog/sketches-go/ddsketch"
 
@@ -24,6 +26,10 @@ const (
 	variance
 	varianceOfAll
 	quantile
+	// These give the value of the row that is first or last by another, and by its place among equals.
+	earliest
+	latest
+	atGreatest
 	marginOfCount
 	marginOfSum
 	marginOfMean
@@ -33,11 +39,13 @@ var functions = map[string]function{
 	"count": count, "sum": sum, "avg": mean, "mean": mean, "min": least, "max": greatest,
 	"stddev": deviation, "stddev_samp": deviation, "stddev_pop": deviationOfAll, "variance": variance, "var_samp": variance, "var_pop": varianceOfAll,
 	"median": quantile, "quantile": quantile, "approx_quantile": quantile, "quantile_disc": quantile, "quantile_cont": quantile,
+	"first": earliest, "last": latest, "any_value": earliest, "arg_min": earliest, "min_by": earliest, "arg_max": atGreatest, "max_by": atGreatest,
 	"margin": marginOfCount,
 }
 
 const (
 	cellBytes        = 88
+	moreBytes        = 48
 	quantileAccuracy = 0.01
 	sketchBins       = 2048
 	// sketchBytes is what a sketch takes whose values span six powers of ten.
@@ -48,7 +56,8 @@ const (
 type aggregate struct {
 	function
 	text         string
-	argument     *syntax.Node // nil for count(*)
+	arguments    []*syntax.Node // none for count(*)
+	keepsNull    bool           // as the first of two
 	fraction     float64
 	interpolates bool
 	mean         int // the index of the mean that a margin is of
@@ -75,6 +84,16 @@ func (q *plan) parseAggregate(n *syntax.Node) (aggregate, error) {
 	switch {
 	case a.function == count && len(arguments) == 0 && !n.Distinct:
 		return a, nil
+	case a.function >= earliest && !n.Distinct:
+		a.keepsNull = n.Name == "first" || n.Name == "last"
+		if len(arguments) == 1 && (a.keepsNull || n.Name == "any_value") {
+			arguments = []*syntax.Node{arguments[0], {Type: syntax.Integer, Name: "0"}}
+		}
+		if len(arguments) != 2 {
+			return a, q.Errorf(n.Pos, "%s takes a value and what to choose it by, as in arg_max(name, price) or first(name ORDER BY ts)", n.Name)
+		}
+		a.arguments = arguments
+		return a, nil
 	case len(arguments) != 1:
 		return a, q.Errorf(n.Pos, "%s takes one value", n.Name)
 	case n.Distinct && a.function != count:
@@ -82,8 +101,29 @@ func (q *plan) parseAggregate(n *syntax.Node) (aggregate, error) {
 	case n.Distinct:
 		a.function = countDistinct
 	}
-	a.argument = arguments[0]
+	a.arguments = arguments
 	return a, nil
+}
+
+func hasFunction(aggregates []aggregate, f function) bool {
+	return slices.ContainsFunc(aggregates, func(a aggregate) bool { return a.function == f })
+}
+
+// argumentsOf lists the values that aggregates need of each row.
+func argumentsOf(aggregates []aggregate) (values []scanValue) {
+	for _, a := range aggregates {
+		use := numberValue
+		switch a.function {
+		case least, greatest:
+			use = extremeValue
+		case count, countDistinct, marginOfCount, earliest, latest, atGreatest:
+			use = anyValue
+		}
+		for _, argument := range a.arguments {
+			values = append(values, scanValue{argument, use})
+		}
+	}
+	return values
 }
 
 // cell is an aggregate over some records. The zero cell is that over none.
@@ -95,15 +135,40 @@ type cell struct {
 	low     uint64
 	inexact bool
 	extreme expr.Value
-	sketch  *ddsketch.DDSketch
+	more    *more
 }
 
-// add takes a value that is not NULL, and returns by how many bytes the cell grew, or shrank.
-func (c *cell) add(f function, value expr.Value, weight float64) (grownBytes int) {
+// more is what only some cells need. Merging copies it.
+type more struct {
+	sketch   *ddsketch.DDSketch
+	chosen   expr.Value // of the row that has the extreme; low has that row's ordinal
+	clusters *clusterSums
+}
+
+func (c *cell) extras() *more {
+	if c.more == nil {
+		c.more = new(more)
+	}
+	return c.more
+}
+
+// add takes a row's arguments, and returns by how many bytes the cell grew, or shrank.
+func (c *cell) add(f function, arguments []expr.Value, from origin) (grownBytes int) {
+	var value expr.Value
+	if len(arguments) > 0 {
+		value = arguments[0]
+	}
+	weight := from.weight
 	switch f {
 	case count:
 		c.weight += weight
 		return 0
+	case earliest, latest, atGreatest:
+		before := c.chosenBytes()
+		if c.yieldsToRow(f, arguments[1], from.ordinal) {
+			c.extreme, c.low, c.extras().chosen = arguments[1].Clone(), from.ordinal, value.Clone()
+		}
+		return c.chosenBytes() - before
 	case least, greatest:
 		if before := len(c.extreme.Str); c.yieldsTo(f, value) {
 			c.extreme = value.Clone()
@@ -113,14 +178,16 @@ func (c *cell) add(f function, value expr.Value, weight float64) (grownBytes int
 	}
 	number, _ := value.Float() // the argument has been made one, except for a count
 	switch {
+	case f >= marginOfCount && from.cluster != 0:
+		return c.addToCluster(from, number)
 	case f >= marginOfCount:
 		c.merge(f, &cell{weight: weight * max(weight-1, 0), total: number, low: 1})
 	case f == quantile:
-		if c.sketch == nil {
-			c.sketch, _ = ddsketch.LogCollapsingLowestDenseDDSketch(quantileAccuracy, sketchBins) // the constants are valid
+		if c.more == nil {
+			c.extras().sketch, _ = ddsketch.LogCollapsingLowestDenseDDSketch(quantileAccuracy, sketchBins) // the constants are valid
 			grownBytes = sketchBytes
 		}
-		_ = c.sketch.AddWithCount(number, weight) // it refuses only numbers at the very end of the range
+		_ = c.more.sketch.AddWithCount(number, weight) // it refuses only numbers at the very end of the range
 	case f != sum && f != mean:
 		c.merge(f, &cell{weight: weight, total: number})
 	case value.Kind == expr.Int && weight == 1:
@@ -140,6 +207,24 @@ func (c *cell) yieldsTo(f function, value expr.Value) bool {
 	return order < 0 && f == least || order > 0 && f == greatest
 }
 
+func (c *cell) yieldsToRow(f function, by expr.Value, ordinal uint64) bool {
+	if c.more == nil {
+		return true
+	}
+	order := expr.Compare(by, c.extreme)
+	if f == atGreatest {
+		order = -order
+	}
+	return cmp.Or(order, cmp.Compare(ordinal, c.low)) < 0 != (f == latest)
+}
+
+func (c *cell) chosenBytes() int {
+	if c.more == nil {
+		return 0
+	}
+	return moreBytes + len(c.extreme.Str) + len(c.more.chosen.Str)
+}
+
 func (c *cell) addExactly(high int64, low uint64) {
 	var carry uint64
 	c.low, carry = bits.Add64(c.low, low, 0)
@@ -157,12 +242,19 @@ func (c *cell) merge(f function, other *cell) {
 			c.extreme = other.extreme
 		}
 	case quantile:
-		if other.sketch != nil && c.sketch == nil {
-			c.sketch = other.sketch.Copy()
-		} else if other.sketch != nil {
-			_ = c.sketch.MergeWith(other.sketch) // all have the same accuracy
+		if other.more != nil && c.more == nil {
+			c.extras().sketch = other.more.sketch.Copy()
+		} else if other.more != nil {
+			_ = c.more.sketch.MergeWith(other.more.sketch) // all have the same accuracy
+		}
+	case earliest, latest, atGreatest:
+		if other.more != nil && c.yieldsToRow(f, other.extreme, other.low) {
+			c.extreme, c.low, c.extras().chosen = other.extreme, other.low, other.more.chosen
 		}
 	default:
+		if other.more != nil {
+			c.mergeClusters(other.more.clusters)
+		}
 		if other.weight > 0 { // by means and deviations, which unlike sums of squares do not cancel
 			gap, share := other.total-c.total, other.weight/(c.weight+other.weight)
 			c.squares += other.squares + gap*gap*c.weight*share
@@ -180,6 +272,8 @@ func (c *cell) result(a *aggregate) expr.Value {
 		return expr.OfInt(int64(math.Round(c.weight)))
 	case least, greatest:
 		return c.extreme
+	case earliest, latest, atGreatest:
+		return cmp.Or(c.more, &more{}).chosen
 	case quantile:
 		return c.quantile(a.fraction)
 	case sum, mean:
@@ -215,10 +309,10 @@ func (c *cell) sumOrMean(f function) expr.Value {
 }
 
 func (c *cell) quantile(fraction float64) expr.Value {
-	if c.sketch == nil {
+	if c.more == nil {
 		return expr.Value{}
 	}
-	value, _ := c.sketch.GetValueAtQuantile(fraction) // NaN, and so NULL, if it is empty
+	value, _ := c.more.sketch.GetValueAtQuantile(fraction) // NaN, and so NULL, if it is empty
 	if value != 0 {
 		scale := math.Pow(10, 6-math.Ceil(math.Log10(math.Abs(value)))) // further digits would only be noise
 		value = math.Round(value*scale) / scale

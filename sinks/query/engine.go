@@ -4,16 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/tidegate/tidegate/ringbuf"
 	"github.com/tidegate/tidegate/sinks"
-	"github.com/tidegate/tidegate/sinks/field"
-	"github.com/tidegate/tidegate/sinks/internal/allowance"
-	"github.com/tidegate/tidegate/sinks/query/internal/expr"
-	"github.com/tidegate/tidegate/sinks/query/internal/syntax"
 )
 
 // The limits of [Options] that have none.
@@ -21,6 +18,9 @@ const (
 	DefaultMaxGroups     = 100_000
 	DefaultMaxQueryBytes = 96 << 20
 )
+
+// DefaultStream is the stream of an engine that is given none.
+const DefaultStream = "events"
 
 // ErrNameTaken says that a running query has the name.
 var ErrNameTaken = errors.New("a query has that name already")
@@ -33,6 +33,8 @@ type Options struct {
 	TimeBy    string        // each value of this field is a source of order, in place of each connection
 	Idle      time.Duration // how long a silent source holds windows open; 10 s if 0
 	MaxSkew   time.Duration // records further ahead of their arrival are left out of time windows; 0 for no limit
+	// Streams, if set, take the place of the one stream that has the time settings above. They share one watermark.
+	Streams []Stream
 
 	MaxGroups     int // of one query at one time; partitions count likewise
 	MaxQueryBytes int // of one query's state
@@ -41,7 +43,14 @@ type Options struct {
 	Warn func(error) // if set, hears of the first record that each cause leaves out
 }
 
-// Output takes a query's results. The engine waits for it.
+// Stream is an input of an engine. Its fields are as in [Options].
+type Stream struct {
+	Name                        string
+	Number                      int // that its records' sequence numbers carry, if the engine has several
+	TimeField, TimeUnit, TimeBy string
+}
+
+// Output takes a query's results. The engine waits for it, and calls it from one goroutine at a time.
 type Output interface {
 	// Rows gets count JSON objects, each ending in a newline. They are valid only during the call.
 	Rows(lines []byte, count int)
@@ -49,187 +58,224 @@ type Output interface {
 	End(err error)
 }
 
-// Stats count the records that time windows left out.
-type Stats struct {
-	Undated uint64 `json:"undated"` // their time could not be read
-	Skewed  uint64 `json:"skewed"`  // dated ahead of the clock
-	Expired uint64 `json:"expired"` // came after their last window; once for each query
-	Tardy   uint64 `json:"tardy"`   // came after some of their windows, and count in the others; likewise
-}
-
 // Engine runs queries over the records that it processes. Its methods may be called concurrently.
 type Engine struct {
-	options Options
-	losses  losses
+	options   Options
+	losses    losses
+	budget    budget
+	published published
 
-	mu             sync.Mutex
-	runners        []*runner
-	timed, untimed []*runner
-	tables         map[string]*keyTable
-	row            *expr.Row
-	weights        *field.Set
-	stream         stream
-	in             input
-	due            int64 // no timed runner has anything to do before this time
-	memory         allowance.Allowance
-	stats          Stats
-	unseen         error     // about the fields of the last query that ended
-	lastWarnings   []Warning // likewise
+	mu      sync.Mutex
+	sources []*source
+	tables  map[string][]byte
+	jobs    []*job // each after those that it reads
+	graphs  []*graph
+	clock   clock
+	waves   waves
+	balance balance
+	stats   Stats
+	unseen  error // about the fields of the last query that ended
 }
 
 // NewEngine returns an engine with no queries.
 func NewEngine(options Options) (*Engine, error) {
-	options.MaxGroups, options.MaxQueryBytes = cmp.Or(options.MaxGroups, DefaultMaxGroups), cmp.Or(options.MaxQueryBytes, DefaultMaxQueryBytes)
-	weight, _ := field.Parse("_weight")
-	e := &Engine{options: options, weights: field.NewSet(weight), tables: map[string]*keyTable{}}
-	if err := e.stream.init(options); err != nil {
-		return nil, err
+	if options.Streams == nil {
+		options.Streams = []Stream{{Name: DefaultStream, TimeField: options.TimeField, TimeUnit: options.TimeUnit, TimeBy: options.TimeBy}}
 	}
-	e.losses.init(options)
-	e.rebind()
+	e := &Engine{options: options, tables: map[string][]byte{}}
+	e.budget.maxGroups, e.budget.maxQueryBytes = cmp.Or(options.MaxGroups, DefaultMaxGroups), cmp.Or(options.MaxQueryBytes, DefaultMaxQueryBytes)
+	for i, stream := range options.Streams {
+		s, err := newSource(i, stream, &e.options)
+		if err != nil {
+			return nil, err
+		}
+		e.sources = append(e.sources, s)
+	}
+	e.clock.init(&e.options, e.sources)
+	e.losses.init(e.sources)
+	e.rewire()
+	e.tidy()
 	return e, nil
 }
 
 // UseMemory bounds the state of all queries together. The query whose growth does not fit is stopped.
-func (e *Engine) UseMemory(memory sinks.Memory) { e.memory.Memory = memory }
+func (e *Engine) UseMemory(memory sinks.Memory) { e.budget.memory.Memory = memory }
+
+func (e *Engine) catalog(views map[string]string) *catalog {
+	return &catalog{live: e.options.Live, streams: e.options.Streams, tables: slices.Sorted(maps.Keys(e.tables)), views: views}
+}
+
+// Needs is what a query reads.
+type Needs struct {
+	Streams, Tables, Queries []string
+	// Order says that the order of the records decides the rows.
+	Order bool
+}
+
+// Check fails as Add would for the query itself, and else says what it reads.
+func (e *Engine) Check(q *Query) (needs Needs, err error) {
+	e.published.mu.Lock()
+	names := &catalog{live: e.options.Live, streams: e.options.Streams, tables: e.published.tables, views: q.views}
+	e.published.mu.Unlock()
+	plan, err := planQuery(q.sql, names)
+	if err != nil {
+		return needs, err
+	}
+	for _, s := range plan.stages {
+		if table := s.inputs[len(s.inputs)-1].table; table != "" && !slices.Contains(needs.Tables, table) {
+			needs.Tables = append(needs.Tables, table)
+		}
+	}
+	needs.Streams, needs.Queries, needs.Order = plan.streams(), slices.Sorted(maps.Keys(plan.views)), plan.dependsOnOrder()
+	return needs, nil
+}
 
 // Add starts a query, after running it over history, which may be nil. The weights of history's runs are taken to be unwritten.
-func (e *Engine) Add(name string, query *Query, out Output, history *ringbuf.Batch) error {
-	q := query.plan
+func (e *Engine) Add(name string, q *Query, out Output, history *ringbuf.Batch) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	switch {
-	case e.find(name) != nil:
+	if e.find(name) != nil {
 		return ErrNameTaken
-	case e.options.Live && q.Window.Kind == syntax.NoWindow && !q.emitsAtOnce() && q.Until == nil:
-		return errors.New("this query has a result only when the stream ends; give it a window, as in FROM events [RANGE 1m]")
-	case !e.options.Live && q.usesTime() && e.options.TimeField == "":
-		return errors.New("this query needs each record's time; name the field with --time")
+	} else if q.Explains() {
+		return errors.New("EXPLAIN describes a query, and does not run it; leave it out")
 	}
-	r := newRunner(name, q, out)
-	e.seat(r)
-	e.runners = append(e.runners, r)
-	e.enlist(r)
-	if history != nil {
-		e.replay(r, history)
+	j, err := e.newJob(name, q, out, e.jobs)
+	if err != nil {
+		return err
 	}
-	if q.usesTime() && !r.finished {
-		r.advance(e.stream.watermark)
+	e.jobs = append(e.jobs, j)
+	e.rewire()
+	if history != nil && len(j.upstream) == 0 {
+		e.replay(j, history)
 	}
-	e.due = beforeAll
+	j.graph.run(nil, e.clock.watermark)
 	e.tidy()
 	return nil
 }
 
-// seat gives a grouped query its place in a key table.
-func (e *Engine) seat(r *runner) {
-	if r.live = e.options.Live; r.grouped {
-		var text string
-		for _, key := range r.keys {
-			text += fmt.Sprintf("%d%q", key.Kind, key)
-		}
-		if e.tables[text] == nil {
-			e.tables[text] = &keyTable{byText: map[string]*key{}}
-		}
-		r.table = e.tables[text]
-		r.slot = r.table.join(r)
-	}
-}
-
-func (e *Engine) find(name string) *runner {
-	if i := slices.IndexFunc(e.runners, func(r *runner) bool { return r.name == name }); i >= 0 {
-		return e.runners[i]
+func (e *Engine) find(name string) *job {
+	if i := slices.IndexFunc(e.jobs, func(j *job) bool { return j.name == name }); i >= 0 {
+		return e.jobs[i]
 	}
 	return nil
 }
 
-// rebind starts a new row, so that no time goes into the fields of queries that have left.
-func (e *Engine) rebind() {
-	e.row, e.timed, e.untimed = expr.NewRow(), nil, nil
-	e.row.TimeUnit = e.options.TimeUnit
-	if e.options.TimeField != "" {
-		e.stream.slot, _ = e.row.Slot(e.options.TimeField) // init has checked it
+// rewire puts the queries that read one another into one graph, and tells each feed its ports.
+func (e *Engine) rewire() {
+	leaders := map[*job]*job{}
+	leaderOf := func(j *job) *job {
+		for leaders[j] != nil {
+			j = leaders[j]
+		}
+		return j
 	}
-	if e.stream.steps.ByKey {
-		e.stream.keySlot, _ = e.row.Slot(e.options.TimeBy)
-	}
-	for _, r := range e.runners {
-		e.enlist(r)
-	}
-	for text, table := range e.tables {
-		if !slices.ContainsFunc(table.users, func(r *runner) bool { return r != nil }) {
-			delete(e.tables, text)
+	for _, j := range e.jobs {
+		for _, other := range j.upstream {
+			if leaderOf(other) != j {
+				leaders[leaderOf(other)] = j
+			}
 		}
 	}
+	graphs, ports := map[*job]*graph{}, map[*feed][]*port{}
+	e.graphs = nil
+	for _, j := range e.jobs {
+		if graphs[leaderOf(j)] == nil {
+			graphs[leaderOf(j)] = new(graph)
+			e.graphs = append(e.graphs, graphs[leaderOf(j)])
+		}
+		graphs[leaderOf(j)].add(j)
+	}
+	for _, g := range e.graphs {
+		g.connect()
+		for _, p := range g.entrances {
+			ports[p.feed] = append(ports[p.feed], p)
+		}
+	}
+	dated := e.options.Live || slices.ContainsFunc(e.jobs, func(j *job) bool { return j.dependsOnOrder() }) // a later query may need the time
+	for _, s := range e.sources {
+		s.setPorts(ports[&s.feed], dated)
+	}
+	e.waves.rows = firstWaveRows
 }
 
-func (e *Engine) enlist(r *runner) {
-	_ = r.bind(e.row) // Parse has done it before
-	r.boundAt = e.in.stamp
-	if r.table != nil {
-		r.table.evals = r.keyEvals
-	}
-	if r.usesTime() {
-		e.timed = append(e.timed, r)
-	} else {
-		e.untimed = append(e.untimed, r)
-	}
-}
-
-// Remove stops a query without a word to its output.
+// Remove stops a query without a word to its output. The query gives up its work at once, but Remove waits for the batch in progress.
 func (e *Engine) Remove(name string) {
+	e.Interrupt(name)
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if r := e.find(name); r != nil {
-		r.finished, r.out = true, nil
-		e.tidy()
+	e.tidy()
+}
+
+// Interrupt is the part of Remove that never waits.
+func (e *Engine) Interrupt(name string) {
+	e.published.mu.Lock()
+	defer e.published.mu.Unlock()
+	if entry := e.published.queries[name]; entry != nil {
+		entry.job.removed.Store(true)
+		entry.job.stopping.Store(true)
 	}
 }
 
-// tidy delivers what the runners have written, and dismisses those that have finished.
+// tidy dismisses the queries that are over, and publishes the status of the others.
 func (e *Engine) tidy() {
-	running := len(e.runners)
-	e.runners = slices.DeleteFunc(e.runners, func(r *runner) bool {
-		if r.out != nil {
-			r.deliver()
+	var ended []*job
+	for _, j := range e.jobs {
+		for _, other := range j.upstream {
+			if slices.Contains(ended, other) {
+				j.followEnd(other)
+			}
 		}
-		if !r.finished {
-			return false
+		if e.stats.take(&j.late); j.over() {
+			ended = append(ended, j)
 		}
-		if r.leaveTable(); r.out != nil {
-			r.out.End(r.failure)
-		}
-		if !e.options.Live {
-			e.unseen, e.lastWarnings = e.checkFields(r), r.warnings()
-		}
-		return true
-	})
-	if len(e.runners) < running {
-		e.rebind()
 	}
-	for _, r := range e.runners {
-		r.allowedBytes = min(r.allowedBytes, r.bytes+strideBytes)
-		e.warnOfFields(r)
+	if len(ended) > 0 {
+		e.jobs = slices.DeleteFunc(e.jobs, func(j *job) bool { return slices.Contains(ended, j) })
+		for i := 0; i < len(ended) && !e.options.Live; i++ {
+			if e.unseen = nil; ended[i].closing { // one that has stopped early may not have read far enough
+				e.unseen = ended[i].checkFields()
+			}
+		}
+		e.rewire()
 	}
-	e.memory.Fit(e.allowedBytes())
+	bytes := e.clock.bytes()
+	for _, j := range e.jobs {
+		for _, n := range j.nodes {
+			n.allowedBytes = min(n.allowedBytes, n.bytes+strideBytes)
+			bytes += n.allowedBytes
+		}
+		e.warnOfFields(j)
+	}
+	e.budget.settle(bytes)
+	e.publish(ended)
+	for _, j := range ended {
+		if !j.removed.Load() {
+			j.out.End(j.failure)
+		}
+	}
 }
 
-func (e *Engine) checkFields(r *runner) error {
-	if r.usesTime() {
-		return e.row.Unseen(append(r.slots, e.stream.slot))
+// followEnd ends a query with one that it reads.
+func (j *job) followEnd(other *job) {
+	if other.failure != nil {
+		j.fail(fmt.Errorf("the query %s, which it reads, was stopped: %w", other.name, other.failure))
 	}
-	return e.row.Unseen(r.slots)
+	for _, n := range j.nodes {
+		for _, p := range n.ports {
+			p.end()
+		}
+	}
 }
 
 // warnOfFields tells once, after enough records to know, of a field that a live query has never found.
-func (e *Engine) warnOfFields(r *runner) {
+func (e *Engine) warnOfFields(j *job) {
 	const enoughRecords = 1000
-	if !e.options.Live || e.options.Warn == nil || r.fieldsChecked || e.in.stamp-r.boundAt < enoughRecords {
+	if !e.options.Live || e.options.Warn == nil || j.fieldsChecked || j.nodes[0].rowsIn < enoughRecords {
 		return
 	}
-	r.fieldsChecked = true
-	if err := e.row.Unseen(r.slots); err != nil {
-		e.options.Warn(fmt.Errorf("query %s: %w", r.name, err))
+	j.fieldsChecked = true
+	if err := j.checkFields(); err != nil {
+		e.options.Warn(fmt.Errorf("query %s: %w", j.name, err))
 	}
 }
 
@@ -246,49 +292,8 @@ func (e *Engine) Close() error {
 	defer e.mu.Unlock()
 	e.noteLosses()
 	e.release(never)
-	for _, r := range e.runners {
-		if !r.finished {
-			r.flush()
-		}
-		r.finished = true
-	}
+	e.drain()
+	inParallel(len(e.graphs), true, func(i int) { e.graphs[i].close() })
 	e.tidy()
 	return nil
-}
-
-// Usage is the size of a query's state, or zeros if it does not run.
-func (e *Engine) Usage(name string) (groups, bytes int) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if r := e.find(name); r != nil {
-		return r.groups, r.bytes
-	}
-	return 0, 0
-}
-
-// Warnings say where a query's rows may not be what was meant. For input that has an end, they outlast the query.
-func (e *Engine) Warnings(name string) []Warning {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if r := e.find(name); r != nil {
-		return r.warnings()
-	}
-	return e.lastWarnings
-}
-
-// WidestWindow is the longest RANGE among the running queries.
-func (e *Engine) WidestWindow() (widest time.Duration) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	for _, r := range e.runners {
-		widest = max(widest, r.Window.Range)
-	}
-	return widest
-}
-
-// Stats reads the counts.
-func (e *Engine) Stats() Stats {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	return e.stats
 }

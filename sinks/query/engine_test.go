@@ -100,7 +100,7 @@ func TestSamplesAndQuantilesAreClose(t *testing.T) {
 		fmt.Fprintf(&records, `{"x":%d} `, x)
 	}
 	process(t, e, records.String())
-	if _, bytes := e.Usage(`SELECT x FROM events ORDER BY x % 1000 DESC LIMIT 2`); bytes > 200_000 {
+	if bytes := e.Status(`SELECT x FROM events ORDER BY x % 1000 DESC LIMIT 2`).StateBytes; bytes > 200_000 {
 		t.Errorf("two rows take %d bytes", bytes)
 	}
 	if _ = e.Close(); brief(out.String()+top.String()) != `{"n":true,"taken":true,"q":true} {"x":999} {"x":1999}` {
@@ -144,7 +144,7 @@ func TestAQueryThatOutgrowsALimitStopsAlone(t *testing.T) {
 	for x := range 3000 {
 		process(t, e, fmt.Sprintf(`{"x":%d} {"x":0}`, x))
 	}
-	if keys := len(e.runners[0].table.byText); keys != 2 {
+	if keys := e.Status(`SELECT count(*) AS n FROM events WHERE x < 2 GROUP BY x`).Groups; keys != 2 || len(e.jobs) != 1 {
 		t.Errorf("%d keys are held", keys)
 	}
 	_ = e.Close()
@@ -163,8 +163,8 @@ func FuzzQuery(f *testing.F) {
 			return
 		}
 		e, out := engineOf(t, Options{TimeField: "t"}), new(collected)
-		if err := e.Add("", q, out, nil); err != nil {
-			t.Fatal(err)
+		if e.Add("", q, out, nil) != nil {
+			return
 		}
 		process(t, e, offers)
 		_ = e.Close()

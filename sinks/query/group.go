@@ -26,7 +26,8 @@ type pane struct {
 // however many panes it has, and nothing is ever subtracted. A pane before split
 // also holds all later ones up to split. back holds the panes from split up to folded.
 type group struct {
-	key           *key
+	key           string
+	values        []expr.Value // of the key
 	panes         []pane
 	split, folded int
 	back          []cell
@@ -34,19 +35,42 @@ type group struct {
 	exact         []exactValues // likewise, for quantiles
 }
 
-func (q *plan) newGroup() *group {
+// aggregator works out some aggregates for any number of groups.
+type aggregator struct {
+	aggregates []aggregate
+	bytes      *int // of the groups
+	results    []expr.Value
+	unweighed  bool // the window lacks records that no weight stands for
+
+	merged  []cell
+	sorting []float64
+	scratch []byte
+}
+
+// origin is what an aggregate knows of a row beside its values.
+type origin struct {
+	weight  float64
+	cluster uint32
+	ordinal uint64
+}
+
+func newAggregator(aggregates []aggregate) aggregator {
+	return aggregator{aggregates: aggregates, bytes: new(int), results: make([]expr.Value, len(aggregates)), merged: make([]cell, len(aggregates))}
+}
+
+func (r *aggregator) newGroup() *group {
 	g := new(group)
-	if q.has(countDistinct) {
-		g.distinct = make([]distinctSet, len(q.aggregates))
+	if hasFunction(r.aggregates, countDistinct) {
+		g.distinct = make([]distinctSet, len(r.aggregates))
 	}
-	if q.has(quantile) {
-		g.exact = make([]exactValues, len(q.aggregates))
+	if hasFunction(r.aggregates, quantile) {
+		g.exact = make([]exactValues, len(r.aggregates))
 	}
 	return g
 }
 
 // paneOf returns the place of a pane, which it starts if need be.
-func (r *runner) paneOf(g *group, index int64) int {
+func (r *aggregator) paneOf(g *group, index int64) int {
 	i, found := slices.BinarySearchFunc(g.panes, index, func(p pane, index int64) int { return cmp.Compare(p.index, index) })
 	if found {
 		return i
@@ -59,56 +83,57 @@ func (r *runner) paneOf(g *group, index int64) int {
 	if i < g.folded {
 		g.folded++
 	}
-	g.panes, r.bytes = slices.Insert(g.panes, i, fresh), r.bytes+fresh.bytes
+	g.panes, *r.bytes = slices.Insert(g.panes, i, fresh), *r.bytes+fresh.bytes
 	return i
 }
 
-// addToGroup adds the current record.
-func (r *runner) addToGroup(g *group, index int64, weight float64) {
+// add takes a row's values, in the order of [argumentsOf].
+func (r *aggregator) add(g *group, index int64, values []expr.Value, from origin) {
 	i := len(g.panes) - 1
 	if i < 0 || g.panes[i].index != index {
 		i = r.paneOf(g, index)
 	}
 	p := &g.panes[i]
-	for n, argument := range r.arguments {
-		f, value := r.aggregates[n].function, expr.Value{}
-		if argument != nil {
-			if value = argument(); value.Kind == expr.Null {
+	for n := range r.aggregates {
+		a := &r.aggregates[n]
+		f, value, own := a.function, expr.Value{}, values[:len(a.arguments)]
+		if values = values[len(own):]; len(own) > 0 {
+			if value = own[0]; own[len(own)-1].Kind == expr.Null || value.Kind == expr.Null && !a.keepsNull {
 				continue
 			}
 		}
 		if f == countDistinct {
 			r.scratch = value.AppendKey(r.scratch[:0])
-			r.bytes += g.distinct[n].add(r.scratch, index)
+			*r.bytes += g.distinct[n].add(r.scratch, index)
 			continue
 		}
 		if f == quantile {
-			r.bytes += g.exact[n].add(value, index, weight)
+			*r.bytes += g.exact[n].add(value, index, from.weight)
 		}
-		grown := p.cells[n].add(f, value, weight)
+		grown := p.cells[n].add(f, own, from)
 		if i < g.split { // the value that it replaced may be a later pane's, and counted there
 			grown = max(grown, 0)
 		}
-		p.bytes, r.bytes = p.bytes+grown, r.bytes+grown
+		p.bytes, *r.bytes = p.bytes+grown, *r.bytes+grown
 		// A straggler also belongs in what has been merged from its pane.
 		if i < g.split {
 			for earlier := range i {
-				g.panes[earlier].cells[n].add(f, value, weight)
+				g.panes[earlier].cells[n].add(f, own, from)
 			}
 		} else if i < g.folded {
-			g.back[n].add(f, value, weight)
+			g.back[n].add(f, own, from)
 		}
 	}
 }
 
-func (r *runner) merge(into, from []cell) {
+func (r *aggregator) merge(into, from []cell) {
 	for n := range into {
 		into[n].merge(r.aggregates[n].function, &from[n])
 	}
 }
 
 // loadGroup works out the group's aggregates over all its panes.
-func (r *runner) loadGroup(g *group) {
+func (r *aggregator) loadGroup(g *group) {
 	cells := g.panes[0].cells
 	if len(g.panes) > 1 {
 		if g.back == nil {
@@ -136,23 +161,22 @@ func (r *runner) loadGroup(g *group) {
 			r.results[n] = cells[n].result(a)
 		}
 	}
-	r.keyValues = g.key.values
 }
 
 // expireGroup drops the panes before first.
-func (r *runner) expireGroup(g *group, first int64) {
+func (r *aggregator) expireGroup(g *group, first int64) {
 	gone := 0
 	for ; gone < len(g.panes) && g.panes[gone].index < first; gone++ {
-		r.bytes -= g.panes[gone].bytes
+		*r.bytes -= g.panes[gone].bytes
 	}
 	if gone == 0 {
 		return
 	}
 	for n := range g.distinct {
-		r.bytes -= g.distinct[n].expire(first)
+		*r.bytes -= g.distinct[n].expire(first)
 	}
 	for n := range g.exact {
-		r.bytes -= g.exact[n].expire(first)
+		*r.bytes -= g.exact[n].expire(first)
 	}
 	clear(g.panes[:gone])
 	g.panes, g.split, g.folded = g.panes[gone:], g.split-gone, g.folded-gone

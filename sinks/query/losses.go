@@ -4,7 +4,6 @@ import (
 	"sync"
 
 	"github.com/tidegate/tidegate/ringbuf"
-	"github.com/tidegate/tidegate/sinks/field"
 )
 
 // maxLosses bounds the notes between two batches. Beyond it, a loss is booked at the time of the one before.
@@ -12,35 +11,31 @@ const maxLosses = 1 << 14
 
 // losses collects the times of shed records. It has a lock of its own, since the lane cannot wait for a batch to end.
 type losses struct {
+	sources []*source
+
 	mu      sync.Mutex
-	options Options
-	fields  *field.Set // nil for arrival time
-	times   *field.TimeReader
+	dates   []dates // by source
 	pending []loss
 }
 
 type loss struct {
+	source          int
 	micros, records int64
 	thinned         bool // weights stand for all of them
 }
 
-// init takes options that have been checked.
-func (l *losses) init(options Options) {
-	l.options = options
-	if path, err := field.Parse(options.TimeField); err == nil {
-		l.fields = field.NewSet(path)
-		l.times, _ = field.NewTimeReader(options.TimeUnit)
-	}
+func (l *losses) init(sources []*source) {
+	l.sources, l.dates = sources, each(sources, func(s *source) dates { return newDates(s.Stream, s.maxSkew) })
 }
 
-func (l *losses) add(micros int64, records int, thinned bool) {
-	micros = floorTo(micros, 1000) // no window is cut finer
-	if last := len(l.pending) - 1; last >= 0 && (l.pending[last].micros == micros || last == maxLosses) {
-		l.pending[last].records += int64(records)
-		l.pending[last].thinned = l.pending[last].thinned && thinned
+func (l *losses) add(lost loss) {
+	lost.micros = floorTo(lost.micros, 1000) // no window is cut finer
+	if n := len(l.pending) - 1; n >= 0 && (l.pending[n].micros == lost.micros && l.pending[n].source == lost.source || n == maxLosses) {
+		l.pending[n].records += lost.records
+		l.pending[n].thinned = l.pending[n].thinned && lost.thinned
 		return
 	}
-	l.pending = append(l.pending, loss{micros, int64(records), thinned})
+	l.pending = append(l.pending, lost)
 }
 
 // Missed notes shed records, so that their windows can say how many they have lost.
@@ -50,15 +45,19 @@ func (e *Engine) Missed(run ringbuf.Run) { e.losses.note(run, false) }
 func (e *Engine) Thinned(run ringbuf.Run) { e.losses.note(run, true) }
 
 func (l *losses) note(run ringbuf.Run, thinned bool) {
+	s := sourceFor(l.sources, &run)
+	if s == nil {
+		return
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.fields == nil {
-		l.add(run.Arrival.Microseconds(), run.Count, thinned)
+	if s.TimeField == "" {
+		l.add(loss{s.index, run.Arrival.Microseconds(), int64(run.Count), thinned})
 		return
 	}
 	for record := range (&ringbuf.Batch{Runs: []ringbuf.Run{run}}).Records() {
-		if micros, err := l.options.timeIn(l.times, l.fields.Find(record.Data)[0], record.Arrival); err == nil {
-			l.add(micros, 1, thinned)
+		if micros, err := l.dates[s.index].timeOf(record.Data, unread, record.Arrival); err == nil {
+			l.add(loss{s.index, micros, 1, thinned})
 		}
 	}
 }
@@ -68,9 +67,16 @@ func (e *Engine) noteLosses() {
 	pending := e.losses.pending
 	e.losses.pending = nil
 	e.losses.mu.Unlock()
-	for _, r := range e.runners {
+	for _, j := range e.jobs {
 		for _, lost := range pending {
-			r.lose(lost, e.stream.watermark)
+			for _, n := range j.nodes {
+				if !n.reads(e.sources[lost.source]) {
+					continue
+				}
+				if n.lose(lost, e.clock.watermark); n == j.top {
+					j.lost += uint64(lost.records)
+				}
+			}
 		}
 	}
 }

@@ -29,6 +29,24 @@ func (q *plan) resolveNames() (err error) {
 		resolve(&q.GroupBy[i], fieldIfRead)
 	}
 	grouped := q.Distinct || len(q.GroupBy) > 0 || slices.ContainsFunc(q.outputNodes(), hasAggregate)
+	// Within OVER, a column may use the aliases of the others.
+	inOver, plainItems := q.fieldIfGrouped, slices.DeleteFunc(slices.Collect(q.columns), func(item syntax.Item) bool { return hasOver(item.Expr) })
+	if !grouped {
+		inOver = fieldIfReadIn(append(each(plainItems, func(item syntax.Item) *syntax.Node { return item.Expr }), q.Where))
+	}
+	for i := range q.Items {
+		q.Items[i].Expr = replaced(q.Items[i].Expr, func(n *syntax.Node) *syntax.Node {
+			if n.Over == nil {
+				return nil
+			}
+			return withoutAliases(n, plainItems, inOver)
+		})
+	}
+	if q.Qualify != nil && grouped {
+		q.Qualify = q.withoutAliases(q.Qualify, q.fieldIfGrouped)
+	} else if q.Qualify != nil {
+		q.Qualify = q.withoutAliases(q.Qualify, fieldIfRead)
+	}
 	ordering := func(n **syntax.Node) {
 		switch {
 		case (*n).Kind == syntax.Field:
@@ -91,14 +109,17 @@ type chooser func(field, alias *syntax.Node) *syntax.Node
 
 // fieldIfRead takes a name for a field's if SELECT or WHERE reads one of that name.
 func (q *plan) fieldIfRead() chooser {
+	return fieldIfReadIn(append(each(slices.Collect(q.columns), func(item syntax.Item) *syntax.Node { return item.Expr }), q.Where))
+}
+
+func fieldIfReadIn(roots []*syntax.Node) chooser {
 	read := map[string]bool{}
 	note := func(n *syntax.Node) bool {
 		read[strings.ToLower(n.Name)] = read[strings.ToLower(n.Name)] || n.Kind == syntax.Field
 		return true
 	}
-	walk(q.Where, note)
-	for item := range q.columns {
-		walk(item.Expr, note)
+	for _, root := range roots {
+		walk(root, note)
 	}
 	return func(field, alias *syntax.Node) *syntax.Node {
 		if read[strings.ToLower(field.Name)] {
@@ -118,16 +139,14 @@ func (q *plan) fieldIfGrouped(field, alias *syntax.Node) *syntax.Node {
 	return alias
 }
 
-func hasAggregate(n *syntax.Node) (found bool) {
-	walk(n, func(n *syntax.Node) bool {
-		found = found || isAggregate(n)
-		return !found
-	})
-	return found
-}
+func hasAggregate(n *syntax.Node) bool { return contains(n, isAggregate) }
 
 func (q *plan) withoutAliases(n *syntax.Node, choose chooser) *syntax.Node {
-	for item := range q.columns {
+	return withoutAliases(n, slices.Collect(q.columns), choose)
+}
+
+func withoutAliases(n *syntax.Node, columns []syntax.Item, choose chooser) *syntax.Node {
+	for _, item := range columns {
 		if n.Kind == syntax.Field && item.Alias != "" && strings.EqualFold(item.Alias, n.Name) {
 			return choose(n, item.Expr)
 		}
@@ -138,7 +157,7 @@ func (q *plan) withoutAliases(n *syntax.Node, choose chooser) *syntax.Node {
 	resolved := *n
 	resolved.Args = make([]*syntax.Node, len(n.Args))
 	for i, arg := range n.Args {
-		resolved.Args[i] = q.withoutAliases(arg, choose)
+		resolved.Args[i] = withoutAliases(arg, columns, choose)
 	}
 	return &resolved
 }

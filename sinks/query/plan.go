@@ -16,16 +16,23 @@ const (
 	windowEnd   = "window_end"
 	recordsSeen = "records_seen"
 	recordsKept = "records_kept"
+	recordsLost = "records_lost"
+	partial     = "partial"
 )
 
 // plan is a SELECT with its names resolved.
 type plan struct {
 	*syntax.Select
-	sql        string
 	names      []string // of the items; empty for *
 	aggregates []aggregate
 	grouped    bool
 	keys       []*syntax.Node // the partition's, and then those of GROUP BY
+	overs      []over
+
+	readsWindows bool         // its rows come from another window, whose bounds they have
+	flattened    bool         // it reads joined rows
+	starParts    [][]starPart // by item, if so
+	joinedSpan   int64        // of the windows of a join, which gives each window's rows at its end
 }
 
 func isWindowColumn(n *syntax.Node) bool {
@@ -56,9 +63,40 @@ func walk(n *syntax.Node, visit func(*syntax.Node) bool) {
 	}
 }
 
+func contains(n *syntax.Node, is func(*syntax.Node) bool) (found bool) {
+	walk(n, func(n *syntax.Node) bool {
+		found = found || is(n)
+		return !found
+	})
+	return found
+}
+
+// roots are the places of all expressions but those of FROM. Some hold nil.
+func (q *plan) roots() []**syntax.Node {
+	roots := []**syntax.Node{&q.Where, &q.Having, &q.Qualify}
+	for i := range q.Items {
+		roots = append(roots, &q.Items[i].Expr)
+		for k := range q.Items[i].Edits {
+			roots = append(roots, &q.Items[i].Edits[k].Expr)
+		}
+	}
+	for _, list := range [][]*syntax.Node{q.GroupBy, q.Window.Partition} {
+		for i := range list {
+			roots = append(roots, &list[i])
+		}
+	}
+	for i := range q.OrderBy {
+		roots = append(roots, &q.OrderBy[i].Expr)
+	}
+	for i := range q.Skyline {
+		roots = append(roots, &q.Skyline[i].Expr)
+	}
+	return roots
+}
+
 // outputNodes are the expressions that are worked out for each row of a result.
 func (q *plan) outputNodes() []*syntax.Node {
-	nodes := []*syntax.Node{q.Having}
+	nodes := []*syntax.Node{q.Having, q.Qualify}
 	for item := range q.columns {
 		nodes = append(nodes, item.Expr)
 	}
@@ -90,7 +128,7 @@ func (q *plan) findAggregates() (err error) {
 	}
 	q.grouped = len(q.aggregates)+len(q.GroupBy) > 0
 	// DISTINCT alone is a GROUP BY of all columns, which keeps one row for each and not all records.
-	if q.Distinct && !q.grouped && !q.selectsAll() && q.Having == nil {
+	if q.Distinct && !q.grouped && !q.selectsAll() && q.Having == nil && !slices.ContainsFunc(q.outputNodes(), hasOver) {
 		for _, item := range q.Items {
 			q.GroupBy, q.grouped = append(q.GroupBy, item.Expr), true
 		}
@@ -103,9 +141,7 @@ func (q *plan) selectsAll() bool {
 	return slices.ContainsFunc(q.Items, func(item syntax.Item) bool { return item.Expr == nil })
 }
 
-func (q *plan) has(f function) bool {
-	return slices.ContainsFunc(q.aggregates, func(a aggregate) bool { return a.function == f })
-}
+func (q *plan) has(f function) bool { return hasFunction(q.aggregates, f) }
 
 func (q *plan) checkClauses() error {
 	w := q.Window
@@ -116,18 +152,40 @@ func (q *plan) checkClauses() error {
 		return q.Errorf(q.Having.Pos, "HAVING needs GROUP BY or an aggregate; to filter records, use WHERE")
 	case len(q.Skyline) > dominance.MaxDimensions:
 		return q.Errorf(q.Skyline[dominance.MaxDimensions].Expr.Pos, "a skyline has at most %d dimensions", dominance.MaxDimensions)
-	case q.Stream != syntax.Whole && (w.Kind == syntax.NoWindow || w.Kind == syntax.Snapshot):
+	case q.Stream != syntax.Whole && (w.Kind == syntax.NoWindow || w.Kind == syntax.Snapshot || w.Kind == syntax.Session):
 		return errors.New("ISTREAM and DSTREAM compare each result with the last, so they need a window that moves, such as [RANGE 1m]")
 	case w.Kind == syntax.Range && (w.Range < time.Millisecond || w.Slide != 0 && w.Slide < time.Millisecond), w.Kind == syntax.Since && w.Slide < time.Millisecond:
 		return q.Errorf(w.Pos, "RANGE and SLIDE must be at least 1ms")
 	case w.Kind == syntax.Range && w.Slide != 0 && w.Range/w.Slide > maxSlides:
 		return q.Errorf(w.Pos, "RANGE is over %d times SLIDE; lengthen SLIDE", maxSlides)
+	case q.Qualify != nil && len(q.overs) == 0:
+		return q.Errorf(q.Qualify.Pos, "QUALIFY filters by a function with OVER; otherwise use WHERE or HAVING")
+	case q.EmitEmpty && w.Kind != syntax.Range && w.Kind != syntax.Since:
+		return errors.New("EMIT EMPTY needs a window that moves with time, such as [RANGE 1m]")
+	case q.EmitEvery > 0 && (!q.hasTimeWindow() || q.Stream != syntax.Whole || q.joinedSpan > 0):
+		return errors.New("EMIT EVERY needs a window of time, such as [RANGE 1h], and goes with neither ISTREAM, DSTREAM nor a join of windows")
+	case q.EmitEvery > 0 && (q.EmitEvery < time.Millisecond || max(w.Range, w.Slide)/q.EmitEvery > maxSlides):
+		return fmt.Errorf("EMIT EVERY must be at least 1ms, and the window at most %d times as long", maxSlides)
 	}
 	return nil
 }
 
+// columnNames is nil if the query selects *.
+func (q *plan) columnNames() (names []string) {
+	if q.selectsAll() {
+		return nil
+	}
+	if q.hasTimeWindow() {
+		names = []string{windowStart, windowEnd}
+	}
+	if names = append(names, q.names...); q.EmitEvery > 0 {
+		names = append(names, partial)
+	}
+	return names
+}
+
 func (q *plan) nameColumns() {
-	taken := map[string]bool{recordsSeen: true, recordsKept: true, windowStart: q.hasTimeWindow(), windowEnd: q.hasTimeWindow()}
+	taken := map[string]bool{recordsSeen: true, recordsKept: true, windowStart: q.hasTimeWindow(), windowEnd: q.hasTimeWindow(), partial: q.EmitEvery > 0}
 	repeats := map[string]int{}
 	for _, item := range q.Items {
 		base := item.Alias
@@ -160,5 +218,38 @@ func (q *plan) span() (from, to time.Time) {
 
 // emitsAtOnce is true of a plain filter.
 func (q *plan) emitsAtOnce() bool {
-	return q.Window.Kind == syntax.NoWindow && !q.grouped && !q.Distinct && len(q.OrderBy)+len(q.Skyline) == 0
+	return q.Window.Kind == syntax.NoWindow && !q.grouped && !q.Distinct && len(q.OrderBy)+len(q.Skyline)+len(q.overs) == 0
+}
+
+// scan has as its values the aggregates' arguments, a skyline's dimensions, or what a plain filter writes.
+func (q *plan) scan() *scan {
+	s := &scan{query: q.Select, where: q.Where, key: q.keys, partition: q.Window.Partition}
+	switch {
+	case q.grouped:
+		s.values = argumentsOf(q.aggregates)
+	case q.emitsAtOnce():
+		s.values = each(q.written(), func(n *syntax.Node) scanValue { return scanValue{n, outputValue} })
+	default:
+		s.values = each(q.Skyline, func(d syntax.Dimension) scanValue { return scanValue{d.Expr, numberValue} })
+		for _, root := range q.outputNodes() {
+			walk(root, func(n *syntax.Node) bool {
+				if n.Kind == syntax.Field && (!q.hasTimeWindow() || !isWindowColumn(n)) {
+					s.watched = append(s.watched, n)
+				}
+				return n.Kind != syntax.Operator || n.Name != fieldOrAlias
+			})
+		}
+	}
+	return s
+}
+
+// written are the expressions whose values go into a row.
+func (q *plan) written() (nodes []*syntax.Node) {
+	for item := range q.columns {
+		nodes = append(nodes, item.Expr)
+	}
+	for _, part := range slices.Concat(q.starParts...) {
+		nodes = append(nodes, part.node())
+	}
+	return nodes
 }

@@ -3,10 +3,8 @@ package query
 import (
 	"errors"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/tidegate/tidegate/sinks/query/internal/expr"
 	"github.com/tidegate/tidegate/sinks/query/internal/syntax"
 )
 
@@ -17,57 +15,38 @@ const MaxTextBytes = syntax.MaxTextBytes
 var ErrTooLong = errors.New("the query is over 64 KiB; shorten it")
 
 // Query is checked SQL. It never changes, so it can run in several engines.
-type Query struct{ plan *plan }
+type Query struct {
+	sql   string
+	views map[string]string // the SQL of other queries that it may read, by name
+	// draft is planned without knowing what the names in FROM stand for.
+	draft *blueprint
+}
 
 // Parse reads a SELECT. An error shows where it is wrong.
 func Parse(sql string) (*Query, error) {
-	if len(sql) > MaxTextBytes {
-		return nil, ErrTooLong
-	}
-	parsed, err := syntax.Parse(sql)
+	draft, err := planQuery(sql, nil)
 	if err != nil {
 		return nil, err
 	}
-	q := &plan{Select: parsed, sql: sql}
-	for _, step := range []func() error{q.resolveNames, q.findAggregates, q.checkClauses} {
-		if err := step(); err != nil {
-			return nil, err
-		}
-	}
-	q.nameColumns()
-	if err := newRunner("", q, nil).bind(expr.NewRow()); err != nil {
-		return nil, err
-	}
-	return &Query{q}, nil
+	return &Query{sql: sql, draft: draft}, nil
 }
 
-// Stream is the name after FROM, in lower case.
-func (q *Query) Stream() string { return q.plan.From }
+// Reading is the query, able to read the rows of others. views has their SQL, by their names in lower case.
+func (q *Query) Reading(views map[string]string) *Query { return &Query{q.sql, views, q.draft} }
 
-// CheckStream fails unless that is one of known.
-func (q *Query) CheckStream(known ...string) error {
-	if slices.Contains(known, q.plan.From) {
-		return nil
-	}
-	return q.plan.Errorf(q.plan.FromPos, "there is no stream %.40q; write FROM %s", q.plan.From, strings.Join(known, ", or FROM "))
-}
+// Sources are the names in FROM and JOIN that are not those of WITH, in lower case.
+func (q *Query) Sources() []string { return slices.Clone(q.draft.sources) }
 
-// UsesTime reports whether the query needs each record's time.
-func (q *Query) UsesTime() bool { return q.plan.usesTime() }
-
-// DependsOnOrder reports whether the order of the records decides which are in a window.
-func (q *Query) DependsOnOrder() bool { return q.UsesTime() || q.plan.Window.Kind == syntax.Rows }
+// Explains reports whether the SQL begins with EXPLAIN.
+func (q *Query) Explains() bool { return q.draft.top.Explain }
 
 // Span is the times of the records that the query looks at, without to itself. A zero time is an open end.
-func (q *Query) Span() (from, to time.Time) { return q.plan.span() }
+func (q *Query) Span() (from, to time.Time) {
+	if len(q.draft.stages) > 1 {
+		return from, to
+	}
+	return q.draft.top.span()
+}
 
 // Columns are the names that every row has, or nil if the query selects *.
-func (q *Query) Columns() []string {
-	switch {
-	case q.plan.selectsAll():
-		return nil
-	case q.plan.hasTimeWindow():
-		return append([]string{windowStart, windowEnd}, q.plan.names...)
-	}
-	return slices.Clone(q.plan.names)
-}
+func (q *Query) Columns() []string { return q.draft.top.columnNames() }

@@ -1,26 +1,39 @@
 package query
 
 import (
-	"cmp"
+	"container/heap"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
 
 	"github.com/tidegate/tidegate/sinks/field"
 	"github.com/tidegate/tidegate/sinks/internal/steps"
+	"github.com/tidegate/tidegate/sinks/query/internal/expr"
 	"github.com/tidegate/tidegate/sinks/snapshot"
 )
 
 type savedEngine struct {
+	// These two and Progress have the first stream, unless Streams has them all.
 	Time      snapshot.TimeSettings
+	LossOrder field.DateOrder
+	Streams   []savedStream
+
 	Progress  steps.Progress
 	Watermark int64
 	Stamp     uint64
 	Held      []savedHeld // in heap order
 	Losses    []savedLoss
-	LossOrder field.DateOrder
 	Stats     Stats
-	Queries   []savedRunner
+	Queries   []savedQuery
+}
+
+// savedStream is one of several streams that share a watermark.
+type savedStream struct {
+	Name  string
+	Time  snapshot.TimeSettings
+	Order field.DateOrder
+	Read  bool // by some query
 }
 
 type savedHeld struct {
@@ -28,18 +41,20 @@ type savedHeld struct {
 	Order  uint64
 	Data   []byte
 	Weight float64
+	Stream int // in Streams
 }
 
 type savedLoss struct {
 	Micros, Records int64
 	Thinned         bool
+	Stream          int
 }
 
-func (o *Options) timeSettings() snapshot.TimeSettings {
-	return snapshot.TimeSettings{Field: o.TimeField, Unit: o.TimeUnit}
+func (s Stream) timeSettings() snapshot.TimeSettings {
+	return snapshot.TimeSettings{Field: s.TimeField, Unit: s.TimeUnit}
 }
 
-// Freeze copies the running queries and the stream's time, for a snapshot. It calls meanwhile, if that is not nil,
+// Freeze copies the running queries and the streams' time, for a snapshot. It calls meanwhile, if that is not nil,
 // while no output can get a row, so that outputs can be saved as of the same moment. meanwhile must not call the engine.
 func (e *Engine) Freeze(meanwhile func()) (write func(io.Writer) error) {
 	saved := e.save(meanwhile)
@@ -49,12 +64,14 @@ func (e *Engine) Freeze(meanwhile func()) (write func(io.Writer) error) {
 func (s *savedEngine) Lists(l *snapshot.Lists) {
 	snapshot.List(l, &s.Held)
 	for _, q := range s.Queries {
-		for i := range q.Scopes {
-			scope := &q.Scopes[i]
-			snapshot.List(l, &scope.Groups)
-			snapshot.List(l, &scope.Records)
-			snapshot.List(l, &scope.Previous)
-			scope.Skyline.Lists(l)
+		scopeLists(l, q.Scopes)
+		for _, stage := range q.Stages {
+			if stage.Selector != nil {
+				scopeLists(l, stage.Selector.Scopes)
+			}
+			for side := 0; stage.Join != nil && side < len(stage.Join.Sides); side++ {
+				snapshot.List(l, &stage.Join.Sides[side].Rows)
+			}
 		}
 	}
 }
@@ -62,105 +79,115 @@ func (s *savedEngine) Lists(l *snapshot.Lists) {
 func (e *Engine) save(meanwhile func()) *savedEngine {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	s := &e.stream
-	saved := &savedEngine{Time: e.options.timeSettings(), Progress: s.steps.Progress(s.times), Watermark: s.watermark, Stamp: e.in.stamp, Stats: e.stats}
-	for _, h := range s.held {
-		saved.Held = append(saved.Held, savedHeld{h.micros, h.order, h.data, h.weight})
+	t, first := &e.clock, e.sources[0]
+	saved := &savedEngine{Time: first.timeSettings(), Progress: t.steps.Progress(first.times), Watermark: t.watermark, Stamp: t.count, Stats: e.stats}
+	for i := 0; i < len(e.sources) && len(e.sources) > 1; i++ {
+		s := e.sources[i]
+		saved.Streams = append(saved.Streams, savedStream{s.Name, s.timeSettings(), s.times.Order(), len(s.ports) > 0})
 	}
-	for _, r := range e.runners {
-		saved.Queries = append(saved.Queries, r.save())
-	}
+	saved.Held = each(t.held, func(h heldRecord) savedHeld { return savedHeld{h.micros, h.order, h.data, h.weight, h.source.index} })
+	saved.Queries = each(e.jobs, (*job).save)
 	if meanwhile != nil {
 		meanwhile()
 	}
 	e.losses.mu.Lock()
 	defer e.losses.mu.Unlock()
-	saved.LossOrder = e.losses.times.Order()
-	for _, l := range e.losses.pending {
-		saved.Losses = append(saved.Losses, savedLoss{l.micros, l.records, l.thinned})
-	}
+	saved.LossOrder = e.losses.dates[0].times.Order()
+	saved.Losses = each(e.losses.pending, func(l loss) savedLoss { return savedLoss{l.micros, l.records, l.thinned, l.source} })
 	return saved
 }
 
 // Restore starts the queries of a snapshot where they were, before the first record. outputs has one for each, by name.
-// A saved query replaces the one that was added under its name, which must have the same SQL; other added ones stay.
+// A query that was added takes over the state saved under its name, which must be of the same SQL; other added ones stay.
 // A query that is now over a limit is stopped, as at any other time. After an error, nothing has changed.
 func (e *Engine) Restore(data []byte, outputs map[string]Output) error {
 	var saved savedEngine
 	if err := snapshot.Read(data, &saved); err != nil {
 		return err
 	}
-	if err := saved.Time.Same(e.options.timeSettings()); err != nil {
-		return err
-	}
-	var restored []*runner
-	for _, s := range saved.Queries {
-		r, err := s.load(outputs[s.Name])
-		if err != nil {
-			return fmt.Errorf("query %s: %w", s.Name, err)
-		}
-		restored = append(restored, r)
-	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	for _, r := range restored {
-		if added := e.find(r.name); added != nil {
-			if err := snapshot.Same("the SQL of query "+r.name, r.sql, added.sql); err != nil {
-				return err
-			}
+	sources, err := e.sourcesOf(&saved)
+	if err != nil {
+		return err
+	}
+	jobs := slices.Clone(e.jobs)
+	var commits []func()
+	for i := range saved.Queries {
+		q := &saved.Queries[i]
+		j, err := e.jobFor(q, outputs[q.Name], jobs)
+		if errors.Is(err, expr.ErrPatternSize) {
+			commits = append(commits, func() { outputs[q.Name].End(err) })
+			continue
+		}
+		var commit func()
+		if err == nil {
+			commit, err = j.restore(q, saved.Stamp)
+		}
+		if err != nil {
+			return fmt.Errorf("query %s: %w", q.Name, err)
+		}
+		if commits = append(commits, commit); !slices.Contains(jobs, j) {
+			jobs = append(jobs, j)
 		}
 	}
-	e.resumeStream(&saved)
-	e.resumeRunners(restored)
+	e.jobs = jobs
+	e.rewire()
+	e.resumeTime(&saved, sources)
+	for _, commit := range commits {
+		commit()
+	}
+	e.drain()
+	e.tidy()
 	return nil
 }
 
-func (e *Engine) resumeStream(saved *savedEngine) {
-	s := &e.stream
-	s.steps.Resume(saved.Progress, s.times)
-	s.watermark, s.held, s.heldBytes = saved.Watermark, nil, 0
-	for _, h := range saved.Held {
-		s.held, s.heldBytes = append(s.held, heldRecord{h.Micros, h.Order, h.Data, h.Weight}), s.heldBytes+heldRecordBytes+len(h.Data)
+func (e *Engine) jobFor(q *savedQuery, out Output, others []*job) (*job, error) {
+	if added := e.find(q.Name); added != nil {
+		return added, snapshot.Same("its SQL", q.SQL, added.sql)
+	} else if out == nil {
+		return nil, errors.New("it is in the snapshot, but has no output")
 	}
-	e.in.stamp, e.stats, e.due = saved.Stamp, saved.Stats, beforeAll
+	return e.newJob(q.Name, &Query{sql: q.SQL, views: q.Views}, out, others)
+}
+
+// sourcesOf has the source of each saved stream, or nil where that is gone.
+func (e *Engine) sourcesOf(saved *savedEngine) (sources []*source, err error) {
+	if saved.Streams == nil {
+		return e.sources[:1], saved.Time.Same(e.sources[0].timeSettings())
+	}
+	for _, stream := range saved.Streams {
+		i := slices.IndexFunc(e.sources, func(s *source) bool { return s.Name == stream.Name })
+		if sources = append(sources, nil); i >= 0 && stream.Read {
+			sources[len(sources)-1] = e.sources[i]
+			err = errors.Join(err, stream.Time.Same(e.sources[i].timeSettings()))
+		}
+	}
+	return sources, err
+}
+
+func (e *Engine) resumeTime(saved *savedEngine, sources []*source) {
+	t := &e.clock
+	t.steps.Resume(saved.Progress, e.sources[0].times)
+	t.watermark, t.count, t.held, t.heldBytes, e.stats = saved.Watermark, saved.Stamp, nil, 0, saved.Stats
+	for _, h := range saved.Held {
+		if s := sources[h.Stream]; s != nil {
+			t.held, t.heldBytes = append(t.held, heldRecord{h.Micros, h.Order, h.Data, h.Weight, s}), t.heldBytes+heldRecordBytes+len(h.Data)
+		}
+	}
+	heap.Init(&t.held)
 	e.losses.mu.Lock()
 	defer e.losses.mu.Unlock()
-	e.losses.times.Settle(saved.LossOrder)
+	e.losses.dates[0].times.Settle(saved.LossOrder)
+	for i, stream := range saved.Streams {
+		if s := sources[i]; s != nil {
+			s.times.Settle(stream.Order)
+			e.losses.dates[s.index].times.Settle(stream.Order)
+		}
+	}
 	for _, l := range saved.Losses {
-		e.losses.pending = append(e.losses.pending, loss{l.Micros, l.Records, l.Thinned})
-	}
-}
-
-func (e *Engine) resumeRunners(restored []*runner) {
-	for _, r := range restored {
-		if added := e.find(r.name); added != nil {
-			added.finished, added.out = true, nil
-		}
-	}
-	for _, added := range e.runners {
-		if added.usesTime() && !added.finished {
-			added.advance(e.stream.watermark)
-		}
-	}
-	for _, r := range restored {
-		e.seat(r)
-		r.shareKeys()
-	}
-	e.runners = slices.Concat(restored, e.runners)
-	e.rebind()
-	for _, r := range restored {
-		e.checkLimits(r)
-	}
-	e.tidy()
-}
-
-// shareKeys enters restored groups in the runner's table.
-func (r *runner) shareKeys() {
-	for _, s := range r.scopes {
-		for _, g := range s.groups {
-			k := cmp.Or(r.table.byText[g.key.text], g.key)
-			k.adopt(r.slot, g)
-			r.table.byText[k.text] = k
+		if s := sources[l.Stream]; s != nil {
+			e.losses.pending = append(e.losses.pending, loss{s.index, l.Micros, l.Records, l.Thinned})
 		}
 	}
 }

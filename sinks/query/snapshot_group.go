@@ -33,6 +33,8 @@ type savedCell struct {
 	Inexact                bool
 	Extreme                expr.Value
 	Sketch                 *savedSketch
+	Chosen                 []expr.Value // one, if any
+	Clusters               *clusterSums
 }
 
 // savedSketch stands in for the library's own encoding, which rounds fractional weights.
@@ -53,7 +55,7 @@ type savedSighting struct {
 
 func (g *group) save() savedGroup {
 	return savedGroup{
-		Key: g.key.text, Values: g.key.values, Split: g.split, Folded: g.folded, Back: each(g.back, saveCell),
+		Key: g.key, Values: g.values, Split: g.split, Folded: g.folded, Back: each(g.back, saveCell),
 		Panes: each(g.panes, func(p pane) savedPane { return savedPane{p.index, each(p.cells, saveCell), p.bytes} }),
 		Exact: each(g.exact, func(e exactValues) exactValues { return exactValues{slices.Clone(e.Values), e.Lacking, e.LackingPane} }),
 		Distinct: each(g.distinct, func(d distinctSet) []savedSighting {
@@ -79,7 +81,7 @@ func (g *savedGroup) load(q *plan) *group {
 		g.Exact = slices.Repeat([]exactValues{{Lacking: true, LackingPane: g.Panes[len(g.Panes)-1].Index}}, len(q.aggregates))
 	}
 	return &group{
-		exact: g.Exact, key: &key{text: expr.Rekey(g.Key), values: g.Values}, split: g.Split, folded: g.Folded, back: each(g.Back, loadCell),
+		exact: g.Exact, key: expr.Rekey(g.Key), values: g.Values, split: g.Split, folded: g.Folded, back: each(g.Back, loadCell),
 		panes:    each(g.Panes, func(p savedPane) pane { return pane{p.Index, each(p.Cells, loadCell), p.Bytes} }),
 		distinct: each(g.Distinct, loadDistinct),
 	}
@@ -97,9 +99,15 @@ func loadDistinct(sightings []savedSighting) (d distinctSet) {
 }
 
 func saveCell(c cell) savedCell {
-	saved := savedCell{c.weight, c.total, c.squares, c.high, c.low, c.inexact, c.extreme, nil}
-	if c.sketch != nil {
-		saved.Sketch = &savedSketch{c.sketch.GetZeroCount(), saveBins(c.sketch.GetPositiveValueStore()), saveBins(c.sketch.GetNegativeValueStore())}
+	saved := savedCell{Weight: c.weight, Total: c.total, Squares: c.squares, High: c.high, Low: c.low, Inexact: c.inexact, Extreme: c.extreme}
+	switch m := c.more; {
+	case m == nil:
+	case m.sketch != nil:
+		saved.Sketch = &savedSketch{m.sketch.GetZeroCount(), saveBins(m.sketch.GetPositiveValueStore()), saveBins(m.sketch.GetNegativeValueStore())}
+	case m.clusters != nil:
+		saved.Clusters = new(*m.clusters)
+	default:
+		saved.Chosen = []expr.Value{m.chosen}
 	}
 	return saved
 }
@@ -114,11 +122,17 @@ func saveBins(from store.Store) (bins []savedBin) {
 
 func loadCell(saved savedCell) cell {
 	c := cell{weight: saved.Weight, total: saved.Total, squares: saved.Squares, high: saved.High, low: saved.Low, inexact: saved.Inexact, extreme: saved.Extreme}
-	if saved.Sketch != nil {
-		c.sketch, _ = ddsketch.LogCollapsingLowestDenseDDSketch(quantileAccuracy, sketchBins) // the constants are valid
-		_ = c.sketch.AddWithCount(0, saved.Sketch.Zeros)                                      // it refuses only a negative weight
-		loadBins(c.sketch.GetPositiveValueStore(), saved.Sketch.Positive)
-		loadBins(c.sketch.GetNegativeValueStore(), saved.Sketch.Negative)
+	switch {
+	case saved.Sketch != nil:
+		sketch, _ := ddsketch.LogCollapsingLowestDenseDDSketch(quantileAccuracy, sketchBins) // the constants are valid
+		_ = sketch.AddWithCount(0, saved.Sketch.Zeros)                                       // it refuses only a negative weight
+		loadBins(sketch.GetPositiveValueStore(), saved.Sketch.Positive)
+		loadBins(sketch.GetNegativeValueStore(), saved.Sketch.Negative)
+		c.extras().sketch = sketch
+	case saved.Clusters != nil:
+		c.extras().clusters = saved.Clusters
+	case len(saved.Chosen) > 0:
+		c.extras().chosen = saved.Chosen[0]
 	}
 	return c
 }

@@ -21,7 +21,7 @@ func TestMismatchesAreReported(t *testing.T) {
 		e := engineOf(t, Options{})
 		add(t, e, sql, nil)
 		process(t, e, strings.Replace(records, `{"x":""}`, "", strings.Count(sql, "WHERE")))
-		if got := fmt.Sprint(e.Warnings(sql)); !strings.Contains(got, `number in 2 of the records, as with "n/a"`) {
+		if got := fmt.Sprint(e.Status(sql).Warnings); !strings.Contains(got, `number in 2 of the records, as with "n/a"`) {
 			t.Errorf("%s: %s", sql, got)
 		}
 	}

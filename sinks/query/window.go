@@ -17,6 +17,8 @@ const (
 // layout is where a query's windows lie. Positions are Unix microseconds, or numbers of records.
 type layout struct {
 	length   int64 // 0 if the window has a fixed start, and so a single pane
+	shown    int64 // from window_start to window_end
+	gap      int64 // of sessions
 	slide    int64 // 0 if there is only one window
 	pane     int64
 	from, to int64 // records outside are not looked at
@@ -41,6 +43,11 @@ func layoutOf(q *plan) layout {
 		}
 	case syntax.Since:
 		l.slide = w.Slide.Microseconds()
+	case syntax.Session:
+		l.gap = w.Range.Microseconds()
+	}
+	if l.shown = l.length; q.joinedSpan > 0 {
+		l.length, l.shown = l.slide, q.joinedSpan
 	}
 	l.pane = l.slide
 	for rest := l.length; rest != 0; {

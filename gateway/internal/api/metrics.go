@@ -112,6 +112,7 @@ func writeQueries(page prom.Page, s queries.Stats) {
 	page.Single("query_rows", "Rows that the listed queries have given.", float64(s.Rows))
 	page.Single("query_state_bytes", "Memory of the queries' state.", float64(s.StateBytes))
 	page.Single("query_kept_bytes", "Memory of the queries' kept results.", float64(s.KeptBytes))
+	page.Single("query_thinned", "Records that the running queries have passed over for their cost.", float64(s.Thinned))
 	page.Single("query_undated_total", "Records whose time could not be read.", float64(s.Undated))
 	page.Single("query_skewed_total", "Records dated ahead of the clock.", float64(s.Skewed))
 	page.Single("query_expired_total", "Records that came after their window had closed.", float64(s.Expired))

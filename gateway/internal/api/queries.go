@@ -24,6 +24,11 @@ const (
 	queryBodyForm     = `send {"name":"errors","sql":"SELECT * FROM events WHERE level = 'error'"}`
 )
 
+type explanation struct {
+	Plan      string            `json:"plan"`
+	Operators query.Explanation `json:"operators"`
+}
+
 func (h *handlers) handleQueryList(ctx *fasthttp.RequestCtx) {
 	web.JSON(ctx, fasthttp.StatusOK, map[string][]queries.Status{"queries": h.Queries.Registry().List()})
 }
@@ -41,6 +46,13 @@ func (h *handlers) handleNewQuery(ctx *fasthttp.RequestCtx, body []byte) {
 	decoder.DisallowUnknownFields()
 	if decoder.Decode(&posted) != nil || decoder.More() || posted.SQL == "" {
 		web.Problem(ctx, fasthttp.StatusBadRequest, `the body must be one JSON object with "sql", an optional "name" and nothing else; `+queryBodyForm)
+		return
+	}
+	if graph, err := h.Queries.Registry().Explain(posted.SQL); graph != nil {
+		web.JSON(ctx, fasthttp.StatusOK, explanation{graph.String(), graph})
+		return
+	} else if err != nil && !errors.Is(err, query.ErrTooLong) {
+		web.Problem(ctx, fasthttp.StatusBadRequest, err.Error())
 		return
 	}
 	switch status, err := h.Queries.Add(queries.Definition{Name: posted.Name, SQL: posted.SQL}); {
@@ -77,7 +89,10 @@ func (h *handlers) handleQuery(ctx *fasthttp.RequestCtx) {
 }
 
 func (h *handlers) handleDeleteQuery(ctx *fasthttp.RequestCtx) {
-	if found, err := h.Queries.Remove(queryName(ctx)); err != nil {
+	if found, err := h.Queries.Remove(queryName(ctx)); errors.Is(err, queries.ErrInUse) {
+		web.Refuse(ctx, fasthttp.StatusConflict, err.Error())
+		return
+	} else if err != nil {
 		ctx.Response.Header.Set("Retry-After", "1")
 		web.Refuse(ctx, fasthttp.StatusServiceUnavailable, err.Error())
 		return

@@ -21,8 +21,8 @@ type recovery struct {
 }
 
 // Recover brings the streams of the config, and their lanes, back to where they stood. revive is
-// told of each lane that the folder knows, and may attach one that is started only on demand.
-func (s *Store) Recover(streams []*stream.Stream, revive func(lane string)) error {
+// told of each lane that the folder knows, and of its streams, and may attach one that is started only on demand.
+func (s *Store) Recover(streams []*stream.Stream, revive func(lane string, streams []string)) error {
 	began := time.Now()
 	for i, log := range s.logs {
 		log.stream = stream.New(stream.Config{Name: log.name, TimeUnit: log.from.TimeUnit}) // one that has left the settings only carries its counts
@@ -46,13 +46,19 @@ func (s *Store) Recover(streams []*stream.Stream, revive func(lane string)) erro
 }
 
 // recover reports whether the lanes or streams differ from the checkpoint's.
-func (s *Store) recover(revive func(lane string)) (changed bool, err error) {
+func (s *Store) recover(revive func(lane string, streams []string)) (changed bool, err error) {
 	last := s.last
 	if last == nil {
 		last = s.emptyCheckpoint()
 	}
 	for _, lane := range last.Lanes {
-		revive(lane.Name)
+		var read []string
+		for _, seq := range lane.NextSeqs {
+			if i := slices.IndexFunc(s.logs, func(log *streamLog) bool { return ringbuf.StreamOf(log.from.NextSeq) == ringbuf.StreamOf(seq) }); i >= 0 {
+				read = append(read, s.logs[i].name)
+			}
+		}
+		revive(lane.Name, read)
 	}
 	r := &recovery{replay: s.newReplay(last), lanes: s.lanes()}
 	r.heirs, r.redo = heirsOf(last.Lanes, r.lanes), r.redoState

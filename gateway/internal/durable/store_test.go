@@ -38,7 +38,7 @@ func open(t *testing.T, disk *fakedisk.Disk, processor sinks.Processor) run {
 		Name: "job", Processor: processor, Tuning: lane.Tuning{Deadline: time.Second}, Spools: true, SinkTimeout: time.Second,
 		ShareBytes: 8 << 20, Budget: &memory.Budget{Pool: ringbuf.NewPool(8 << 20)}, Clock: now,
 	})}
-	if err := errors.Join(r.stream.Attach(r.lane), store.Recover([]*stream.Stream{r.stream}, func(string) {})); err != nil {
+	if err := errors.Join(r.stream.Attach(r.lane), store.Recover([]*stream.Stream{r.stream}, func(string, []string) {})); err != nil {
 		t.Fatal(err)
 	}
 	r.lane.Start()

@@ -36,6 +36,7 @@ type Lane struct {
 
 	mu         sync.Mutex
 	inputs     []*Input
+	quiet      []func() (now time.Duration, ok bool) // by input
 	tuning     Tuning
 	dispatcher *ratecontrol.Dispatcher
 	timer      *time.Timer

@@ -43,15 +43,19 @@ func (l *Lane) process(call *ratecontrol.Call) ratecontrol.Result {
 	return resultOf(ctx, err, call.Batch.Len())
 }
 
-// FollowTime tells a processor that asks for it the time, until the lane closes. quiet gives a
-// time before which all that arrived is settled, if there is one.
+// FollowTime tells a processor that asks for it the time, until the lane closes. It is called for each
+// input. quiet gives a time before which all that arrived there is settled, if there is one.
 func (l *Lane) FollowTime(quiet func() (now time.Duration, ok bool)) {
-	if l.traits.ticker == nil {
+	l.mu.Lock()
+	l.quiet = append(l.quiet, quiet)
+	first := len(l.quiet) == 1
+	l.mu.Unlock()
+	if l.traits.ticker == nil || !first {
 		return
 	}
 	l.calls.Go(func() {
 		for !clock.WaitFor(l.ctx.Done(), tickInterval) {
-			now, ok := quiet()
+			now, ok := l.quietUntil()
 			if !ok {
 				continue
 			}
@@ -60,4 +64,19 @@ func (l *Lane) FollowTime(quiet func() (now time.Duration, ok bool)) {
 			}
 		}
 	})
+}
+
+func (l *Lane) quietUntil() (until time.Duration, ok bool) {
+	l.mu.Lock()
+	inputs := l.quiet
+	l.mu.Unlock()
+	until = ratecontrol.Never
+	for _, quiet := range inputs {
+		now, ok := quiet()
+		if !ok {
+			return 0, false
+		}
+		until = min(until, now)
+	}
+	return until, true
 }

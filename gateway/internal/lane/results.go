@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/tidegate/tidegate/gateway/internal/panics"
+	"github.com/tidegate/tidegate/ratecontrol"
 	"github.com/tidegate/tidegate/ringbuf"
 	"github.com/tidegate/tidegate/sinks"
 )
@@ -28,7 +29,10 @@ func (l *Lane) hand(ctx context.Context, batch *ringbuf.Batch) error {
 	for i := range batch.Runs {
 		oldest = min(oldest, batch.Runs[i].Arrival)
 	}
-	call := sinks.Call{Due: time.Now().Add(oldest + l.Deadline() - l.clock.Now()), Unclaimed: l.noteUnclaimed}
+	call := sinks.Call{Due: time.Now().Add(oldest + l.Deadline() - l.clock.Now()), Deadline: l.Deadline(), Unclaimed: l.noteUnclaimed}
+	if c := &l.config; !c.Rejects && !c.Spools && !c.DryRun && c.Policy != ratecontrol.Paper {
+		call.Backlog = int(l.Pending())
+	}
 	var mu sync.Mutex
 	var results []Result
 	if l.config.Results != nil {

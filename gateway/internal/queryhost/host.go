@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -19,16 +20,17 @@ var ErrUnstored = errors.New("the change of queries could not be stored")
 // Config sets up a host.
 type Config struct {
 	Registry *queries.Registry
-	Feeds    []Feed // one for each stream of the registry
+	Feeds    []Feed // one for each stream of the registry, and last any for its joins
 	// Changed stores the queries, after one is added or removed while the gateway runs.
 	Changed func() error
 }
 
-// Feed is a stream, and the lane that takes it to the registry.
+// Feed is streams, and the lane that takes them to the registry.
 type Feed struct {
-	Stream *stream.Stream
-	Config lane.Config
-	lane   *lane.Lane // nil until it is needed
+	Streams  []*stream.Stream
+	Config   lane.Config
+	lane     *lane.Lane // nil until it is needed
+	attached []string   // the streams that it has been needed for
 }
 
 // Host runs the queries of a gateway.
@@ -46,7 +48,7 @@ func New(config Config) (*Host, error) {
 	h := &Host{config: config}
 	for i := range config.Feeds {
 		if f := &config.Feeds[i]; f.Config.History > 0 {
-			if err := h.startLane(f); err != nil {
+			if err := h.startLane(f, f.Streams[0].Name()); err != nil {
 				return nil, err
 			}
 		}
@@ -71,10 +73,10 @@ func (h *Host) Preload(definition queries.Definition, sinks []lane.Config, durab
 }
 
 // Revive starts the lane of that name, if it is the host's, so that its saved queries have somewhere to go.
-func (h *Host) Revive(name string) {
+func (h *Host) Revive(name string, streams []string) {
 	for i := range h.config.Feeds {
 		if f := &h.config.Feeds[i]; f.Config.Name == name {
-			_ = h.startLane(f) // no stream is sealed during recovery
+			_ = h.startLane(f, streams...) // no stream is sealed during recovery
 		}
 	}
 }
@@ -99,7 +101,7 @@ func (h *Host) Add(definition queries.Definition) (queries.Status, error) {
 		return status, err
 	}
 	if err = h.store(); err != nil {
-		h.Registry().Remove(status.Name)
+		_, _ = h.Registry().Remove(status.Name) // nothing reads it yet
 	}
 	return status, err
 }
@@ -113,11 +115,11 @@ func (h *Host) store() error {
 }
 
 func (h *Host) add(definition queries.Definition) (status queries.Status, err error) {
-	parsed, err := h.Registry().Parse(definition.SQL)
+	streams, err := h.Registry().StreamsOf(definition.SQL)
 	if err != nil {
 		return status, err
 	}
-	f := h.feedOf(parsed.Stream())
+	f := h.feedOf(streams)
 	if f.Config.History > 0 { // then its lane has been there from the start
 		f.lane.WithHistory(func(history *ringbuf.Batch) { status, err = h.Registry().Add(definition, history) })
 		return status, err
@@ -125,43 +127,50 @@ func (h *Host) add(definition queries.Definition) (status queries.Status, err er
 	if status, err = h.Registry().Add(definition, nil); err != nil {
 		return status, err
 	}
-	if err := h.startLane(f); err != nil {
-		h.Registry().Remove(status.Name)
+	if err := h.startLane(f, streams...); err != nil {
+		_, _ = h.Registry().Remove(status.Name) // nothing reads it yet
 		return status, queries.ErrClosed
 	}
 	return status, nil
 }
 
-func (h *Host) feedOf(stream string) *Feed {
+func (h *Host) feedOf(streams []string) *Feed {
 	for i := range h.config.Feeds {
-		if f := &h.config.Feeds[i]; f.Stream.Name() == stream {
+		if f := &h.config.Feeds[i]; len(streams) == 1 && f.Streams[0].Name() == streams[0] {
 			return f
 		}
 	}
-	return nil
+	return &h.config.Feeds[len(h.config.Feeds)-1]
 }
 
 // Remove ends a query, and reports whether there was one. After an error it has ended, but a restart may bring it back.
 func (h *Host) Remove(name string) (found bool, err error) {
-	if found = h.Registry().Remove(name); found || h.unstored.Load() {
+	if found, err = h.Registry().Remove(name); err == nil && (found || h.unstored.Load()) {
 		err = h.store()
 	}
 	return found, err
 }
 
-func (h *Host) startLane(f *Feed) error {
+// startLane has the feed's lane read those streams too.
+func (h *Host) startLane(f *Feed, streams ...string) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if f.lane != nil {
-		return nil
-	}
-	l := lane.New(f.Config)
-	if err := f.Stream.Attach(l); err != nil {
-		return err
-	}
-	f.lane = l
-	if h.started {
-		l.Start()
+	for _, name := range streams {
+		i := slices.IndexFunc(f.Streams, func(s *stream.Stream) bool { return s.Name() == name })
+		if i < 0 || slices.Contains(f.attached, name) {
+			continue
+		}
+		l := f.lane
+		if l == nil {
+			l = lane.New(f.Config)
+		}
+		if err := f.Streams[i].Attach(l); err != nil {
+			return err
+		}
+		if f.lane == nil && h.started {
+			l.Start()
+		}
+		f.lane, f.attached = l, append(f.attached, name)
 	}
 	return nil
 }
@@ -190,11 +199,11 @@ func (h *Host) RowLanes() (lanes []*lane.Lane) {
 	return lanes
 }
 
-// Retune applies if the lane of that stream starts from now on.
-func (h *Host) Retune(stream string, tuning lane.Tuning) {
+// Retune applies if the lane for those streams starts from now on.
+func (h *Host) Retune(streams []string, tuning lane.Tuning) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.feedOf(stream).Config.Tuning = tuning
+	h.feedOf(streams).Config.Tuning = tuning
 }
 
 // Drain lets the sinks take the rows so far, for as long as they make progress.

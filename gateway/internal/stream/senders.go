@@ -16,7 +16,8 @@ const anyPartition = -1
 
 // senders is [sinks.Senders] for a stream. Its lock comes last.
 type senders struct {
-	now func() time.Duration
+	stream string
+	now    func() time.Duration
 
 	mu           sync.Mutex
 	brokers      []broker
@@ -115,5 +116,7 @@ func (s *senders) Name(origin uint64) string {
 	if origin == 0 {
 		return "HTTP"
 	}
-	return cmp.Or(s.names[origin], "a TCP connection that has closed")
+	return cmp.Or(s.names[origin], sinks.ClosedConnection)
 }
+
+func (s *senders) Stream() string { return s.stream }

@@ -55,7 +55,7 @@ type Stream struct {
 func New(config Config) *Stream {
 	return &Stream{
 		config: config, nextSeq: config.NextSeq, grain: coarsestGrain, router: screen.NewRouter(config.TimeUnit),
-		senders: senders{now: config.Clock.Now, names: map[uint64]string{}, waitingAt: map[uint64]time.Duration{}},
+		senders: senders{stream: config.Name, now: config.Clock.Now, names: map[uint64]string{}, waitingAt: map[uint64]time.Duration{}},
 	}
 }
 

@@ -12,9 +12,6 @@ import (
 	"github.com/tidegate/tidegate/sinks/field"
 )
 
-// DefaultIdle is the Idle of a [Clock] that has none.
-const DefaultIdle = 10 * time.Second
-
 // gathering is how long the first source of a live stream waits for the others to appear.
 const gathering = time.Second
 
@@ -94,7 +91,7 @@ func (c *Clock) Tick(now time.Duration) {
 }
 
 func (c *Clock) isSilent(heardAt, now time.Duration) bool {
-	return now-heardAt >= cmp.Or(c.Idle, DefaultIdle)
+	return now-heardAt >= cmp.Or(c.Idle, sinks.DefaultIdle)
 }
 
 // slowest is the active source with the lowest mark, or nil.

@@ -13,6 +13,7 @@ type refusing struct {
 	until   time.Duration
 }
 
+func (*refusing) Stream() string                             { return "" }
 func (r *refusing) Waiting() ([]sinks.Sender, time.Duration) { return r.waiting, r.until }
 func (r *refusing) Name(uint64) string                       { return "a connection" }
 

@@ -38,6 +38,25 @@ func (m *Mismatches) of(one Mismatch) *counted {
 	return m.found[i]
 }
 
+// Merge adds counts that were made elsewhere.
+func (m *Mismatches) Merge(others []Mismatch) {
+	for _, other := range others {
+		count := other.Count
+		other.Count = 0
+		m.of(other).Count += count
+	}
+}
+
+// Drain is Found, and sets the counts back to 0.
+func (m *Mismatches) Drain() (found []Mismatch) {
+	for _, c := range m.found {
+		if c.Count > 0 {
+			found, c.Count = append(found, c.Mismatch), 0
+		}
+	}
+	return found
+}
+
 // Found lists them in the order in which each was first met.
 func (m *Mismatches) Found() (found []Mismatch) {
 	for _, c := range m.found {
@@ -128,7 +147,7 @@ func (c *Compiler) asText(t term) term {
 }
 
 // coerce makes each argument what its letter in types says: n, w, t or b for a number, a whole one, text or a truth value.
-// The last letter goes for the rest.
+// Any other leaves it alone. The last letter goes for the rest.
 func (c *Compiler) coerce(args []term, types string) {
 	for i := 0; i < len(args) && types != ""; i++ {
 		switch types[min(i, len(types)-1)] {

@@ -1,6 +1,9 @@
 package expr
 
 import (
+	"bytes"
+	"cmp"
+
 	"github.com/tidegate/tidegate/sinks/query/internal/syntax"
 )
 
@@ -16,12 +19,53 @@ type Compiler struct {
 	Row        *Row
 	Resolve    Resolver // may be nil
 	Mismatches *Mismatches
+
+	patternSize int // of the regular expressions so far
 }
 
 // Compile returns the evaluator of n.
 func (c *Compiler) Compile(n *syntax.Node) (Eval, error) {
 	t, err := c.compile(n)
 	return t.eval, err
+}
+
+// Output is Compile for a value that is only written out. It spares parsing a field that would be written as it stands.
+func (c *Compiler) Output(n *syntax.Node) (Eval, error) {
+	t, err := c.compile(n)
+	if err != nil || !t.isField {
+		return t.eval, err
+	}
+	row := c.Row
+	return func() Value {
+		if raw := row.raw[t.slot]; isCanonical(raw) {
+			return Value{Kind: JSON, Str: view(raw)}
+		}
+		return *row.cell(t.slot)
+	}, nil
+}
+
+func isCanonical(raw []byte) bool {
+	if len(raw) > 0 && raw[0] == '"' {
+		return bytes.IndexByte(raw, '\\') < 0
+	}
+	for _, c := range raw {
+		if c-'0' > 9 {
+			return false
+		}
+	}
+	return len(raw) > 0
+}
+
+// Raw gives a field as it is written, as JSON.
+func (c *Compiler) Raw(n *syntax.Node) (Eval, error) {
+	t, err := c.compile(n)
+	row := c.Row
+	return func() Value {
+		if raw := row.raw[t.slot]; raw != nil {
+			return Value{Kind: JSON, Str: view(raw)}
+		}
+		return Value{}
+	}, err
 }
 
 // Filter returns whether n is true.
@@ -37,7 +81,8 @@ func (c *Compiler) Filter(n *syntax.Node) (func() bool, error) {
 type term struct {
 	node                *syntax.Node
 	eval                Eval
-	isTrue              func() bool // may be nil
+	isTrue              func() bool   // may be nil
+	moment              func() moment // if the term is a time, which need not be written and read again
 	isField, isConstant bool
 	readsAsText         bool // it is compared with words
 	slot                int
@@ -69,15 +114,28 @@ func (c *Compiler) build(n *syntax.Node) (term, error) {
 		return term{eval: func() Value { return v }, isConstant: true}, nil
 	case syntax.Field:
 		row := c.Row
-		slot, err := row.Slot(n.Name)
+		slot, err := row.Slot(cmp.Or(n.Column, n.Name))
 		if err != nil {
 			return term{}, c.Query.Errorf(n.Pos, "%w", err)
 		}
 		return term{eval: func() Value { return *row.cell(slot) }, isField: true, slot: slot}, nil
 	case syntax.Call:
+		if build := timeFunctions[n.Name]; build != nil {
+			return build(c, n)
+		}
 		eval, err := c.call(n)
 		return term{eval: eval}, err
 	default:
+		switch {
+		case n.Over != nil:
+			return term{}, c.Query.Errorf(n.Pos, "OVER can stand only in SELECT, QUALIFY and ORDER BY, outside aggregates and other OVERs; to filter by it, use QUALIFY")
+		case n.IsInterval():
+			return term{}, c.Query.Errorf(n.Pos, "an INTERVAL is added to a time or taken from one; for the span between two times, use date_diff")
+		case (n.Name == "+" || n.Name == "-") && len(n.Args) == 2 && (n.Args[1].IsInterval() || n.Name == "+" && n.Args[0].IsInterval()):
+			return c.shift(n)
+		case n.Name == ".":
+			return c.member(n)
+		}
 		args, err := c.arguments(n)
 		if err != nil {
 			return term{}, err
@@ -122,6 +180,9 @@ func (c *Compiler) operator(n *syntax.Node, args []term) term {
 		c.againstWords(args)
 	}
 	c.coerce(args, operandTypes[n.Name])
+	if n.Name == "||" {
+		c.meter(args, copyingSteps)
+	}
 	if accepted, ok := comparisons[n.Name]; ok {
 		return c.comparison(accepted, args[0], args[1])
 	}
@@ -162,7 +223,7 @@ func (c *Compiler) operator(n *syntax.Node, args []term) term {
 
 // operandTypes are for [Compiler.coerce].
 var operandTypes = map[string]string{
-	"+": "n", "-": "n", "*": "n", "/": "n", "//": "n", "%": "n", "AND": "b", "OR": "b", "NOT": "b", "IS TRUE": "b", "IS FALSE": "b", "||": "t",
+	"+": "n", "-": "n", "*": "n", "/": "n", "//": "n", "%": "n", "AND": "b", "OR": "b", "NOT": "b", "IS TRUE": "b", "IS FALSE": "b", "||": "t", "[]": "-w",
 }
 
 var castNames = [...]string{syntax.Boolean: "true or false", syntax.Integer: "a whole number", syntax.Double: "a number"}
@@ -176,7 +237,7 @@ var unaryOperators = map[string]func(Value) Value{
 }
 
 var binaryOperators = map[string]func(a, b Value) Value{
-	"+": add, "-": subtract, "*": multiply, "/": divide, "//": quotient, "%": remainder, "||": join,
+	"+": add, "-": subtract, "*": multiply, "/": divide, "//": quotient, "%": remainder, "||": join, "[]": element,
 	"IS DISTINCT FROM": func(a, b Value) Value {
 		return OfBool(relate(a, b) != equal && (a.Kind != Null || b.Kind != Null))
 	},

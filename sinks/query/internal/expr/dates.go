@@ -1,39 +1,90 @@
 package expr
 
 import (
+	"errors"
 	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/tidegate/tidegate/sinks/field"
 	"github.com/tidegate/tidegate/sinks/query/internal/syntax"
 )
 
-// onDate applies f to a date string or a Unix time, in UTC. Neighbouring records often have the same one.
-func (c *Compiler) onDate(date term, f func(time.Time) Value) Eval {
-	times, _ := field.NewTimeReader(c.Row.TimeUnit) // the engine has checked the unit
+// moment is a time in Unix microseconds. The zero moment is NULL.
+type moment struct {
+	micros int64
+	valid  bool
+	local  bool // a wall clock's reading in some zone, counted as if it were UTC
+}
+
+func momentOf(t time.Time, local bool) moment {
+	return moment{t.UnixMicro(), t.Year() >= 0 && t.Year() <= 9999, local}
+}
+
+func (m moment) time() time.Time { return time.UnixMicro(m.micros).UTC() }
+
+// asMoment reads a date string or a Unix time. Neighbouring records often have the same one.
+func (c *Compiler) asMoment(date term) func() moment {
+	if date.moment != nil {
+		return date.moment
+	}
+	row := c.Row
+	times, _ := field.NewTimeReader(row.TimeUnit) // the engine has checked the unit
 	complain, doubt := c.complaint(date.node, "a time that can be read one way"), c.complaint(date.node, "surely a Unix time (for day numbers, give --time-unit days)")
-	var last, result Value
 	var text []byte
-	return func() Value {
+	return func() moment {
 		const maxDateBytes = 128
 		v := date.eval()
 		if v.Kind == Null || v.Kind == Text && v.Str == "" {
-			return Value{}
+			return moment{}
 		}
-		if v != last && len(v.Str) <= maxDateBytes {
-			last, result, text = v.Clone(), Value{}, v.AppendJSON(text[:0])
-			if micros, err := times.Micros(text); err == nil {
-				result = f(time.UnixMicro(micros).UTC())
-			}
-		}
-		if v != last || result.Kind == Null {
+		if len(v.Str) > maxDateBytes {
 			complain(v)
-			return Value{}
+			return moment{}
 		}
-		if times.Doubt() != nil {
+		if date.isField {
+			text = append(text[:0], row.raw[date.slot]...)
+		} else {
+			text = v.AppendJSON(text[:0])
+		}
+		micros, err := times.Micros(text)
+		row.Learns = row.Learns || times.Learnt() || err != nil && errors.Is(err, field.ErrAmbiguousDate)
+		if err != nil {
+			complain(v)
+		} else if times.Doubt() != nil {
 			doubt(v)
+		}
+		return moment{micros: micros, valid: err == nil}
+	}
+}
+
+// timeTerm is a term whose value is a time. A local one is written without a zone.
+func timeTerm(at func() moment) term {
+	var last moment
+	var text Value
+	return term{moment: at, eval: func() Value {
+		if m := at(); !m.valid {
+			return Value{}
+		} else if m != last {
+			written := m.time().Format(time.RFC3339Nano)
+			if m.local {
+				written = written[:len(written)-len("Z")]
+			}
+			last, text = m, OfText(written)
+		}
+		return text
+	}}
+}
+
+func (c *Compiler) onDate(date term, f func(time.Time) Value) Eval {
+	at := c.asMoment(date)
+	var last moment
+	var result Value
+	return func() Value {
+		if m := at(); !m.valid {
+			return Value{}
+		} else if m != last {
+			last, result = m, f(m.time())
 		}
 		return result
 	}
@@ -42,27 +93,32 @@ func (c *Compiler) onDate(date term, f func(time.Time) Value) Eval {
 // fullDate has a year of four digits, so that a version such as 1.2.10 is none.
 var fullDate = regexp.MustCompile(`^\d{4}-\d\d-\d\d|^\w+[/. ]\w+[/., ]+\d{4}\b`)
 
-func (t term) isDateLiteral() bool {
+// isTime is true of a date literal, and of what a function of times gives.
+func (t term) isTime() bool {
 	if !t.isConstant || !fullDate.MatchString(t.eval().Str) {
-		return false
+		return t.moment != nil
 	}
 	_, err := field.ParseTime(t.eval().Str)
 	return err == nil
 }
 
-// asInstants makes the operands of a test compare by time if one is a date literal, since
+// asInstants makes the operands of a test compare by time if one is known to be a time, since
 // the order of text is wrong between two spellings or zones.
 func (c *Compiler) asInstants(args []term) {
-	if !slices.ContainsFunc(args, term.isDateLiteral) {
+	if !slices.ContainsFunc(args, term.isTime) {
 		return
 	}
 	for i, arg := range args {
 		var v Value
-		micros := c.onDate(term{node: arg.node, eval: func() Value { return v }}, func(t time.Time) Value { return OfInt(t.UnixMicro()) })
+		own := arg
+		own.eval = func() Value { return v }
+		at := c.asMoment(own)
 		args[i] = term{node: arg.node, eval: func() Value {
-			v = arg.eval()
-			if at := micros(); at.Kind == Int {
-				return Value{Kind: instant, Bits: at.Bits, Str: v.Str}
+			if arg.moment == nil {
+				v = arg.eval()
+			}
+			if m := at(); m.valid {
+				return Value{Kind: instant, Bits: uint64(m.micros), Str: v.Str}
 			}
 			return v
 		}}
@@ -90,25 +146,13 @@ func datePart[T ~int](part func(time.Time) T) function {
 
 func epoch(t time.Time) Value { return OfFloat(float64(t.UnixMicro()) / 1e6) }
 
-// Time.Truncate counts from a Monday at midnight, so it also serves for days and weeks.
-var (
-	fixedUnits = map[string]time.Duration{
-		"millisecond": time.Millisecond, "second": time.Second, "minute": time.Minute,
-		"hour": time.Hour, "day": 24 * time.Hour, "week": 7 * 24 * time.Hour,
-	}
-	monthsInUnit = map[string]time.Month{"month": 1, "quarter": 3, "year": 12}
-)
-
-func (c *Compiler) truncate(n *syntax.Node, args []term) (Eval, error) {
-	unit := strings.TrimSuffix(strings.ToLower(n.Args[0].Name), "s")
-	fixed, months := fixedUnits[unit], monthsInUnit[unit]
-	if n.Args[0].Kind != syntax.Literal || fixed == 0 && months == 0 {
-		return nil, c.Query.Errorf(n.Args[0].Pos, "expected 'year', 'quarter', 'month', 'week', 'day', 'hour', 'minute', 'second' or 'millisecond'")
-	}
-	return c.onDate(args[1], func(t time.Time) Value {
-		if months != 0 {
-			t = time.Date(t.Year(), (t.Month()-1)/months*months+1, 1, 0, 0, 0, 0, time.UTC)
+// epochMillis goes both ways, as in DuckDB: a time gives its milliseconds, and a number the time.
+func (c *Compiler) epochMillis(_ *syntax.Node, args []term) (Eval, error) {
+	millis := c.onDate(args[0], func(t time.Time) Value { return OfInt(t.UnixMilli()) })
+	return func() Value {
+		if v := args[0].eval().quoted(); v.Kind == Int {
+			return OfText(time.UnixMilli(v.Int()).UTC().Format(time.RFC3339Nano))
 		}
-		return OfText(t.Truncate(fixed).Format(time.RFC3339Nano))
-	}), nil
+		return millis()
+	}, nil
 }

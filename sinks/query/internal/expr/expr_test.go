@@ -24,8 +24,8 @@ func parse(tb testing.TB, text string) (*syntax.Select, *syntax.Node) {
 func compile(tb testing.TB, text string, resolve Resolver) (Eval, func() bool) {
 	tb.Helper()
 	s, n := parse(tb, text)
-	row := NewRow()
-	c := &Compiler{s, row, resolve, new(Mismatches)}
+	row := NewRow("")
+	c := &Compiler{Query: s, Row: row, Resolve: resolve, Mismatches: new(Mismatches)}
 	eval, err := c.Compile(n)
 	filter, filterErr := c.Filter(n)
 	if err := cmp.Or(err, filterErr); err != nil {
@@ -93,7 +93,7 @@ func TestErrors(t *testing.T) {
 		"date_trunc('eon', at)":     "expected 'year'",
 	} {
 		s, n := parse(t, text)
-		if _, err := (&Compiler{s, NewRow(), nil, new(Mismatches)}).Compile(n); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := (&Compiler{Query: s, Row: NewRow(""), Mismatches: new(Mismatches)}).Compile(n); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", text, err, want)
 		}
 	}
@@ -107,7 +107,7 @@ func TestOrderAndKeysAgree(t *testing.T) {
 	}
 	for i, lefts := range ascending {
 		for j, rights := range ascending {
-			a, b := parseJSON([]byte(lefts[0])), parseJSON([]byte(rights[len(rights)-1]))
+			a, b := ParseJSON([]byte(lefts[0])), ParseJSON([]byte(rights[len(rights)-1]))
 			if Compare(a, b) != cmp.Compare(i, j) || bytes.Equal(a.AppendKey(nil), b.AppendKey(nil)) != (i == j) {
 				t.Errorf("%v against %v: wrong order or key", lefts, rights)
 			}
@@ -128,7 +128,7 @@ func TestResolverComesBeforeShortCuts(t *testing.T) {
 }
 
 func TestSlotsAddedBetweenRecords(t *testing.T) {
-	row := NewRow()
+	row := NewRow("")
 	gone, _ := row.Slot("gone")
 	row.Load(record)
 	n, _ := row.Slot("n")

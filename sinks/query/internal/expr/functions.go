@@ -67,18 +67,27 @@ var functions = map[string]function{
 	"power":   two(power).of("n"),
 	"mod":     two(remainder).of("n"),
 
-	"date_trunc": {2, 2, (*Compiler).truncate, ""},
-	"year":       datePart(time.Time.Year),
-	"month":      datePart(time.Time.Month),
-	"day":        datePart(time.Time.Day),
-	"hour":       datePart(time.Time.Hour),
-	"minute":     datePart(time.Time.Minute),
-	"second":     datePart(time.Time.Second),
-	"epoch":      ofDate(epoch),
+	"len":           one(size),
+	"array_length":  one(size),
+	"list_contains": two(listContains),
+
+	"year":      datePart(time.Time.Year),
+	"month":     datePart(time.Time.Month),
+	"day":       datePart(time.Time.Day),
+	"hour":      datePart(time.Time.Hour),
+	"minute":    datePart(time.Time.Minute),
+	"second":    datePart(time.Time.Second),
+	"epoch":     ofDate(epoch),
+	"epoch_ms":  {1, 1, (*Compiler).epochMillis, ""},
+	"date_diff": {3, 3, (*Compiler).dateDiff, ""},
+	"datediff":  {3, 3, (*Compiler).dateDiff, ""},
+	"strftime":  {2, 2, (*Compiler).strftime, ""},
 }
 
 // aggregates are left to a Resolver, and named here only to explain mistakes.
 var aggregates = []string{"avg", "count", "max", "min", "stddev", "sum"}
+
+var needingOver = []string{"row_number", "rank", "dense_rank", "lag", "lead", "first_value", "last_value"}
 
 func plain(least, most int, build func([]term) Eval) function {
 	return function{least, most, func(_ *Compiler, _ *syntax.Node, args []term) (Eval, error) { return build(args), nil }, ""}
@@ -128,6 +137,10 @@ func (c *Compiler) call(n *syntax.Node) (Eval, error) {
 	switch f, known := functions[n.Name]; {
 	case slices.Contains(aggregates, n.Name):
 		return nil, c.Query.Errorf(n.Pos, "the aggregate %s cannot stand here; use it in SELECT, HAVING or ORDER BY, outside other aggregates", n.Name)
+	case slices.Contains(needingOver, n.Name):
+		return nil, c.Query.Errorf(n.Pos, "%s needs OVER, as in %[1]s(…) OVER (PARTITION BY host ORDER BY ts)", n.Name)
+	case n.Name == "unnest":
+		return nil, c.Query.Errorf(n.Pos, "unnest takes one array, and stands in SELECT or in FROM")
 	case !known:
 		return nil, c.Query.Errorf(n.Pos, "there is no function %.40q; the nearest is %s", n.Name, nearestFunction(n.Name))
 	case n.Star || n.Distinct || n.Filtered:
@@ -139,14 +152,16 @@ func (c *Compiler) call(n *syntax.Node) (Eval, error) {
 		if err != nil {
 			return nil, err
 		}
-		c.coerce(args, f.types)
+		if c.coerce(args, f.types); strings.HasPrefix(f.types, "t") && !strings.HasPrefix(n.Name, "regexp") {
+			c.meter(args, copyingSteps)
+		}
 		return f.build(c, n, args)
 	}
 }
 
 func nearestFunction(name string) string {
 	name = name[:min(len(name), 40)]
-	return slices.MinFunc(slices.Concat(aggregates, slices.Sorted(maps.Keys(functions))), func(a, b string) int {
+	return slices.MinFunc(slices.Concat(aggregates, slices.Sorted(maps.Keys(functions)), slices.Sorted(maps.Keys(timeFunctions))), func(a, b string) int {
 		return smetrics.WagnerFischer(name, a, 1, 1, 2) - smetrics.WagnerFischer(name, b, 1, 1, 2)
 	})
 }

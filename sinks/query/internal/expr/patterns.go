@@ -38,14 +38,14 @@ func prepare[T any](pattern term, build func(string) (*T, error)) (func() *T, er
 // likePattern is the plain text between percent signs or, if there are underscores, a regular expression.
 type likePattern struct {
 	parts  []string
-	regexp *regexp.Regexp
+	regexp *pattern
 }
 
-func buildLike(pattern, escape string, fold bool) (*likePattern, error) {
+func buildLike(like, escape string, fold bool) (*likePattern, error) {
 	var parts []string
 	var part, source strings.Builder
 	escaped, underscores := false, false
-	for _, r := range pattern {
+	for _, r := range like {
 		switch {
 		case !escaped && string(r) == escape:
 			escaped = true
@@ -70,11 +70,18 @@ func buildLike(pattern, escape string, fold bool) (*likePattern, error) {
 	if !underscores {
 		return &likePattern{parts: append(parts, part.String())}, nil
 	}
-	compiled, err := regexp.Compile("^(?s:" + source.String() + ")$")
+	compiled, err := compilePattern("^(?s:" + source.String() + ")$")
 	if err != nil {
 		return nil, err
 	}
 	return &likePattern{regexp: compiled}, nil
+}
+
+func (p *likePattern) size() int {
+	if p.regexp != nil {
+		return p.regexp.size
+	}
+	return 1
 }
 
 func (p *likePattern) matches(text string) bool {
@@ -104,11 +111,11 @@ func (c *Compiler) like(n *syntax.Node, args []term) (Eval, error) {
 	if err != nil {
 		return nil, c.Query.Errorf(n.Args[1].Pos, "%w", err)
 	}
-	subject := args[0].eval
+	subject, row := args[0].eval, c.Row
 	scratch := make([]byte, 0, 256)
 	return func() Value {
 		v, p := subject(), pattern()
-		if v.Kind != Text || p == nil {
+		if v.Kind != Text || p == nil || !row.spend(p.size()*len(v.Str)) {
 			return Value{}
 		}
 		if fold {
@@ -124,14 +131,20 @@ func (c *Compiler) like(n *syntax.Node, args []term) (Eval, error) {
 
 // search compiles regexp_matches(text, pattern) and regexp_extract(text, pattern, group).
 func (c *Compiler) search(n *syntax.Node, args []term) (Eval, error) {
-	pattern, err := prepare(args[1], regexp.Compile)
+	pattern, err := prepare(args[1], compilePattern)
+	if err == nil && args[1].isConstant && pattern() != nil {
+		if c.patternSize += pattern().size; c.patternSize > maxPatternSize {
+			err = ErrPatternSize
+		}
+	}
+	row := c.Row
 	if err != nil {
 		return nil, c.Query.Errorf(n.Args[1].Pos, "%w", err)
 	}
 	return func() Value {
 		v, p := args[0].eval(), pattern()
 		switch {
-		case v.Kind != Text || p == nil:
+		case v.Kind != Text || p == nil || !row.spend(p.size*len(v.Str)):
 			return Value{}
 		case n.Name == "regexp_matches":
 			return OfBool(p.MatchString(v.Str))
@@ -142,8 +155,8 @@ func (c *Compiler) search(n *syntax.Node, args []term) (Eval, error) {
 		if group.Kind != Int {
 			return Value{}
 		}
-		if groups := p.FindStringSubmatch(v.Str); group.Bits < uint64(len(groups)) {
-			return OfText(groups[group.Bits])
+		if at := p.FindStringSubmatchIndex(v.Str); group.Bits < uint64(len(at)/2) && at[2*group.Bits] >= 0 {
+			return OfText(v.Str[at[2*group.Bits]:at[2*group.Bits+1]])
 		}
 		return OfText("")
 	}, nil

@@ -34,7 +34,12 @@ const anExpression = "an expression"
 
 // userWords names the rules and tokens of the grammar. The other rules are all expressions.
 var userWords = map[string]string{
-	"WindowRule":   "RANGE, ROWS, PARTITION BY, SINCE or FROM",
+	"WindowRule":   "RANGE, ROWS, SESSION, PARTITION BY, SINCE or FROM",
+	"SelectRule":   "SELECT",
+	"SourceRule":   "the name of a stream, or a subquery",
+	"CommonRule":   "a name",
+	"EmitRule":     "EVERY or EMPTY",
+	"BoundRule":    "a number, UNBOUNDED or CURRENT ROW",
 	"NameRule":     "a name",
 	"BranchRule":   "WHEN",
 	"NumberRule":   "a number",
@@ -83,7 +88,7 @@ func expected(grammar string) string {
 
 func (s *Select) unexpected(err *participle.UnexpectedTokenError, first bool) error {
 	token := err.Unexpected
-	want := "the end of the query or a clause, in the order WHERE, GROUP BY, HAVING, SKYLINE OF, ORDER BY, LIMIT"
+	want := "the end of the query or a clause, in the order JOIN, WHERE, GROUP BY, HAVING, QUALIFY, SKYLINE OF, ORDER BY, LIMIT"
 	if grammar, ok := strings.CutPrefix(err.Message(), fmt.Sprintf("unexpected token %q (expected ", token)); ok {
 		want = expected(grammar)
 	} else if first {

@@ -21,7 +21,7 @@ var (
 	levels = map[string]int{
 		"OR": orLevel, "AND": andLevel, "NOT": notLevel, "||": concatLevel, "+": sumLevel, "-": sumLevel,
 		"*": productLevel, "/": productLevel, "//": productLevel, "%": productLevel,
-		"CASE": atomLevel, "CASE OF": atomLevel, "CAST": atomLevel,
+		"CASE": atomLevel, "CASE OF": atomLevel, "CAST": atomLevel, "OVER": atomLevel, "INTERVAL": atomLevel, "[]": atomLevel, ".": atomLevel,
 	}
 	typeNames = [...]string{Boolean: "BOOLEAN", Integer: "BIGINT", Double: "DOUBLE", Text: "VARCHAR"}
 	plainPath = lazyPattern(`^` + wordPattern + `(?:\.[\pL\pM\pN_$@]+)*$`)
@@ -73,6 +73,8 @@ func (f *formatter) node(prefix string, n *Node, level int) {
 			f.WriteString("*")
 		}
 		f.list(n.Args)
+	case n.Over != nil:
+		f.over(n)
 	case n.Kind == Operator:
 		f.operator(n)
 	default:
@@ -97,6 +99,21 @@ func (f *formatter) operator(n *Node) {
 		f.node("NOT ", first, level)
 	case level == signLevel:
 		f.node("-", first, atomLevel)
+	case n.Name == "[]":
+		f.node("", first, atomLevel)
+		f.node("[", rest[0], orLevel)
+		f.WriteString("]")
+	case n.Name == ".":
+		f.node("", first, atomLevel)
+		f.node(".", &Node{Kind: Field, Name: rest[0].Name}, atomLevel)
+	case n.Name == "INTERVAL":
+		if first.Kind == Literal && first.level() == atomLevel && first.Type != Text {
+			f.WriteString("INTERVAL " + first.Name)
+		} else {
+			f.WriteString("INTERVAL (")
+			f.list(n.Args[:1])
+		}
+		f.WriteString(" " + rest[0].Name)
 	case n.Name == "CAST":
 		f.node("CAST(", first, orLevel)
 		f.WriteString(" AS " + typeNames[n.Type] + ")")

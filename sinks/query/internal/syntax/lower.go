@@ -82,7 +82,7 @@ func (l *lowering) not(r *notRule) *Node {
 func (l *lowering) test(left *Node, r *testRule) *Node {
 	switch match := cmp.Or(r.Match, r.NotMatch); {
 	case r.Right != nil:
-		return l.operator(cmp.Or(operatorAliases[r.Comparison], r.Comparison), left, l.arithmetic(r.Right))
+		return l.comparison(cmp.Or(operatorAliases[r.Comparison], r.Comparison), left, l.arithmetic(r.Right))
 	case r.Other != nil:
 		return l.operator("IS DISTINCT FROM", left, l.arithmetic(r.Other))
 	case match == nil:
@@ -113,8 +113,17 @@ func (l *lowering) climb(left *Node, steps []*stepRule, level int) (*Node, []*st
 
 func (l *lowering) signed(r *signedRule) *Node {
 	n := l.atom(r.Atom)
-	for _, to := range r.Casts {
-		n = l.cast(n, to)
+	for _, suffix := range r.Suffixes {
+		switch {
+		case suffix.Cast != nil:
+			n = l.cast(n, suffix.Cast)
+		case suffix.Index != nil:
+			n = l.operator("[]", n, l.or(suffix.Index))
+		case suffix.Zone != nil:
+			n = l.node(Call, n.Pos, "timezone", l.atom(suffix.Zone), n)
+		default:
+			n = l.operator(".", n, &Node{Type: Text, Name: unquotePath(suffix.Member)})
+		}
 	}
 	for _, sign := range r.Signs {
 		switch {
@@ -159,6 +168,10 @@ func (l *lowering) atom(r *atomRule) *Node {
 			return l.node(Operator, pos, "CASE OF", slices.Insert(args, 0, l.or(r.Case.Subject))...)
 		}
 		return l.node(Operator, pos, "CASE", args...)
+	case r.Interval != nil:
+		return l.interval(r.Interval)
+	case r.Call != nil && r.Call.Over != nil:
+		return l.over(l.call(r), r.Call.Over)
 	case r.Call != nil:
 		return l.call(r)
 	}
@@ -183,7 +196,18 @@ func (l *lowering) number(r *atomRule) *Node {
 func (l *lowering) call(r *atomRule) *Node {
 	name, call := strings.ToLower(r.Name), r.Call
 	pos, args := Pos(r.Pos.Offset), each(call.Args, l.or)
-	if call.Filter != nil {
+	if order := call.OrderBy; order != nil {
+		if name != "first" && name != "last" || len(args) != 1 {
+			l.failf(r.Pos, "only first and last take ORDER BY, as in first(x ORDER BY ts)")
+		}
+		if args = append(args, l.or(order.Expr)); order.Desc {
+			name = map[string]string{"first": "last", "last": "first"}[name]
+		}
+	}
+	if call.Filter != nil && (name == "first" || name == "last") && len(args) > 0 { // these keep a NULL, but pass over a row with no place
+		place := append(args, &Node{Type: Integer, Name: "0", Pos: pos})[1]
+		args = append(args[:1], l.node(Operator, pos, "CASE", l.or(call.Filter), place, &Node{Name: "NULL", Pos: pos}))
+	} else if call.Filter != nil {
 		if len(args) == 0 && name == "count" {
 			args = []*Node{{Type: Integer, Name: "1", Pos: pos}}
 		}

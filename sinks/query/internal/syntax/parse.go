@@ -25,8 +25,8 @@ const (
 	maxDuration = 100 * 365 * 24 * time.Hour
 )
 
-var parser = sync.OnceValue(func() *participle.Parser[selectRule] {
-	return participle.MustBuild[selectRule](
+var parser = sync.OnceValue(func() *participle.Parser[statementRule] {
+	return participle.MustBuild[statementRule](
 		participle.Lexer(tokenRules()), participle.CaseInsensitive("Name", "Keyword"), participle.UseLookahead(0))
 })
 
@@ -35,7 +35,7 @@ func Parse(sql string) (*Select, error) {
 	if len(sql) > MaxTextBytes {
 		return nil, fmt.Errorf("the query has %d bytes, over the limit of %d KiB; shorten it", len(sql), MaxTextBytes>>10)
 	}
-	s := &Select{Limit: -1, text: sql}
+	s := &Select{text: sql}
 	tokens, err := s.tokenize()
 	if err != nil {
 		return nil, err
@@ -53,9 +53,10 @@ func Parse(sql string) (*Select, error) {
 		return nil, err
 	}
 	l := lowering{query: s}
-	if l.clauses(rule); l.err != nil {
+	if s = l.clauses(rule.Select); l.err != nil {
 		return nil, l.err
 	}
+	s.Explain = rule.Explain
 	return s, nil
 }
 
@@ -71,21 +72,31 @@ func (l *lowering) failf(pos lexer.Position, format string, args ...any) {
 	}
 }
 
-func (l *lowering) clauses(r *selectRule) {
-	s := l.query
+func (l *lowering) clauses(r *selectRule) *Select {
+	if r == nil {
+		return nil
+	}
+	s := &Select{Limit: -1, Pos: Pos(r.Pos.Offset), text: l.query.text}
+	for _, common := range r.With {
+		s.With = append(s.With, Common{strings.ToLower(unquotePath(common.Name.Value)), l.clauses(common.Query)})
+	}
 	s.Stream, s.Distinct = map[string]Stream{"ISTREAM": IStream, "DSTREAM": DStream}[strings.ToUpper(r.Stream)], r.Distinct
 	for _, item := range r.Items {
 		alias := unquotePath(item.Alias)
 		if strings.HasPrefix(item.Alias, "'") {
 			alias = unquote(item.Alias)
 		}
-		s.Items = append(s.Items, Item{Expr: l.or(item.Expr), Alias: alias, Edits: l.edits(item.Star)})
+		s.Items = append(s.Items, Item{Expr: l.or(item.Expr), Alias: alias, Edits: l.edits(item.Star), Pos: Pos(item.Pos.Offset)})
+		if item.Star != nil && item.Star.Star != "*" {
+			s.Items[len(s.Items)-1].Of = unquotePath(item.Star.Star)
+		}
 	}
-	s.From, s.FromPos = strings.ToLower(unquotePath(r.Source.Value)), Pos(r.Source.Pos.Offset)
-	if r.Window != nil {
-		s.Window = l.window(r.Window)
+	s.From = l.source(r.Source)
+	s.Window = s.From.Window
+	for _, join := range r.Joins {
+		s.Joins = append(s.Joins, l.join(join))
 	}
-	s.Where, s.GroupBy, s.Having = l.or(r.Where), each(r.GroupBy, l.or), l.or(r.Having)
+	s.Where, s.GroupBy, s.Having, s.Qualify = l.or(r.Where), each(r.GroupBy, l.or), l.or(r.Having), l.or(r.Qualify)
 	for _, d := range r.Skyline {
 		s.Skyline = append(s.Skyline, Dimension{l.or(d.Expr), d.Max})
 	}
@@ -97,8 +108,9 @@ func (l *lowering) clauses(r *selectRule) {
 	}
 	s.Offset = l.count(r.Offset, 0)
 	for _, option := range slices.Concat(r.Early, r.Late) {
-		l.option(option)
+		l.option(s, option)
 	}
+	return s
 }
 
 func (l *lowering) edits(r *starRule) (edits []Item) {
@@ -124,8 +136,12 @@ func (l *lowering) edits(r *starRule) (edits []Item) {
 	return edits
 }
 
-func (l *lowering) option(r *optionRule) {
-	switch s := l.query; {
+func (l *lowering) option(s *Select, r *optionRule) {
+	switch {
+	case r.Emit != nil && r.Emit.Empty && !s.EmitEmpty:
+		s.EmitEmpty = true
+	case r.Emit != nil && r.Emit.Every != nil && s.EmitEvery == 0:
+		s.EmitEvery = l.duration(r.Emit.Every)
 	case r.Until != nil && s.Until == nil:
 		s.Until = new(l.time(r.Until))
 	case r.Sample != nil && s.SamplePercent == 0:
@@ -145,6 +161,8 @@ func (l *lowering) window(r *windowRule) Window {
 	switch {
 	case r.Range != nil:
 		w.Kind = Range
+	case r.Session != nil:
+		w.Kind, w.Range = Session, l.duration(r.Session)
 	case r.Since != nil:
 		w.Kind, w.From = Since, l.time(r.Since)
 	case r.From != nil:

@@ -17,17 +17,23 @@ func mustParse(t *testing.T, sql string) *Select {
 
 var canonical = map[string]string{
 	"case when a then 1 when b then 2 when c then f(1,2,3,4) end": "CASE WHEN a THEN 1 WHEN b THEN 2 WHEN c THEN f(1, 2, 3, 4) END",
-	"COUNT( * )":                       "count(*)",
-	"count(distinct time)":             "count(DISTINCT time)",
-	"(a+1)*2-(b-c)||'it''s'":           "(a + 1) * 2 - (b - c) || 'it''s'",
-	"`a b`.c + order.items.0 + rows":   `"a b.c" + order.items.0 + rows`,
-	"a!=1 and (b or not c) and - -1.0": "a <> 1 AND (b OR NOT c) AND -(-1.0)",
-	"a not in (1,2)":                   "NOT a IN (1, 2)",
-	"a between 1 and 2 and b is null":  "a BETWEEN 1 AND 2 AND b IS NULL",
-	"a ilike 'x' escape '!'":           "a ILIKE 'x' ESCAPE '!'",
-	"a is not distinct from f()":       "NOT a IS DISTINCT FROM f()",
-	"case a when 1 then 2 else 3 end":  "CASE a WHEN 1 THEN 2 ELSE 3 END",
-	"case when a then b::int end":      "CASE WHEN a THEN CAST(b AS BIGINT) END",
+	"COUNT( * )":                                                       "count(*)",
+	"count(distinct time)":                                             "count(DISTINCT time)",
+	"(a+1)*2-(b-c)||'it''s'":                                           "(a + 1) * 2 - (b - c) || 'it''s'",
+	"`a b`.c + order.items.0 + rows":                                   `"a b.c" + order.items.0 + rows`,
+	"a!=1 and (b or not c) and - -1.0":                                 "a <> 1 AND (b OR NOT c) AND -(-1.0)",
+	"a not in (1,2)":                                                   "NOT a IN (1, 2)",
+	"a between 1 and 2 and b is null":                                  "a BETWEEN 1 AND 2 AND b IS NULL",
+	"a ilike 'x' escape '!'":                                           "a ILIKE 'x' ESCAPE '!'",
+	"a is not distinct from f()":                                       "NOT a IS DISTINCT FROM f()",
+	"case a when 1 then 2 else 3 end":                                  "CASE a WHEN 1 THEN 2 ELSE 3 END",
+	"a[1].b + interval '1 hour 30 min' - interval (n) days":            "a[1].b + INTERVAL 90 MINUTE - INTERVAL (n) DAY",
+	"b - a < interval 5s":                                              "b < a + INTERVAL 5 SECOND",
+	"t at time zone 'UTC'":                                             "timezone('UTC', t)",
+	"interval + over + join + left + session + at":                     "interval + over + join + left + session + at",
+	"sum(x) over (partition by a, b order by t desc rows 2 preceding)": "sum(x) OVER (PARTITION BY a, b ORDER BY t DESC ROWS BETWEEN 2 PRECEDING AND CURRENT ROW)",
+	"row_number() over ()":                                             "row_number() OVER ()",
+	"case when a then b::int end":                                      "CASE WHEN a THEN CAST(b AS BIGINT) END",
 }
 
 func TestCanonicalText(t *testing.T) {
@@ -62,6 +68,22 @@ func TestClauses(t *testing.T) {
 	}
 	if w := window("[FROM 1 TO '1970-01-02']"); w.Kind != Snapshot || w.From.Unix() != 1 || w.To.Unix() != 86400 {
 		t.Errorf("snapshot: %+v", w)
+	}
+}
+
+func TestSources(t *testing.T) {
+	s := mustParse(t, `EXPLAIN WITH w AS (SELECT count(*) over, a join, interval day FROM left) SELECT x.*, 1 FROM w x [RANGE 1 MINUTE] LEFT OUTER JOIN (SELECT * FROM b) [RANGE 1m] y
+		ON x.left = on AND x.a[1] > 0, unnest(x.tags) t(tag) JOIN c AS z USING (id) JOIN d ON 1 QUALIFY emit EMIT EVERY 5 seconds EMIT EMPTY`)
+	var aliases []string
+	for _, item := range s.With[0].Query.Items {
+		aliases = append(aliases, item.Alias)
+	}
+	for _, join := range s.Joins {
+		aliases = append(aliases, join.Alias)
+	}
+	if got := strings.Join(aliases, " "); got != "over join day y t z " || !s.Explain || s.Items[0].Of != "x" || s.From.Alias != "x" || s.Window.Range != time.Minute ||
+		!s.Joins[0].Left || s.Joins[0].Window.Kind != Range || s.Joins[1].Column != "tag" || s.Joins[2].Using[0] != "id" || s.EmitEvery != 5*time.Second || !s.EmitEmpty {
+		t.Errorf("aliases %q in %+v", got, s)
 	}
 }
 

@@ -27,9 +27,11 @@ var (
 			{Name: "Name", Pattern: `(?:` + wordPattern + `|` + quotedPattern + `)(?:\.(?:[\pL\pM\pN_$@]+|` + quotedPattern + `))*`},
 			{Name: "Unclosed", Pattern: "/\\*|['\"`]"},
 			{Name: "Mark", Pattern: `<>|[<>=!]=|\|\||//|::|(?s:.)`},
-			// Mark leaves nothing for these two: tokenize makes them out of names.
+			// Mark leaves nothing for these: retag makes them out of names.
 			{Name: "Keyword", Pattern: wordPattern},
 			{Name: "Unit", Pattern: wordPattern},
+			{Name: "Alias", Pattern: wordPattern},
+			{Name: "Star", Pattern: wordPattern},
 		})
 	})
 	quotedName = lazyPattern(quotedPattern)
@@ -67,7 +69,7 @@ func (s *Select) tokenize() (tokenList, error) {
 	}
 	var tokens tokenList
 	tokenTypes := tokenRules().Symbols()
-	depth, inWindow, numberEnd := 0, false, -1
+	depth, inBrackets, numberEnd := 0, false, -1
 	for {
 		token, err := source.Next()
 		if err != nil {
@@ -76,7 +78,7 @@ func (s *Select) tokenize() (tokenList, error) {
 		pos := Pos(token.Pos.Offset)
 		switch token.Type {
 		case lexer.EOF:
-			return append(tokens, token), nil
+			return retag(append(tokens, token)), nil
 		case tokenTypes["Space"]:
 			continue
 		case tokenTypes["Unclosed"]:
@@ -96,20 +98,17 @@ func (s *Select) tokenize() (tokenList, error) {
 			switch {
 			case isReserved(token.Value):
 				token.Type = tokenTypes["Keyword"]
-			case inWindow && tokens[len(tokens)-1].Type == tokenTypes["Number"] && unitNamed(token.Value) != 0:
-				token.Type = tokenTypes["Unit"]
-			case !inWindow && token.Pos.Offset == numberEnd:
+			case token.Pos.Offset == numberEnd && !inBrackets:
 				return nil, s.Errorf(pos, "expected a space after the number; a name that starts with a digit goes in double quotes")
 			}
 		}
+		inBrackets = token.Value == "[" || inBrackets && token.Value != "]"
 		switch strings.ToUpper(token.Value) {
-		case "[", "]":
-			inWindow = token.Value == "["
-		case "(", "CASE":
+		case "(", "[", "CASE":
 			if depth++; depth > maxNesting {
 				return nil, s.Errorf(pos, "the expression is nested more than %d deep; simplify it", maxNesting)
 			}
-		case ")", "END":
+		case ")", "]", "END":
 			depth = max(depth-1, 0)
 		}
 		tokens = append(tokens, token)

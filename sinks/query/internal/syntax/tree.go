@@ -5,6 +5,7 @@
 package syntax
 
 import (
+	"math"
 	"strconv"
 	"time"
 )
@@ -37,7 +38,8 @@ const (
 )
 
 // Node is an expression. The Args of "CASE" are pairs of WHEN and THEN, and then
-// the ELSE; "CASE OF" has the value to compare before them.
+// the ELSE; "CASE OF" has the value to compare before them. "INTERVAL" has a count and a unit, "[]" an array
+// and an index, and "." an object and a name.
 type Node struct {
 	Kind           Kind
 	Name           string
@@ -46,9 +48,27 @@ type Node struct {
 	Filtered       bool // it had a FILTER, which is now a CASE around its first argument
 	Type           Type
 	Pos            Pos
+	Over           *Over // of the operator "OVER"
+	// Column, if set, is where a field is found, in place of its name. The planner sets it.
+	Column string
 
 	height int
 }
+
+// Over is a window function. Its node's Args are those of the function, then the keys of PARTITION BY, then those of ORDER BY.
+type Over struct {
+	Call                  Node // without Args
+	Arguments, Partitions int
+	Orders                []Order // without Expr
+	// Frame is nil for the default: from the first row to the last peer of the current one.
+	Frame *Frame
+}
+
+// Frame is the rows from From to To, counted from the current one. Unbounded stands for an open end.
+type Frame struct{ From, To int }
+
+// Unbounded is further than any row.
+const Unbounded = math.MaxInt32
 
 // Number is the value of a numeric literal.
 func (n *Node) Number() (float64, bool) {
@@ -61,7 +81,9 @@ func (n *Node) Number() (float64, bool) {
 
 // Item is a column of the result.
 type Item struct {
-	Expr  *Node // nil for *
+	Expr  *Node  // nil for *
+	Of    string // the alias before .*
+	Pos   Pos
 	Alias string
 	// Edits are what * does to fields: each names one by its Alias. Those of EXCLUDE have no Expr.
 	Edits []Item
@@ -89,9 +111,10 @@ const (
 	Rows
 	Since
 	Snapshot
+	Session
 )
 
-// Window is the clause in square brackets. What was not given is zero. The time of SINCE is in From.
+// Window is the clause in square brackets. What was not given is zero. The time of SINCE is in From, and the gap of SESSION in Range.
 type Window struct {
 	Kind            WindowKind
 	Range, Slide    time.Duration
@@ -111,22 +134,52 @@ const (
 	DStream
 )
 
+// Source is a term of FROM: a name, a subquery, or the elements of an array.
+type Source struct {
+	Name   string // in lower case
+	Query  *Select
+	Unnest *Node
+	Alias  string
+	Column string // that names the element of Unnest
+	Window Window
+	Pos    Pos
+}
+
+// Join is a further source. One that follows a comma has no condition.
+type Join struct {
+	Source
+	Left  bool
+	On    *Node
+	Using []string
+}
+
+// Common is a query that WITH names.
+type Common struct {
+	Name  string // in lower case
+	Query *Select
+}
+
 // Select is a query.
 type Select struct {
-	Stream        Stream
-	Distinct      bool
-	Items         []Item
-	From          string // in lower case
-	FromPos       Pos
-	Window        Window
-	SamplePercent float64 // 0 for none
-	Where, Having *Node
-	GroupBy       []*Node
-	Skyline       []Dimension
-	OrderBy       []Order
-	Limit         int // -1 for none
-	Offset        int
-	Until         *time.Time
+	Explain                bool
+	With                   []Common
+	Stream                 Stream
+	Distinct               bool
+	Items                  []Item
+	From                   Source
+	Joins                  []Join
+	Window                 Window  // that of From
+	SamplePercent          float64 // 0 for none
+	Where, Having, Qualify *Node
+	GroupBy                []*Node
+	Skyline                []Dimension
+	OrderBy                []Order
+	Limit                  int // -1 for none
+	Offset                 int
+	Until                  *time.Time
+	EmitEvery              time.Duration
+	EmitEmpty              bool
+	Pos                    Pos
 
 	text string
 }
