@@ -130,6 +130,7 @@ func (c Config) LaneCount() int { return len(c.withDefaults().startingLanes()) }
 func (c Config) newRegistry(numberOf func(stream int) int, memory sinks.Memory) (tables *queryhost.Tables, err error) {
 	options := c.Queries.Options
 	options.Log, options.KeptBytes = c.Log, cmp.Or(options.KeptBytes, c.MaxMemoryBytes/resultsPart)
+	options.Engine.MaxRecordBytes = c.MaxRecordBytes
 	lanes, _ := c.queryLanes()
 	warn := func(lane int) func(error) {
 		return func(err error) { c.Log.Warn().Str("lane", lanes[lane].Name).Msg(err.Error()) }

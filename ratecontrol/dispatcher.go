@@ -44,6 +44,7 @@ type Dispatcher struct {
 	poolBytes           int
 	heldBytes           int
 	periodsWithArrivals int
+	coping              bool
 }
 
 // NewDispatcher returns a dispatcher, at time now, whose ring takes its memory from pool.
@@ -181,7 +182,17 @@ func (d *Dispatcher) advance(now time.Duration) {
 }
 
 // shedsForDeadline is false under the paper's policy too, which sheds only at key time points.
-func (d *Dispatcher) shedsForDeadline() bool { return d.config.Policy != Paper && !d.config.KeepLate }
+func (d *Dispatcher) shedsForDeadline() bool {
+	return d.config.Policy != Paper && !d.config.KeepLate && !d.coping
+}
+
+// SetCoping says whether the job can speed up as far as its backlog demands. While it can, its past speed is no reason to shed.
+func (d *Dispatcher) SetCoping(coping bool) {
+	if coping != d.coping {
+		d.coping = coping
+		d.SetRules(d.config.Rules)
+	}
+}
 
 func (d *Dispatcher) pending() int {
 	usage := d.ring.Usage()

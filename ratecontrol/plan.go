@@ -114,7 +114,7 @@ func (d *Dispatcher) batchInUse() int {
 }
 
 func (d *Dispatcher) apply(p plan) {
-	if !d.config.KeepLate {
+	if !d.config.KeepLate && !d.coping {
 		d.ring.Discard(p.discard)
 	}
 	if p.shedDiscard {

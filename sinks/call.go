@@ -13,6 +13,8 @@ type Call struct {
 	Deadline time.Duration
 	// Backlog is the records that wait, those of the batch included, for a processor that can save work to keep up. It is 0 if the lane may not shed.
 	Backlog int
+	// Copes, if set, is to be told whether the processor can keep up by saving work. While it can, the lane sheds nothing for its deadline.
+	Copes func(bool)
 	// Result, if set, takes JSON that the job has given for the record at an index, or for [WholeBatch].
 	// It keeps the bytes, and may be called from any goroutine until Process returns.
 	Result func(record int, json []byte)

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
+	"runtime/debug"
 	"slices"
 	"sync"
 
@@ -13,6 +15,9 @@ import (
 	"github.com/tidegate/tidegate/ringbuf"
 	"github.com/tidegate/tidegate/sinks/query"
 )
+
+// queryGCPercent trades a little memory for much less collecting, since most queries keep little.
+const queryGCPercent = 200
 
 type fileQuery struct {
 	query.Options
@@ -65,6 +70,9 @@ func (s *fileQuery) run(c *cli.Context) (err error) {
 	s.query, err = asUsage(query.Parse(c.Args().First()))
 	if err = cmp.Or(err, s.output.check()); err != nil {
 		return err
+	}
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(queryGCPercent)
 	}
 	s.Warn, s.input.tell = func(err error) { s.tellOnce("%v", err) }, s.tellOnce
 	if err := s.findStreams(c.Args().Tail(), c.IsSet("time-unit")); err != nil {

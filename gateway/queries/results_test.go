@@ -80,7 +80,7 @@ func TestALosslessSinkHoldsRowsAndThenTheQuery(t *testing.T) {
 		sink.Settle(2, SinkStatus{Refused: 1})
 		sink.Settle(0, SinkStatus{Sent: 2})
 		must(t, process(5))
-		r.Remove("q1")
+		_, _ = r.Remove("q1")
 		if page := sink.Read(3, 10); page.Missed > 0 || len(page.Rows) != 7 || sink.Status() != (SinkStatus{Sent: 2, Refused: 1, Pending: 7}) {
 			t.Errorf("the page is %+v, and the status %+v", page, sink.Status())
 		}

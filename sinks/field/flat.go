@@ -1,85 +1,116 @@
 package field
 
 import (
-	"bytes"
 	"encoding/binary"
 	"math/bits"
-	"strings"
 )
 
-// Most records are flat and have no escapes, at least as far as the fields that are looked for. There, a
-// name in quotes before a colon can only be a key, so fields are found by their colons without reading the rest.
+// Most fields are at the top of their record, with no escape before them. There the record's quotes
+// show where each member lies, so fields are found without reading the bytes in between.
 const (
 	// One bit stands for each key.
-	maxFlatKeys = 8
+	maxFlatKeys = 64
 	// After a record that was not so, this many are walked, since the next are likely to be alike.
 	walksAfterMiss = 32
+	// Quotes are looked for this much further than the last record needed, and at most so far.
+	reachMargin, maxReach = 48, 2048
 )
 
 // flatKeys are paths of one name each.
 type flatKeys struct {
-	quoted []string
-	// byEnding has, for the last two characters before a closing quote, the keys that may end so.
-	byEnding [256]uint8
+	keys []flatKey
+	// byShape has the keys that may have some length and first byte.
+	byShape [256]uint64
+	reach   int
+	quotes  quoteList
 }
 
-func endingOf(secondLast, last byte) byte { return secondLast<<3 + last }
+type flatKey struct {
+	name       string
+	word, mask uint64 // of its first bytes
+}
 
-// flatKeysOf is nil unless each path is a plain word, which no text between two strings could spell.
+func shapeOf(length int, first byte) byte { return byte(length)<<4 + first }
+
+// flatKeysOf is nil unless each path is one name, and the processor can find quotes quickly.
 func flatKeysOf(targets []target) *flatKeys {
-	keys := new(flatKeys)
+	if len(targets) > maxFlatKeys || !hasVectors {
+		return nil
+	}
+	k := &flatKeys{reach: maxReach}
 	for slot, t := range targets {
-		if slot >= maxFlatKeys || len(t.path.names) != 1 || strings.ContainsAny(t.path.text, "\"\\,:{}[] \t\r") {
+		if len(t.path.names) != 1 || t.path.text == "" {
 			return nil
 		}
-		quoted := `"` + t.path.text + `"`
-		keys.quoted = append(keys.quoted, quoted)
-		keys.byEnding[endingOf(quoted[len(quoted)-3], quoted[len(quoted)-2])] |= 1 << slot
+		var first [8]byte
+		size := copy(first[:], t.path.text)
+		k.keys = append(k.keys, flatKey{t.path.text, binary.LittleEndian.Uint64(first[:]), ^uint64(0) >> (64 - 8*size)})
+		k.byShape[shapeOf(len(t.path.text), first[0])] |= 1 << slot
 	}
-	return keys
+	return k
 }
 
 // find reports whether it found every key. If not, it has proved nothing.
 func (k *flatKeys) find(record []byte, values []Value) bool {
-	missing := uint8(1<<len(k.quoted) - 1)
-	for from := len(`{"a"`); ; {
-		colon := k.nextCandidate(record, from, missing)
-		if colon < 0 {
-			return false
-		}
-		for slots := k.byEnding[endingOf(record[colon-3], record[colon-2])] & missing; slots != 0; slots &= slots - 1 {
-			slot := bits.TrailingZeros8(slots)
-			if quoted := k.quoted[slot]; colon < len(quoted) || string(record[colon-len(quoted):colon]) != quoted {
-				continue
-			}
-			start := skipSpace(record, colon+1)
-			if start == len(record) {
-				return false
-			}
-			values[slot], missing = record[start:skipValue(record, start)], missing&^(1<<slot)
-		}
-		if missing == 0 {
-			return record[0] == '{' && bytes.IndexByte(record[1:colon], '{') < 0 && bytes.IndexByte(record[:colon], '\\') < 0
-		}
-		from = colon + 1
+	if len(record) == 0 || record[0] != '{' {
+		return false
 	}
+	end := k.findWithin(record, values, k.reach)
+	if end < 0 && k.reach < min(len(record), maxReach) {
+		end = k.findWithin(record, values, maxReach)
+	}
+	if end >= 0 {
+		k.reach = min(max(end+reachMargin, k.reach-max(k.reach/64, 1)), maxReach)
+	}
+	return end >= 0
 }
 
-// nextCandidate is the next colon that may follow a missing key, or -1 at the end or at one that may follow any.
-func (k *flatKeys) nextCandidate(record []byte, from int, missing uint8) int {
-	const lowBits = 0x7f * eachByte
-	for ; from < len(record) && len(record) >= 8; from += 8 {
-		at := min(from, len(record)-8)
-		word := binary.LittleEndian.Uint64(record[at:])>>(8*uint(from-at)&63) ^ ':'*eachByte
-		for colons := ^((word&lowBits + lowBits) | word | lowBits); colons != 0; colons &= colons - 1 {
-			colon := from + bits.TrailingZeros64(colons)>>3
-			switch before := record[colon-3 : colon]; {
-			case before[2] <= ' ':
+// findWithin returns where the last of the values ends, or -1.
+func (k *flatKeys) findWithin(record []byte, values []Value, reach int) int {
+	quotes := k.quotes[:findQuotes(record[:min(len(record), reach)], &k.quotes)]
+	missing := uint64(1)<<len(k.keys) - 1
+	for q := 0; q+1 < len(quotes); {
+		name, nameEnd := int(quotes[q])+1, int(quotes[q+1])
+		start := nameEnd + 2
+		if start >= len(record) || record[nameEnd+1] != ':' {
+			return -1
+		}
+		if record[start] <= ' ' {
+			if start = skipSpace(record, start); start == len(record) {
 				return -1
-			case k.byEnding[endingOf(before[0], before[1])]&missing != 0:
-				return colon
+			}
+		}
+		end := 0 // of a scalar, until it is wanted
+		switch q += 2; record[start] {
+		case '"':
+			if q+1 >= len(quotes) {
+				return -1
+			}
+			end, q = int(quotes[q+1])+1, q+2
+		case '{', '[':
+			for end = skipContainer(record, start); q < len(quotes) && int(quotes[q]) < end; {
+				q++
+			}
+		}
+		for slots := k.byShape[shapeOf(nameEnd-name, record[name])] & missing; slots != 0; slots &= slots - 1 {
+			slot := bits.TrailingZeros64(slots)
+			if !k.keys[slot].is(record, name, nameEnd) {
+				continue
+			}
+			if end == 0 {
+				end = skipScalar(record, start)
+			}
+			if values[slot], missing = record[start:end], missing&^(1<<slot); missing == 0 {
+				return end
 			}
 		}
 	}
 	return -1
+}
+
+func (k *flatKey) is(record []byte, from, to int) bool {
+	if to-from > 8 || from+8 > len(record) {
+		return string(record[from:to]) == k.name
+	}
+	return to-from == len(k.name) && binary.LittleEndian.Uint64(record[from:from+8])&k.mask == k.word
 }

@@ -22,8 +22,8 @@ func (c *combination) bound(j *joinPlan, i int, conditions []*syntax.Node) []*sy
 		j.kind, j.slide, j.spans = windowJoin, slide, [2]int64{c.span, one.Window.Range.Microseconds()}
 		c.span, c.q.joinedSpan = slide, max(c.q.joinedSpan, j.spans[0], j.spans[1])
 		clear(c.times)
-	case own.Kind != syntax.NoWindow && c.catalog != nil:
-		c.fail(one.Pos, "only one side has a window; give both the same, load this one with --table, or put the join in a subquery with the window after it")
+	case c.q.joinedSpan > 0:
+		c.fail(one.Pos, "this side needs a window like those before it; or load it with --table")
 	default:
 		return c.boundByInterval(j, i, conditions)
 	}
@@ -40,7 +40,12 @@ func (c *combination) boundByInterval(j *joinPlan, i int, conditions []*syntax.N
 		return exact && len(comparisons) > 0
 	})
 	if j.lowest == beforeAll || j.highest == never {
-		if c.catalog != nil && c.catalog.live {
+		if c.catalog == nil { // a draft does not know the time fields
+			return conditions
+		}
+		if c.q.Window.Kind != syntax.NoWindow {
+			c.fail(c.all[i].Pos, "only one side has a window; give both the same, bound their --time fields with BETWEEN, or load this side with --table")
+		} else if c.catalog.live {
 			c.fail(c.all[i].Pos, "this join would keep every record for ever; give both sides a window, as in a [RANGE 1m] JOIN b [RANGE 1m], "+
 				"or bound the streams' --time fields, as in AND b.ts BETWEEN a.ts AND a.ts + INTERVAL 30 SECOND, or load this side with --table")
 		}

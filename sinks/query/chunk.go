@@ -134,6 +134,8 @@ type picked struct {
 	width            int
 	keys, partitions *keyColumn // nil without such expressions
 	weight           float64    // of the rows that thinning has left
+	members          []byte     // that go on into joined rows
+	ends             []int32    // of each row's, unless none go on
 
 	mismatches []expr.Mismatch
 	cost       time.Duration
@@ -143,6 +145,18 @@ type picked struct {
 }
 
 func (p *picked) valuesOf(i int) []expr.Value { return p.values[i*p.width : (i+1)*p.width] }
+
+func (p *picked) membersOf(i int, from *scan) []byte {
+	switch {
+	case from.all:
+		return p.records[i][1 : len(p.records[i])-1]
+	case len(p.ends) == 0:
+		return nil
+	case i == 0:
+		return p.members[:p.ends[0]]
+	}
+	return p.members[p.ends[i-1]:p.ends[i]]
+}
 
 // keyColumn numbers the distinct keys of a chunk, so that each is looked up once.
 type keyColumn struct {

@@ -1,9 +1,6 @@
 package query
 
 import (
-	"bytes"
-	"cmp"
-	"container/heap"
 	"slices"
 	"time"
 
@@ -13,8 +10,7 @@ import (
 )
 
 const (
-	heldRecordBytes = 96
-	maxLateMicros   = 1 << 52 // fits a duration
+	maxLateMicros = 1 << 52 // fits a duration
 )
 
 // clock is the engine's time. It holds records back until the watermark reaches them, so that timed queries get them in order.
@@ -24,7 +20,6 @@ type clock struct {
 	late      func(record []byte, lateness time.Duration) // may be nil
 	watermark int64
 	held      heldRecords
-	heldBytes int
 	count     uint64 // of the records so far
 	key       []byte
 }
@@ -39,7 +34,7 @@ func (c *clock) init(options *Options, sources []*source) {
 	}
 }
 
-func (c *clock) bytes() int { return c.heldBytes + c.steps.Bytes() }
+func (c *clock) bytes() int { return c.held.bytes + c.steps.Bytes() }
 
 // over is the watermark that the sources allow.
 func (c *clock) over() int64 {
@@ -47,31 +42,6 @@ func (c *clock) over() int64 {
 		return max(c.watermark, over+1)
 	}
 	return c.watermark
-}
-
-type heldRecord struct {
-	micros int64
-	order  uint64
-	data   []byte
-	weight float64
-	source *source
-}
-
-func (a heldRecord) compare(b heldRecord) int {
-	return cmp.Or(cmp.Compare(a.micros, b.micros), cmp.Compare(a.order, b.order))
-}
-
-// heldRecords is a heap, earliest first. Records are appended before Push and read before Pop, which spares boxing them.
-type heldRecords []heldRecord
-
-func (h *heldRecords) Len() int           { return len(*h) }
-func (h *heldRecords) Less(i, j int) bool { return (*h)[i].compare((*h)[j]) < 0 }
-func (h *heldRecords) Swap(i, j int)      { (*h)[i], (*h)[j] = (*h)[j], (*h)[i] }
-func (h *heldRecords) Push(any)           {}
-func (h *heldRecords) Pop() any {
-	(*h)[len(*h)-1] = heldRecord{}
-	*h = (*h)[:len(*h)-1]
-	return nil
 }
 
 // order puts the rows of a chunk on their way to the timed queries: at once, or once the watermark has reached them.
@@ -96,19 +66,17 @@ func (e *Engine) order(c *chunk) {
 				e.noteLate(s, c.records[i], micros)
 			}
 			watermark := t.over()
-			if micros <= watermark && len(t.held) == 0 || micros <= t.watermark {
+			if micros <= watermark && t.held.count == 0 || micros <= t.watermark {
 				c.stamps[i].micros, c.stamps[i].watermark = micros, max(micros, t.watermark)
 				t.watermark, s.inOrder = watermark, true
 				e.waves.pass(c, i)
 				continue
 			}
 			if len(s.ports) > 0 || t.senders == nil { // a query that starts later may want it
-				t.held = append(t.held, heldRecord{micros, t.count, bytes.Clone(c.records[i]), c.stamps[i].weight, s})
-				heap.Push(&t.held, nil)
-				t.heldBytes += heldRecordBytes + len(c.records[i])
+				t.held.add(heldRecord{micros, t.count, c.records[i], c.stamps[i].weight, s})
 			}
-			if t.heldBytes > e.budget.maxQueryBytes { // time moves on early; what then comes late is counted
-				watermark = max(watermark, t.held[0].micros)
+			if t.held.bytes > e.budget.maxQueryBytes { // time moves on early; what then comes late is counted
+				watermark = max(watermark, t.held.earliest)
 			}
 			e.release(watermark)
 		}
@@ -137,12 +105,16 @@ func (e *Engine) noteLate(s *source, record []byte, micros int64) {
 // release moves time on to watermark, through the held records up to there.
 func (e *Engine) release(watermark int64) {
 	t := &e.clock
-	for len(t.held) > 0 && t.held[0].micros <= watermark {
-		next := t.held[0]
-		heap.Pop(&t.held)
-		t.heldBytes, t.watermark = t.heldBytes-heldRecordBytes-len(next.data), max(t.watermark, next.micros)
+	for t.held.count > 0 && t.held.earliest <= watermark {
+		if e.balance.pausing && t.held.bytes <= e.budget.maxQueryBytes { // the rest waits for the next batch or tick
+			return
+		}
+		next := t.held.take()
+		t.watermark = max(t.watermark, next.micros)
 		if e.waves.passHeld(next, t.watermark) {
 			e.drain()
+			e.balance.share(e.jobs, t.held.count)
+			e.balance.pauseIfLate()
 		}
 	}
 	if watermark != never {
@@ -162,7 +134,7 @@ func (e *Engine) Tick(now time.Duration) {
 			e.clock.steps.Observe(now.Microseconds(), &ringbuf.Record{Arrival: now, Origin: e.clock.senders.originOf(s, 0)}, []byte(s.Name+" "))
 		}
 	}
-	e.balance.rest(e.jobs)
+	e.balance.beginTick(e.jobs)
 	e.catchUp()
 }
 

@@ -209,7 +209,7 @@ func (p *planner) stack(c *combination) (*relation, error) {
 				return nil, err
 			}
 		} else {
-			left.values = append(left.values, each(s.leftKeys, func(array *syntax.Node) scanValue { return scanValue{array, anyValue} })...)
+			left.values = each(s.leftKeys, func(array *syntax.Node) scanValue { return scanValue{array, anyValue} })
 		}
 		added, err := p.add(c.query, d, inputs...)
 		if err != nil {
@@ -230,7 +230,7 @@ func (c *combination) scanOf(i int) *scan {
 	one := c.all[i]
 	one.scan = &scan{query: c.query, where: conjunction(one.conditions)}
 	for _, field := range one.carried {
-		one.scan.values = append(one.scan.values, scanValue{&syntax.Node{Kind: syntax.Field, Name: field.path, Pos: one.Pos}, rawValue})
+		one.scan.carried = append(one.scan.carried, &syntax.Node{Kind: syntax.Field, Name: field.path, Pos: one.Pos})
 		if one.scan.labels = append(one.scan.labels, `"`+field.label+`":`); field.optional {
 			one.scan.optional = append(one.scan.optional, field.path)
 		}

@@ -36,8 +36,9 @@ type Options struct {
 	// Streams, if set, take the place of the one stream that has the time settings above. They share one watermark.
 	Streams []Stream
 
-	MaxGroups     int // of one query at one time; partitions count likewise
-	MaxQueryBytes int // of one query's state
+	MaxGroups      int // of one query at one time; partitions count likewise
+	MaxQueryBytes  int // of one query's state
+	MaxRecordBytes int // what one record may cost a live query grows with this, from 1 MiB on
 
 	Live bool        // the input has no end, and may lose records on its way
 	Warn func(error) // if set, hears of the first record that each cause leaves out
@@ -291,6 +292,8 @@ func (e *Engine) Close() error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.noteLosses()
+	e.balance.begin(sinks.Call{})
+	e.balance.share(e.jobs, 0)
 	e.release(never)
 	e.drain()
 	inParallel(len(e.graphs), true, func(i int) { e.graphs[i].close() })

@@ -9,7 +9,7 @@ import (
 	"github.com/tidegate/tidegate/sinks/field"
 )
 
-const fileChunkRows, fileChunkBytes = 2048, 256 << 10
+const fileChunkRows, fileChunkBytes = 4096, 1 << 20
 
 // ErrDisorder says that an input is not in the order of its times.
 var ErrDisorder = errors.New("the records are not in order of time")

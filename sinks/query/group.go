@@ -28,6 +28,7 @@ type pane struct {
 type group struct {
 	key           string
 	values        []expr.Value // of the key
+	scope         *scope
 	panes         []pane
 	split, folded int
 	back          []cell
@@ -40,6 +41,7 @@ type aggregator struct {
 	aggregates []aggregate
 	bytes      *int // of the groups
 	results    []expr.Value
+	onePane    bool // a group never has a second
 	unweighed  bool // the window lacks records that no weight stands for
 
 	merged  []cell
@@ -104,7 +106,7 @@ func (r *aggregator) add(g *group, index int64, values []expr.Value, from origin
 		}
 		if f == countDistinct {
 			r.scratch = value.AppendKey(r.scratch[:0])
-			*r.bytes += g.distinct[n].add(r.scratch, index)
+			*r.bytes += g.distinct[n].add(r.scratch, index, r.onePane)
 			continue
 		}
 		if f == quantile {
@@ -152,7 +154,7 @@ func (r *aggregator) loadGroup(g *group) {
 	for n := range cells {
 		switch a := &r.aggregates[n]; {
 		case a.function == countDistinct:
-			r.results[n] = expr.OfInt(int64(len(g.distinct[n].lastPane)))
+			r.results[n] = expr.OfInt(int64(g.distinct[n].size()))
 		case a.function == quantile && g.exact[n].covers(g.panes[0].index):
 			r.results[n] = g.exact[n].quantile(a, &r.sorting)
 		case a.function >= marginOfCount:
@@ -187,41 +189,4 @@ func (r *aggregator) expireGroup(g *group, first int64) {
 		g.split, g.folded = len(g.panes), len(g.panes)
 		clear(g.back)
 	}
-}
-
-// distinctSet is the values in a window, each with the last pane that has it.
-type distinctSet struct {
-	lastPane  map[string]int64
-	sightings []sighting // in order of pane
-}
-
-type sighting struct {
-	pane  int64
-	value string
-}
-
-func (d *distinctSet) add(value []byte, index int64) (grownBytes int) {
-	if last, seen := d.lastPane[string(value)]; seen && last >= index {
-		return 0
-	}
-	if d.lastPane == nil {
-		d.lastPane = map[string]int64{}
-	}
-	fresh, i := sighting{index, string(value)}, len(d.sightings)
-	for i > 0 && d.sightings[i-1].pane > index {
-		i--
-	}
-	d.lastPane[fresh.value], d.sightings = index, slices.Insert(d.sightings, i, fresh)
-	return distinctBytes + len(value)
-}
-
-func (d *distinctSet) expire(first int64) (freedBytes int) {
-	for ; len(d.sightings) > 0 && d.sightings[0].pane < first; d.sightings = d.sightings[1:] {
-		old := d.sightings[0]
-		if d.lastPane[old.value] == old.pane {
-			delete(d.lastPane, old.value)
-		}
-		d.sightings[0], freedBytes = sighting{}, freedBytes+distinctBytes+len(old.value)
-	}
-	return freedBytes
 }

@@ -17,6 +17,7 @@ type job struct {
 	out         Output
 	live, timed bool
 	timeUnit    string
+	scale       int
 	budget      *budget
 
 	nodes    []*node // its own, each after its inputs
@@ -50,7 +51,7 @@ func (e *Engine) newJob(name string, q *Query, out Output, others []*job) (*job,
 	if err != nil {
 		return nil, err
 	}
-	j := &job{blueprint: plan, name: name, sql: q.sql, out: out, live: e.options.Live, timed: plan.usesTime(), budget: &e.budget, load: load{share: 1}}
+	j := &job{blueprint: plan, name: name, sql: q.sql, out: out, live: e.options.Live, timed: plan.usesTime(), scale: e.options.scale(), budget: &e.budget, load: load{share: 1}}
 	j.timeUnit = e.source(plan.streams()[0]).TimeUnit
 	if j.timed && !j.live && slices.ContainsFunc(plan.streams(), func(stream string) bool { return e.source(stream).TimeField == "" }) {
 		return nil, errors.New("this query needs each record's time; name the field with --time")
@@ -100,11 +101,14 @@ func keepsTimes(d design) bool {
 	return true
 }
 
-func (j *job) maxWork() int {
-	if j.live {
-		return maxWork
+func (j *job) maxWork() int { return j.scale * maxWork }
+
+// scale multiplies the limits on one record. It is 0 if there are none.
+func (o *Options) scale() int {
+	if !o.Live {
+		return 0
 	}
-	return 0
+	return max((o.MaxRecordBytes+1<<20-1)>>20, 1)
 }
 
 // chooseWhereToThin picks both sides of the first join of two streams, which thin by their key, or else the entrances.

@@ -92,7 +92,10 @@ type joiner struct {
 	// grace is how much longer rows are held, so that late ones still find them.
 	grace    int64
 	arriving joinRow
-	pairs    int // that the current row or window has tried
+	// known has, for the keys of each side's last chunk, the other side's buckets that have been found.
+	known       [2][]*bucket
+	knownChunks [2]uint64
+	pairs       int // that the current row or window has tried
 }
 
 type joinState struct {
@@ -131,7 +134,7 @@ func (j *joiner) read(side int, in *picked, i int) *joinRow {
 	row, at := &j.arriving, &in.stamps[i]
 	*row = joinRow{
 		Micros: at.micros, Weight: at.weight, KeyWeight: 1, Cluster: at.cluster,
-		Members: j.node.ports[side].scan.appendMembers(row.Members[:0], in.records[i], in.valuesOf(i)),
+		Members: in.membersOf(i, j.node.ports[side].scan),
 	}
 	switch {
 	case j.kind != tableJoin && in.keys != nil && in.verdicts[i] == passed:
@@ -162,20 +165,36 @@ func (j *joiner) take(side int, in *picked, from, to int) {
 		if v != passed && (v != unkeyed || side == rightSide || !j.left) {
 			continue
 		}
-		row, key := j.read(side, in, i), in.keys.textOf(in.keys.idOf(i))
+		key := in.keys.textOf(in.keys.idOf(i))
 		if j.kind == windowJoin {
-			j.nextEnd = min(j.nextEnd, floorTo(max(row.Micros, j.watermark), j.slide)+j.slide)
-			j.hold(side, row, key, v == passed)
+			j.nextEnd = min(j.nextEnd, floorTo(max(at.micros, j.watermark), j.slide)+j.slide)
+			j.hold(side, j.read(side, in, i), key, v == passed)
 			continue
 		}
-		if j.pairs = 0; v == passed {
-			j.match(side, row, j.partners(side, row, j.sides[1-side].byKey[key]))
+		var partners []*joinRow
+		if v == passed {
+			partners = j.partners(side, at.micros, j.opposite(side, in, i))
 		}
+		next := j.watermark // when another row can come
+		if i+1 < to {
+			next = max(next, in.stamps[i+1].watermark)
+		}
+		isJudged := side == leftSide && j.left
+		if isJudged { // it stays until then
+			next = j.watermark
+		}
+		wanted := v == passed && !j.sides[1-side].ended && at.micros >= j.oldestWanted(side, next)
+		if len(partners) == 0 && !wanted && !isJudged {
+			continue
+		}
+		row := j.read(side, in, i)
+		j.pairs = 0
+		j.match(side, row, partners)
 		settled := v == unkeyed || j.sides[1-side].ended || j.kind == intervalJoin && row.Micros+j.highest < j.watermark
 		if side == leftSide && settled {
 			j.judge(row, row.Micros, j.firstChance(row))
 		}
-		if v == passed && !j.sides[1-side].ended && row.Micros >= j.oldestWanted(side) {
+		if wanted {
 			j.hold(side, row, key, true)
 		}
 	}
@@ -188,15 +207,29 @@ func (j *joiner) firstChance(row *joinRow) int64 {
 	return beforeAll
 }
 
+// opposite is the other side's bucket for the key of a row, or nil.
+func (j *joiner) opposite(side int, in *picked, i int) *bucket {
+	if j.knownChunks[side] != in.serial {
+		j.known[side], j.knownChunks[side] = sized(j.known[side], in.keys.count()), in.serial
+		clear(j.known[side])
+	}
+	id := in.keys.idOf(i)
+	known := &j.known[side][id]
+	if *known == nil || len((*known).rows) == 0 {
+		*known = j.sides[1-side].byKey[in.keys.textOf(id)]
+	}
+	return *known
+}
+
 // partners are those of a bucket that are close enough in time.
-func (j *joiner) partners(side int, row *joinRow, others *bucket) []*joinRow {
+func (j *joiner) partners(side int, micros int64, others *bucket) []*joinRow {
 	switch {
 	case j.kind != intervalJoin:
 		return others.between(beforeAll, never)
 	case side == leftSide:
-		return others.between(row.Micros+j.lowest, row.Micros+j.highest)
+		return others.between(micros+j.lowest, micros+j.highest)
 	}
-	return others.between(row.Micros-j.highest, row.Micros-j.lowest)
+	return others.between(micros-j.highest, micros-j.lowest)
 }
 
 func (j *joiner) match(side int, row *joinRow, others []*joinRow) {
@@ -225,9 +258,10 @@ func (j *joiner) match(side int, row *joinRow, others []*joinRow) {
 			}
 		}
 		at := stamp{micros: row.Micros, watermark: j.watermark, weight: left.Weight * right.Weight * max(left.KeyWeight, right.KeyWeight), cluster: left.Cluster}
-		if j.kind == intervalJoin {
+		switch j.kind {
+		case intervalJoin:
 			at.micros = max(left.Micros, right.Micros)
-		} else if j.kind == windowJoin {
+		case windowJoin:
 			at.micros, at.watermark = j.nextEnd-1, j.nextEnd-1
 		}
 		left.Matched = true

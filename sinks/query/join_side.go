@@ -73,11 +73,11 @@ func (s *joinSide) dropBefore(micros int64) (freedBytes, rows int) {
 	for ; rows < len(s.rows) && s.rows[rows].Micros < micros; rows++ {
 		row := s.rows[rows]
 		freedBytes += joinRowBytes + len(row.Members)
-		if b := row.bucket; b != nil && len(b.rows) > 1 {
-			b.rows[0], b.rows = nil, b.rows[1:]
-		} else if b != nil {
-			delete(s.byKey, b.key)
-			freedBytes += bucketBytes + len(b.key)
+		if b := row.bucket; b != nil {
+			if b.rows[0], b.rows = nil, b.rows[1:]; len(b.rows) == 0 {
+				delete(s.byKey, b.key)
+				freedBytes += bucketBytes + len(b.key)
+			}
 		}
 	}
 	clear(s.rows[:rows])

@@ -1,14 +1,14 @@
 package query
 
 // oldestWanted is the time before which a side's rows can match no row to come.
-func (j *joiner) oldestWanted(side int) int64 {
+func (j *joiner) oldestWanted(side int, watermark int64) int64 {
 	switch {
-	case j.kind != intervalJoin || j.watermark == beforeAll:
+	case j.kind != intervalJoin || watermark == beforeAll:
 		return beforeAll
 	case side == leftSide:
-		return j.watermark - j.highest - j.grace
+		return watermark - j.highest - j.grace
 	}
-	return j.watermark + j.lowest - j.grace
+	return watermark + j.lowest - j.grace
 }
 
 // isTooLate reports whether the rows that a row would match may be gone.
@@ -46,11 +46,11 @@ func (j *joiner) advance(watermark int64) {
 		return
 	}
 	for side := range j.sides {
-		if rows := j.sides[side].rows; len(rows) > 0 && rows[0].Micros < j.oldestWanted(side) {
-			j.drop(side, j.oldestWanted(side))
+		if rows := j.sides[side].rows; len(rows) > 0 && rows[0].Micros < j.oldestWanted(side, j.watermark) {
+			j.drop(side, j.oldestWanted(side, j.watermark))
 		}
 	}
-	j.forgetThinnings(j.oldestWanted(leftSide) + j.lowest)
+	j.forgetThinnings(j.oldestWanted(leftSide, j.watermark) + j.lowest)
 }
 
 func (j *joiner) forgetThinnings(before int64) {

@@ -1,6 +1,7 @@
 package query
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -10,14 +11,14 @@ import (
 
 const (
 	outputBlockBytes = 32 << 10
-	// What one record may cost a live query: steps of text functions, pairs that a join tries, and the size of a row.
+	// What one record of up to 1 MiB may cost a live query: steps of text functions, pairs that a join tries, and the size of a row.
 	maxWork, maxPairs, maxRowBytes = 50_000_000, 5_000_000, 4 << 20
 )
 
 var (
-	errWork     = fmt.Errorf("one record took over %s steps of text functions and patterns; simplify the patterns, or match less text with left()", humanize.Comma(maxWork))
+	errWork     = errors.New("one record took too many steps of text functions and patterns; simplify the patterns, or match less text with left()")
 	errPairs    = fmt.Errorf("a join had over %s pairs for one record or window; join on a key that fewer records share, or shorten the window", humanize.Comma(maxPairs))
-	errRowBytes = fmt.Errorf("a row came to over %s; select fewer columns, or cut long ones with left()", humanize.IBytes(maxRowBytes))
+	errRowBytes = errors.New("a row came to over 4 MiB and 4 times --max-record; select fewer columns, or cut long ones with left()")
 )
 
 // operator is the part of a node that has state.
@@ -181,7 +182,7 @@ func (n *node) flush() {
 
 // fits reports whether a row that is being written may grow further. If not, it stops the query.
 func (n *node) fits(row []byte) bool {
-	if len(row) <= maxRowBytes+outputBlockBytes || !n.job.live {
+	if len(row) <= n.job.scale*maxRowBytes+outputBlockBytes || !n.job.live {
 		return true
 	}
 	n.job.fail(errRowBytes)

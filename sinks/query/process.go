@@ -110,7 +110,7 @@ func (e *Engine) Process(ctx context.Context, batch *ringbuf.Batch) error {
 	if len(e.jobs) == 0 && !e.options.Live {
 		return nil
 	}
-	e.balance.call = sinks.CallOf(ctx)
+	e.balance.begin(sinks.CallOf(ctx))
 	e.clock.steps.Begin(e.clock.senders.heading(batch))
 	if s := e.sources[0]; len(e.sources) == 1 {
 		s.times.Preview(batch, s.TimeField)
@@ -137,6 +137,7 @@ func (e *Engine) Process(ctx context.Context, batch *ringbuf.Batch) error {
 	e.runWave(rows)
 	e.clock.steps.End()
 	e.catchUp()
+	e.balance.report()
 	return nil
 }
 
@@ -144,55 +145,52 @@ func (e *Engine) runWave(rows int) {
 	if rows == 0 {
 		return
 	}
-	w, began := &e.waves, time.Now()
-	e.balance.share(e.jobs)
+	w, b := &e.waves, &e.balance
+	b.share(e.jobs, 0)
 	wanted := each(w.arrived, func(c *chunk) func(*port) bool {
 		if e.sourceOf(c.feed).inOrder {
 			return everyPort
 		}
 		return isUntimed
 	})
-	inParallel(len(w.arrived), e.balance.expected(rows) > worthSharing, func(i int) { w.arrived[i].feed.scan(w.arrived[i], wanted[i]) })
-	var shared time.Duration
+	inParallel(len(w.arrived), b.expected(rows) > worthSharing, func(i int) { w.arrived[i].feed.scan(w.arrived[i], wanted[i]) })
 	for i, c := range w.arrived {
 		c.feed.accept(c, wanted[i])
-		w.untimed, shared = append(w.untimed, span{c, 0, len(c.records)}), shared+c.spent
+		w.untimed, b.unbooked = append(w.untimed, span{c, 0, len(c.records)}), b.unbooked+c.spent
 	}
+	b.ordering = time.Now()
 	for _, c := range w.arrived {
-		if since := time.Now(); c.feed.dated && (e.options.Live || slices.ContainsFunc(c.feed.ports, isTimed)) {
-			drained := e.balance.draining
+		if c.feed.dated && (e.options.Live || slices.ContainsFunc(c.feed.ports, isTimed)) {
 			e.order(c)
-			shared += time.Since(since) - (e.balance.draining - drained)
 		}
 	}
 	e.drain()
 	w.free, w.arrived = append(w.free, w.arrived...), w.arrived[:0]
+}
 
-	took := time.Since(began)
-	e.balance.measure(e.jobs, rows, shared, took)
-	if took > 2*waveTime {
-		w.rows = max(int(float64(rows)*float64(waveTime)/float64(took)), 1)
-	} else if rows >= w.rows && took < waveTime {
-		w.rows = min(2*w.rows, 4*workers()*liveChunkRows)
+func rowsIn(spans []span) (rows int) {
+	for _, s := range spans {
+		rows += s.to - s.from
 	}
+	return rows
 }
 
 // drain runs the graphs over the rows that are on their way, and up to the watermark.
 func (e *Engine) drain() {
-	w, began := &e.waves, time.Now()
+	w, b := &e.waves, &e.balance
+	b.unbooked += time.Since(b.ordering)
 	var chunks []*chunk
-	rows := 0
 	for _, s := range w.timed {
-		if rows += s.to - s.from; !slices.Contains(chunks, s.chunk) && slices.ContainsFunc(s.feed.ports, func(p *port) bool { return isTimed(p) && !s.scanned(p) }) {
-			chunks = append(chunks, s.chunk)
+		if !slices.Contains(chunks, s.chunk) && slices.ContainsFunc(s.feed.ports, func(p *port) bool { return isTimed(p) && !s.scanned(p) }) {
+			chunks, b.unbooked = append(chunks, s.chunk), b.unbooked-s.spent
 		}
 	}
-	for _, s := range w.untimed {
-		rows = max(rows, len(w.untimed)*s.to)
-	}
-	worthIt := e.balance.expected(rows) > worthSharing
+	timed, untimed := rowsIn(w.timed), rowsIn(w.untimed)
+	rows := max(timed, untimed)
+	worthIt := b.expected(rows) > worthSharing
 	inParallel(len(chunks), worthIt, func(i int) { chunks[i].feed.scan(chunks[i], isTimed) })
 	for _, c := range chunks {
+		b.unbooked += c.spent
 		c.feed.accept(c, func(p *port) bool { return isTimed(p) || len(c.runs) > 0 })
 	}
 	inParallel(len(e.graphs), worthIt, func(i int) {
@@ -203,7 +201,12 @@ func (e *Engine) drain() {
 		}
 	})
 	w.free, w.released, w.timed, w.untimed = append(w.free, w.released...), w.released[:0], w.timed[:0], w.untimed[:0]
-	e.balance.draining += time.Since(began)
+
+	if took := b.measure(e.jobs, timed, untimed); rows > 0 && took > 2*waveTime {
+		w.rows = max(int(float64(rows)*float64(waveTime)/float64(took)), 1)
+	} else if rows >= w.rows && took < waveTime {
+		w.rows = min(2*w.rows, 4*workers()*liveChunkRows)
+	}
 }
 
 // replay runs a new query over old records, as if it had been there.

@@ -176,7 +176,7 @@ func (r *selector) rowsOf(s *scope, end int64) window {
 		r.output.Load(kept[i].data)
 	}
 	return window{indexes(len(kept)), func(i int) {
-		r.output.Load(kept[i].data)
+		r.output.LoadLazily(kept[i].data)
 		r.current, r.record = i, kept[i].data
 	}, kept}
 }

@@ -35,33 +35,32 @@ const (
 	numberValue
 	extremeValue
 	outputValue
-	rawValue
 )
 
 func (v scanValue) compile(c *expr.Compiler) (expr.Eval, error) {
-	return [...]func(*syntax.Node) (expr.Eval, error){c.Compile, c.Number, c.Extreme, c.Output, c.Raw}[v.use](v.node)
+	return [...]func(*syntax.Node) (expr.Eval, error){c.Compile, c.Number, c.Extreme, c.Output}[v.use](v.node)
 }
 
 // carrier says what of a row goes on into a joined one.
 type carrier struct {
-	all    bool     // its members as they are, since it is a joined row itself
-	labels []string // of the scan's first values
-	whole  string   // the label of the whole record, if that goes on
+	all     bool           // its members as they are, since it is a joined row itself
+	carried []*syntax.Node // else these fields
+	labels  []string
+	whole   string // the label of the whole record, if that goes on
 }
 
-func (c *carrier) appendMembers(dst, record []byte, values []expr.Value) []byte {
-	if c.all {
-		return joined(dst, record[1:len(record)-1])
-	}
+// appendMembers takes the compiled fields.
+func (c *carrier) appendMembers(dst, record []byte, fields []expr.Eval) []byte {
+	start := len(dst)
 	for i, label := range c.labels {
-		if values[i].Kind != expr.Null {
-			dst = append(joined(dst, label), values[i].Str...)
+		if v := fields[i](); v.Kind != expr.Null {
+			dst = append(append(append(dst, label...), v.Str...), ',')
 		}
 	}
 	if c.whole != "" {
-		dst = append(joined(dst, c.whole), record...)
+		return append(append(dst, c.whole...), record...)
 	}
-	return dst
+	return dst[:max(len(dst)-1, start)]
 }
 
 // check compiles the scan, for its errors.
@@ -74,7 +73,7 @@ func (s *scan) check() error {
 // fields are the paths that it reads, each once.
 func (s *scan) fields() (paths []string) {
 	seen := map[string]bool{}
-	for _, root := range slices.Concat([]*syntax.Node{s.where}, s.key, s.partition, each(s.values, func(v scanValue) *syntax.Node { return v.node }), s.watched) {
+	for _, root := range slices.Concat([]*syntax.Node{s.where}, s.key, s.partition, s.carried, each(s.values, func(v scanValue) *syntax.Node { return v.node }), s.watched) {
 		walk(root, func(n *syntax.Node) bool {
 			if n.Kind == syntax.Field && !seen[n.Name] {
 				paths, seen[n.Name] = append(paths, n.Name), true

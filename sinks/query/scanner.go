@@ -53,10 +53,10 @@ type keyProgram struct {
 
 type program struct {
 	part
-	filter         *filter
-	key, partition *keyProgram
-	values         []expr.Eval
-	parts          []*part
+	filter          *filter
+	key, partition  *keyProgram
+	values, carried []expr.Eval
+	parts           []*part
 }
 
 func newScanner(f *feed) *scanner {
@@ -91,6 +91,10 @@ func (s *scanner) compile(from *scan) *program {
 	for _, value := range from.values {
 		eval, err := value.compile(c)
 		p.values, s.err = append(p.values, eval), cmp.Or(s.err, err)
+	}
+	for _, n := range from.carried {
+		eval, err := c.Raw(n)
+		p.carried, s.err = append(p.carried, eval), cmp.Or(s.err, err)
 	}
 	for _, key := range []*keyProgram{p.key, p.partition} {
 		if key != nil && !slices.Contains(p.parts, &key.part) {
@@ -193,6 +197,7 @@ func (s *scanner) makeRoom(c *chunk, wanted func(*port) bool) (ports []*port) {
 			*pick = picked{
 				chunk: c, verdicts: sized(pick.verdicts, rows), values: sized(pick.values, rows*len(program.values)), width: len(program.values),
 				keys: column(program.key), partitions: column(program.partition), weight: 1 / p.share(),
+				members: pick.members[:0], ends: pick.ends[:0],
 			}
 			ports = append(ports, p)
 		}
@@ -219,6 +224,7 @@ func (s *scanner) readTimes(c *chunk, from, to int) {
 
 func (s *scanner) run(at *port, out *picked, from, to int) {
 	p, share, stopping := s.programs[at.index], 1/out.weight, &at.node.job.stopping
+	carries := len(p.carried) > 0 || at.scan.whole != ""
 	if p.filter != nil && p.filter.block != s.block {
 		p.filter.block, p.filter.verdicts = s.block, [blockRows]verdict{}
 	}
@@ -250,8 +256,14 @@ func (s *scanner) run(at *port, out *picked, from, to int) {
 			for k, values := 0, out.valuesOf(i); k < len(values); k++ {
 				values[k] = p.values[k]()
 			}
+			if carries {
+				out.members = at.scan.appendMembers(out.members, out.records[i], p.carried)
+			}
 		case thinned:
 			out.thinned++
+		}
+		if carries {
+			out.ends = append(out.ends, int32(len(out.members)))
 		}
 		out.verdicts[i], out.exhausted = v, v == tooCostly || s.row.Exhausted()
 	}

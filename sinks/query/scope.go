@@ -77,16 +77,23 @@ func (r *selector) keep(s *scope, pane int64) {
 		for i > 0 && s.records[i-1].pane > pane {
 			i--
 		}
-		s.records = slices.Insert(s.records, i, keptRecord{pane, bytes.Clone(record), at.weight, at.cluster})
+		s.records = slices.Insert(s.records, i, keptRecord{pane, r.copyOf(record), at.weight, at.cluster})
 		r.node.bytes += keptBytes + len(record)
 		r.pruneToLimit(s)
 	}
 }
 
+func (r *selector) copyOf(record []byte) []byte {
+	if r.length == 0 || r.partitions != nil {
+		return bytes.Clone(record)
+	}
+	return r.slab.copy(record)
+}
+
 // groupOf is the group of the row at hand, which it starts in s if need be.
 func (r *selector) groupOf(s *scope) *group {
 	id := r.in.keys.idOf(r.row)
-	if g := r.known[id]; g != nil && len(g.panes) > 0 {
+	if g := r.knownGroup(id); g != nil {
 		return g
 	}
 	key := r.in.keys.textOf(id)
@@ -97,12 +104,20 @@ func (r *selector) groupOf(s *scope) *group {
 		r.groups[g.key], s.groups, r.node.bytes = g, append(s.groups, g), r.node.bytes+r.bytesOf(g)
 		r.countGroups()
 	}
-	r.known[id] = g
+	r.known[id], g.scope = g, s
 	return g
 }
 
+// knownGroup is nil unless the key has been looked up, and its group is still there.
+func (r *selector) knownGroup(id int32) *group {
+	if r.grouped && r.known[id] != nil && len(r.known[id].panes) > 0 {
+		return r.known[id]
+	}
+	return nil
+}
+
 func (r *selector) bytesOf(g *group) int {
-	return groupBytes + 2*len(g.key) + len(r.plan.aggregates)*cellBytes
+	return groupBytes + 2*len(g.key) + len(r.aggregates)*cellBytes
 }
 
 // pruneToLimit drops, from a window that no record leaves, those that can never be among the first.

@@ -25,6 +25,7 @@ type selector struct {
 	// Times from openFrom up to openTo are known to lie in openPane of a window to come, which saves most rows two divisions.
 	openFrom, openTo, openPane int64
 	dueAt                      int64
+	slab                       slab
 	atOnce, tallies            bool
 }
 
@@ -47,7 +48,7 @@ type selection struct {
 func (q *plan) start(n *node) operator {
 	r := &selector{plan: q, layout: layoutOf(q), node: n, selection: q.newSelection(), atOnce: q.emitsAtOnce()}
 	r.rendering, _ = newRendering(q, n.job.timeUnit, n.job.maxWork(), &n.job.mismatches) // the planner has checked it
-	r.bytes = &n.bytes
+	r.bytes, r.onePane = &n.bytes, r.length == 0 || r.length == r.slide
 	r.tallies = n.job.live && r.partitions == nil && n.ports[0].from == nil
 	r.setDue()
 	return r

@@ -5,10 +5,8 @@ import (
 
 	"github.com/tidegate/tidegate/ringbuf"
 	"github.com/tidegate/tidegate/sinks"
+	"github.com/tidegate/tidegate/sinks/internal/steps"
 )
-
-// streamRank is that of no broker. Its partitions stand for whole streams.
-const streamRank = 1<<16 - 2
 
 // senders are those of several streams that share a watermark.
 type senders struct {
@@ -23,7 +21,7 @@ func (s *senders) originOf(from *source, origin uint64) uint64 {
 	if s == nil || sinks.IsPartition(origin) || origin != 0 && from.TimeField != "" {
 		return origin
 	}
-	return sinks.PartitionOrigin(streamRank, int32(from.index))
+	return sinks.PartitionOrigin(steps.StreamRank, int32(from.index))
 }
 
 // heading is a batch as the clock must see it before its records.

@@ -9,14 +9,13 @@ import (
 // sessionHeap has the open sessions, the first to end on top. A session that grows keeps its old place until it comes up.
 type sessionHeap []*scope
 
-func compareSessions(a, b *scope) int {
-	return cmp.Or(cmp.Compare(a.queuedEnd, b.queuedEnd), cmp.Compare(a.position, b.position))
+func (h *sessionHeap) Len() int { return len(*h) }
+func (h *sessionHeap) Less(i, j int) bool {
+	a, b := (*h)[i], (*h)[j]
+	return a.queuedEnd < b.queuedEnd || a.queuedEnd == b.queuedEnd && a.position < b.position
 }
-
-func (h *sessionHeap) Len() int           { return len(*h) }
-func (h *sessionHeap) Less(i, j int) bool { return compareSessions((*h)[i], (*h)[j]) < 0 }
-func (h *sessionHeap) Swap(i, j int)      { (*h)[i], (*h)[j] = (*h)[j], (*h)[i] }
-func (h *sessionHeap) Push(s any)         { *h = append(*h, s.(*scope)) }
+func (h *sessionHeap) Swap(i, j int) { (*h)[i], (*h)[j] = (*h)[j], (*h)[i] }
+func (h *sessionHeap) Push(s any)    { *h = append(*h, s.(*scope)) }
 func (h *sessionHeap) Pop() any {
 	(*h)[len(*h)-1] = nil
 	*h = (*h)[:len(*h)-1]
@@ -28,9 +27,11 @@ func (r *selector) takeInSession(at *stamp) {
 	if !r.passes() || at.micros+r.gap <= at.watermark {
 		return
 	}
-	key := r.in.keys.textOf(r.in.keys.idOf(r.row))
-	s := r.partitions[key]
-	if s == nil {
+	id := r.in.keys.idOf(r.row)
+	key, s := r.in.keys.textOf(id), (*scope)(nil)
+	if g := r.knownGroup(id); g != nil {
+		s = g.scope
+	} else if s = r.partitions[key]; s == nil {
 		s = r.addPartition(key)
 		s.start, s.nextEnd, s.queuedEnd, s.position = at.micros, at.micros+r.gap, at.micros+r.gap, int64(r.ordinal)
 		heap.Push((*sessionHeap)(&r.scopes), s)

@@ -1,12 +1,13 @@
 package query
 
 import (
-	"container/heap"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"slices"
 
+	"github.com/tidegate/tidegate/sinks"
 	"github.com/tidegate/tidegate/sinks/field"
 	"github.com/tidegate/tidegate/sinks/internal/steps"
 	"github.com/tidegate/tidegate/sinks/query/internal/expr"
@@ -22,7 +23,7 @@ type savedEngine struct {
 	Progress  steps.Progress
 	Watermark int64
 	Stamp     uint64
-	Held      []savedHeld // in heap order
+	Held      []savedHeld
 	Losses    []savedLoss
 	Stats     Stats
 	Queries   []savedQuery
@@ -85,7 +86,7 @@ func (e *Engine) save(meanwhile func()) *savedEngine {
 		s := e.sources[i]
 		saved.Streams = append(saved.Streams, savedStream{s.Name, s.timeSettings(), s.times.Order(), len(s.ports) > 0})
 	}
-	saved.Held = each(t.held, func(h heldRecord) savedHeld { return savedHeld{h.micros, h.order, h.data, h.weight, h.source.index} })
+	saved.Held = each(t.held.all(), func(h heldRecord) savedHeld { return savedHeld{h.micros, h.order, h.data, h.weight, h.source.index} })
 	saved.Queries = each(e.jobs, (*job).save)
 	if meanwhile != nil {
 		meanwhile()
@@ -137,6 +138,7 @@ func (e *Engine) Restore(data []byte, outputs map[string]Output) error {
 	for _, commit := range commits {
 		commit()
 	}
+	e.balance.begin(sinks.Call{})
 	e.drain()
 	e.tidy()
 	return nil
@@ -169,13 +171,15 @@ func (e *Engine) sourcesOf(saved *savedEngine) (sources []*source, err error) {
 func (e *Engine) resumeTime(saved *savedEngine, sources []*source) {
 	t := &e.clock
 	t.steps.Resume(saved.Progress, e.sources[0].times)
-	t.watermark, t.count, t.held, t.heldBytes, e.stats = saved.Watermark, saved.Stamp, nil, 0, saved.Stats
+	t.watermark, t.count, t.held, e.stats = saved.Watermark, saved.Stamp, heldRecords{}, saved.Stats
+	slices.SortFunc(saved.Held, func(a, b savedHeld) int {
+		return cmp.Or(cmp.Compare(a.Micros, b.Micros), cmp.Compare(a.Order, b.Order))
+	})
 	for _, h := range saved.Held {
 		if s := sources[h.Stream]; s != nil {
-			t.held, t.heldBytes = append(t.held, heldRecord{h.Micros, h.Order, h.Data, h.Weight, s}), t.heldBytes+heldRecordBytes+len(h.Data)
+			t.held.add(heldRecord{h.Micros, h.Order, h.Data, h.Weight, s})
 		}
 	}
-	heap.Init(&t.held)
 	e.losses.mu.Lock()
 	defer e.losses.mu.Unlock()
 	e.losses.dates[0].times.Settle(saved.LossOrder)

@@ -56,11 +56,9 @@ type savedSighting struct {
 func (g *group) save() savedGroup {
 	return savedGroup{
 		Key: g.key, Values: g.values, Split: g.split, Folded: g.folded, Back: each(g.back, saveCell),
-		Panes: each(g.panes, func(p pane) savedPane { return savedPane{p.index, each(p.cells, saveCell), p.bytes} }),
-		Exact: each(g.exact, func(e exactValues) exactValues { return exactValues{slices.Clone(e.Values), e.Lacking, e.LackingPane} }),
-		Distinct: each(g.distinct, func(d distinctSet) []savedSighting {
-			return each(d.sightings, func(s sighting) savedSighting { return savedSighting{s.pane, s.value} })
-		}),
+		Panes:    each(g.panes, func(p pane) savedPane { return savedPane{p.index, each(p.cells, saveCell), p.bytes} }),
+		Exact:    each(g.exact, func(e exactValues) exactValues { return exactValues{slices.Clone(e.Values), e.Lacking, e.LackingPane} }),
+		Distinct: each(g.distinct, func(d distinctSet) []savedSighting { return d.save() }),
 	}
 }
 
@@ -76,26 +74,15 @@ func (g *savedGroup) fits(q *plan) bool {
 		!slices.ContainsFunc(g.Panes, func(p savedPane) bool { return len(p.Cells) != cells })
 }
 
-func (g *savedGroup) load(q *plan) *group {
+func (g *savedGroup) load(q *plan, onePane bool) *group {
 	if g.Exact == nil && q.has(quantile) { // version 1 has only sketches
 		g.Exact = slices.Repeat([]exactValues{{Lacking: true, LackingPane: g.Panes[len(g.Panes)-1].Index}}, len(q.aggregates))
 	}
 	return &group{
 		exact: g.Exact, key: expr.Rekey(g.Key), values: g.Values, split: g.Split, folded: g.Folded, back: each(g.Back, loadCell),
 		panes:    each(g.Panes, func(p savedPane) pane { return pane{p.Index, each(p.Cells, loadCell), p.Bytes} }),
-		distinct: each(g.Distinct, loadDistinct),
+		distinct: each(g.Distinct, func(sightings []savedSighting) distinctSet { return loadDistinct(sightings, onePane) }),
 	}
-}
-
-func loadDistinct(sightings []savedSighting) (d distinctSet) {
-	for _, s := range sightings {
-		if d.lastPane == nil {
-			d.lastPane = make(map[string]int64, len(sightings))
-		}
-		s.Value = expr.Rekey(s.Value)
-		d.lastPane[s.Value], d.sightings = s.Pane, append(d.sightings, sighting{s.Pane, s.Value})
-	}
-	return d
 }
 
 func saveCell(c cell) savedCell {

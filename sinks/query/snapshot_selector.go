@@ -2,7 +2,7 @@ package query
 
 import (
 	"cmp"
-	"slices"
+	"container/heap"
 
 	"github.com/tidegate/tidegate/sinks/internal/dominance"
 	"github.com/tidegate/tidegate/sinks/query/internal/expr"
@@ -99,7 +99,7 @@ func (r *selector) restore(stage *savedStage) (commit func(), err error) {
 		}
 	}
 	if r.gap > 0 {
-		slices.SortFunc(state.scopes, compareSessions)
+		heap.Init((*sessionHeap)(&state.scopes))
 	}
 	return func() {
 		r.selection, r.node.bytes, r.openFrom, r.openTo = state, saved.Bytes, 0, 0
@@ -118,7 +118,7 @@ func (r *selector) loadScope(saved *savedScope) (*scope, error) {
 		if !saved.Groups[i].fits(r.plan) {
 			return nil, snapshot.ErrDamaged
 		}
-		s.groups = append(s.groups, saved.Groups[i].load(r.plan))
+		s.groups = append(s.groups, saved.Groups[i].load(r.plan, r.onePane))
 	}
 	if saved.Skyline == nil {
 		return s, nil

@@ -32,10 +32,7 @@ type dates struct {
 }
 
 func newSource(index int, stream Stream, options *Options) (*source, error) {
-	s := &source{index: index, inOrder: true, feed: feed{Stream: stream, metered: options.Live}}
-	if options.Live {
-		s.maxWork = maxWork
-	}
+	s := &source{index: index, inOrder: true, feed: feed{Stream: stream, metered: options.Live, maxWork: options.scale() * maxWork}}
 	if _, err := field.NewTimeReader(stream.TimeUnit); err != nil { // expressions use it too
 		return nil, err
 	}

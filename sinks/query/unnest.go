@@ -56,7 +56,6 @@ type unnester struct {
 	*unnestPlan
 	node     *node
 	elements [][]field.Value
-	members  []byte
 }
 
 func (u *unnester) take(_ int, in *picked, from, to int) {
@@ -69,16 +68,16 @@ func (u *unnester) take(_ int, in *picked, from, to int) {
 		if at.weight *= in.weight; u.keepsEmpty {
 			rows = 1
 		}
-		for k, array := range values[len(values)-len(u.arrays):] {
+		for k, array := range values {
 			u.elements[k] = slices.AppendSeq(u.elements[k][:0], array.Elements)
 			rows = max(rows, len(u.elements[k]))
 		}
-		u.members = n.ports[0].scan.appendMembers(u.members[:0], in.records[i], values)
-		if n.job.live && rows*len(u.members) > maxUnnestedBytes {
+		members := in.membersOf(i, n.ports[0].scan)
+		if n.job.live && rows*len(members) > maxUnnestedBytes {
 			n.job.fail(errUnnested)
 		}
 		for row := 0; row < rows && n.running(); row++ {
-			n.lines = append(append(n.lines, '{'), u.members...)
+			n.lines = append(append(n.lines, '{'), members...)
 			for k, elements := range u.elements {
 				if row < len(elements) {
 					n.lines = append(append(append(joined(n.lines, `"`), u.labels[k]...), `":`...), elements[row]...)

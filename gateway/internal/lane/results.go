@@ -31,7 +31,7 @@ func (l *Lane) hand(ctx context.Context, batch *ringbuf.Batch) error {
 	}
 	call := sinks.Call{Due: time.Now().Add(oldest + l.Deadline() - l.clock.Now()), Deadline: l.Deadline(), Unclaimed: l.noteUnclaimed}
 	if c := &l.config; !c.Rejects && !c.Spools && !c.DryRun && c.Policy != ratecontrol.Paper {
-		call.Backlog = int(l.Pending())
+		call.Backlog, call.Copes = int(l.Pending()), l.setCoping
 	}
 	var mu sync.Mutex
 	var results []Result
@@ -59,4 +59,10 @@ func (l *Lane) noteUnclaimed() {
 	l.unclaimed.Do(func() {
 		l.config.Log.Info().Str("lane", l.Name()).Msg("the job answers with JSON that nothing takes; --results STREAM makes it the records of a stream")
 	})
+}
+
+func (l *Lane) setCoping(copes bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.dispatcher.SetCoping(copes)
 }

@@ -15,6 +15,11 @@ import (
 // gathering is how long the first source of a live stream waits for the others to appear.
 const gathering = time.Second
 
+// StreamRank is that of no broker. Where several streams share a clock, its partitions stand for what has no origin of its own in each.
+const StreamRank = 1<<16 - 2
+
+func isStream(origin uint64) bool { return origin == sinks.PartitionOrigin(StreamRank, int32(origin)) }
+
 // Clock follows a stream's time, and says which steps are over.
 //
 // Each source of order has a mark, the newest time that it has reached. A step is over when the lowest mark
@@ -70,7 +75,7 @@ func (c *Clock) follows(origin uint64) bool {
 func (c *Clock) Observe(micros int64, record *ringbuf.Record, key []byte) {
 	if !c.started {
 		c.started, c.newest, c.furthest = true, None, None
-		if c.Senders != nil && !c.ByArrival && (c.ByKey || record.Origin != 0) {
+		if c.Senders != nil && !c.ByArrival && (c.ByKey || record.Origin != 0 && !isStream(record.Origin)) {
 			c.gatheredAt = record.Arrival + gathering
 		}
 	}

@@ -37,7 +37,7 @@ func (c *Compiler) Output(n *syntax.Node) (Eval, error) {
 	}
 	row := c.Row
 	return func() Value {
-		if raw := row.raw[t.slot]; isCanonical(raw) {
+		if raw := row.Raw(t.slot); isCanonical(raw) {
 			return Value{Kind: JSON, Str: view(raw)}
 		}
 		return *row.cell(t.slot)
@@ -61,7 +61,7 @@ func (c *Compiler) Raw(n *syntax.Node) (Eval, error) {
 	t, err := c.compile(n)
 	row := c.Row
 	return func() Value {
-		if raw := row.raw[t.slot]; raw != nil {
+		if raw := row.Raw(t.slot); raw != nil {
 			return Value{Kind: JSON, Str: view(raw)}
 		}
 		return Value{}

@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"bytes"
 	"errors"
 	"regexp"
 	"slices"
@@ -34,6 +35,11 @@ func (c *Compiler) asMoment(date term) func() moment {
 	var text []byte
 	return func() moment {
 		const maxDateBytes = 128
+		if date.isField && bytes.HasPrefix(row.Raw(date.slot), []byte(`"`)) {
+			if micros, ok := times.Quick(row.Raw(date.slot)); ok {
+				return moment{micros: micros, valid: true}
+			}
+		}
 		v := date.eval()
 		if v.Kind == Null || v.Kind == Text && v.Str == "" {
 			return moment{}
@@ -43,7 +49,7 @@ func (c *Compiler) asMoment(date term) func() moment {
 			return moment{}
 		}
 		if date.isField {
-			text = append(text[:0], row.raw[date.slot]...)
+			text = row.Raw(date.slot)
 		} else {
 			text = v.AppendJSON(text[:0])
 		}

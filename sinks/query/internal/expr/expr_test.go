@@ -35,6 +35,21 @@ func compile(tb testing.TB, text string, resolve Resolver) (Eval, func() bool) {
 	return eval, filter
 }
 
+func TestTimes(t *testing.T) {
+	for text, want := range map[string]string{
+		`at + INTERVAL 90 MINUTE`: `"2024-05-15T11:50:30Z"`, `'2024-01-31' + INTERVAL 1 MONTH`: `"2024-02-29T00:00:00Z"`,
+		`at - INTERVAL (n) SECOND = '15 May 2024 12:18 +02:00'`: "true", `date_diff('day', '2024-05-14 23:59', at)`: "1",
+		`date_diff('month', at, '2023-12-31')`: "-5", `time_bucket(INTERVAL 7 MINUTE, at)`: `"2024-05-15T10:20:00Z"`,
+		`strftime(at, '%d.%-m.%Y %H%% %g')`: `"15.5.2024 10% 000"`, `at AT TIME ZONE 'Asia/Kolkata'`: `"2024-05-15T15:50:30"`,
+		`date_trunc('day', at AT TIME ZONE 'America/New_York') AT TIME ZONE 'America/New_York'`: `"2024-05-15T04:00:00Z"`,
+		`'2024-01-01 12:00' AT TIME ZONE 'Europe/Berlin'`:                                       `"2024-01-01T11:00:00Z"`, `o.k[2] + len(o.k) + len(s)`: "9",
+	} {
+		if eval, _ := compile(t, text, nil); string(eval().AppendJSON(nil)) != want {
+			t.Errorf("%s is %s, want %s", text, eval().AppendJSON(nil), want)
+		}
+	}
+}
+
 func TestValues(t *testing.T) {
 	for want, texts := range map[string][]string{
 		"true": {

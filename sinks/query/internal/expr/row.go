@@ -64,6 +64,12 @@ func (r *Row) Load(record []byte) {
 	r.record, r.raw, r.number, r.Work = record, r.set.Find(record), r.loaded, 0
 }
 
+// LoadLazily is Load for a record of which no field may be wanted.
+func (r *Row) LoadLazily(record []byte) {
+	r.loaded++
+	r.record, r.raw, r.number, r.Work = record, nil, r.loaded, 0
+}
+
 // LoadBlock is Load for many records, so that any number of expressions can go over them in turn and parse each value once.
 func (r *Row) LoadBlock(records [][]byte) {
 	width := r.width
@@ -87,7 +93,12 @@ func (r *Row) Seek(i int) {
 func (r *Row) Record() []byte { return r.record }
 
 // Raw is a field's JSON, or nil.
-func (r *Row) Raw(slot int) field.Value { return r.raw[slot] }
+func (r *Row) Raw(slot int) field.Value {
+	if r.raw == nil {
+		r.raw = r.set.Find(r.record)
+	}
+	return r.raw[slot]
+}
 
 // cell is a field's value, parsed at most once for each record.
 func (r *Row) cell(slot int) *Value {
@@ -102,7 +113,7 @@ func (r *Row) cell(slot int) *Value {
 func (r *Row) fill(slot int) {
 	c := &r.cells[slot]
 	c.number = r.number
-	v := ParseJSON(r.raw[slot])
+	v := ParseJSON(r.Raw(slot))
 	c.value.Kind, c.value.Bits, c.value.Str = v.Kind, v.Bits, v.Str // a copy of the whole would stall on the narrow Kind
 }
 

@@ -51,7 +51,7 @@ func parseTimeFormat(text string) (*timeFormat, error) {
 		case layout != "":
 			f.pieces = append(f.pieces, func(dst []byte, t time.Time) []byte { return t.AppendFormat(dst, layout) })
 		case number.of != nil:
-			f.fraction = f.fraction || strings.Contains("fgn", letter)
+			f.fraction = f.fraction || strings.ContainsAny(letter, "fgn")
 			f.pieces = append(f.pieces, func(dst []byte, t time.Time) []byte {
 				digits := strconv.Itoa(number.of(t))
 				return append(append(dst, strings.Repeat("0", max(number.width-len(digits), 0))...), digits...)
