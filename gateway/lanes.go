@@ -63,6 +63,7 @@ func (g *Gateway) openQueries(shareBytes int) (err error) {
 		return err
 	}
 	registry := g.tables.Registry
+	g.tables.Changed = g.keepQueries
 	host := queryhost.Config{Registry: registry, Changed: g.keepQueries}
 	feeding, _ := c.queryLanes()
 	for i, spec := range feeding {

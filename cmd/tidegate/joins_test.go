@@ -84,6 +84,28 @@ func TestATableFollowsItsFile(t *testing.T) {
 	}
 }
 
+func TestAKillAfterATableReloadChangesNoRow(t *testing.T) {
+	t.Parallel()
+	path := writeFile(t, "kinds.csv", "id,kind\n1,old\n")
+	flags := []string{"--data-dir", t.TempDir(), "--table", "kinds=" + path, "--query", "named=SELECT kind FROM events JOIN kinds USING (id)"}
+	s := serve(t, flags...)
+	s.post(t, `{"id":1}`)
+	s.settle(t)
+	if err := os.WriteFile(path, []byte("id,kind\n1,new\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	s.signal(t, syscall.SIGHUP)
+	eventually(t, "the table is read again", func() bool { return strings.Contains(s.log.String(), "was read again") })
+	s.killForCPU()
+	s = serve(t, flags...)
+	s.post(t, `{"id":1}`)
+	s.waitFor(t, "/v1/queries/named/results", `"new"`)
+	s.settle(t)
+	if got := s.rowsOf(t, "named"); got != `[{"kind":"old"} {"kind":"new"}]` {
+		t.Error(got)
+	}
+}
+
 func TestAKillAmidJoinsAndSessionsChangesNoRow(t *testing.T) {
 	t.Parallel()
 	queries := [][2]string{

@@ -43,6 +43,10 @@ func TestGraphs(t *testing.T) {
 		`SELECT count(*) n FROM a [RANGE 10s] EMIT EVERY 3s`:                                                                                           `{00..10,"n":2,"partial":true} {00..10,"n":3,"partial":true} {00..10,"n":3,"partial":true} {00..10,"n":3,"partial":false} {10..20,"n":1,"partial":true} {10..20,"n":1,"partial":false}`,
 		`SELECT t, unnest(tags) tag, len(tags) n FROM a`:                                                                                               `{"t":1,"tag":"x","n":2} {"t":1,"tag":"y","n":2} {"t":11,"tag":{"n":7},"n":1}`,
 		`SELECT tag.n, tags[-1].n m FROM a, unnest(tags) AS u(tag) WHERE t > 1`:                                                                        `{"tag.n":7,"m":7}`,
+		`WITH m AS (SELECT id FROM a WHERE t = 2) SELECT m.id FROM m`:                                                                                  `{"id":2}`,
+		`SELECT length(tags) n, contains(tags, 'x') x, contains(tags, ',') comma FROM a WHERE t = 1`:                                                   `{"n":2,"x":true,"comma":false}`,
+		`SELECT k, row_number() OVER (ORDER BY k DESC) t FROM a QUALIFY t = 2 OR t = 11`:                                                               `{"k":"b","t":2} {"k":"c","t":1}`,
+		`SELECT k, row_number() OVER (ORDER BY k DESC) n FROM a QUALIFY n = 1`:                                                                         `{"k":"c","n":1}`,
 		`SELECT x.k FROM a AS x WHERE x.tags[2] = 'y'`:                                                                                                 `{"k":"a"}`,
 	} {
 		e := engineOf(t, twoStreams(Options{}))
@@ -59,6 +63,8 @@ func TestWhatAGatewayCannotBoundIsRefused(t *testing.T) {
 	e := engineOf(t, twoStreams(Options{Live: true}))
 	for sql, want := range map[string]string{
 		`SELECT * FROM a JOIN b ON a.id = b.id`:                                              "BETWEEN",
+		`SELECT id FROM a ANTI JOIN b USING (id)`:                                            "no ANTI JOIN",
+		`SELECT id FROM a WHERE id IN (SELECT id FROM b)`:                                    "only in FROM",
 		`SELECT * FROM a JOIN b ON a.id = b.id AND b.t >= a.t`:                               "for ever",
 		`SELECT * FROM a JOIN b ON a.id = b.id AND b.u BETWEEN a.u AND a.u + INTERVAL 1 DAY`: "--time",
 		`SELECT * FROM a [RANGE 1s] JOIN b ON a.id = b.id`:                                   "only one side",

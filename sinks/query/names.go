@@ -45,7 +45,7 @@ func (q *plan) resolveNames() (err error) {
 	if q.Qualify != nil && grouped {
 		q.Qualify = q.withoutAliases(q.Qualify, q.fieldIfGrouped)
 	} else if q.Qualify != nil {
-		q.Qualify = q.withoutAliases(q.Qualify, fieldIfRead)
+		q.Qualify = q.withoutAliases(q.Qualify, fieldIfPresent)
 	}
 	ordering := func(n **syntax.Node) {
 		switch {
@@ -54,9 +54,7 @@ func (q *plan) resolveNames() (err error) {
 		case grouped:
 			resolve(n, q.fieldIfGrouped)
 		default:
-			resolve(n, func(field, alias *syntax.Node) *syntax.Node {
-				return &syntax.Node{Kind: syntax.Operator, Name: fieldOrAlias, Args: []*syntax.Node{field, alias}, Pos: field.Pos}
-			})
+			resolve(n, fieldIfPresent)
 		}
 	}
 	for i := range q.OrderBy {
@@ -106,6 +104,10 @@ func (q *plan) columns(yield func(syntax.Item) bool) {
 
 // chooser decides what a name stands for that is also an alias.
 type chooser func(field, alias *syntax.Node) *syntax.Node
+
+func fieldIfPresent(field, alias *syntax.Node) *syntax.Node {
+	return &syntax.Node{Kind: syntax.Operator, Name: fieldOrAlias, Args: []*syntax.Node{field, alias}, Pos: field.Pos}
+}
 
 // fieldIfRead takes a name for a field's if SELECT or WHERE reads one of that name.
 func (q *plan) fieldIfRead() chooser {

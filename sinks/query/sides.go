@@ -71,6 +71,10 @@ func (p *planner) sidesOf(s *syntax.Select, outer *common) (*sides, error) {
 			return nil, err
 		}
 	}
+	// After a lone stream's name, a dot leads to a nested field.
+	if first := found.all[0]; first.stage != nil {
+		first.alias = cmp.Or(first.alias, first.Name)
+	}
 	return found, nil
 }
 

@@ -21,6 +21,8 @@ type Tables struct {
 	Registry *queries.Registry
 	MaxBytes int
 	Log      zerolog.Logger
+	// Changed stores the queries after a reload, so that no recovery joins earlier records with the new table.
+	Changed func() error
 
 	mu    sync.Mutex
 	files []*tableFile
@@ -82,6 +84,8 @@ func (t *Tables) reload(wanted func(*tableFile) bool) {
 		}
 		if err := t.load(f); err != nil {
 			t.Log.Error().Err(errors.Unwrap(err)).Str("table", f.name).Msg("the table could not be read again, so the old one stays")
+		} else if err := t.Changed(); err != nil {
+			t.Log.Error().Err(err).Str("table", f.name).Msg("the table was read again, but no checkpoint could be taken; check the disk of --data-dir")
 		} else {
 			t.Log.Info().Str("table", f.name).Msg("the table was read again")
 		}

@@ -54,6 +54,14 @@ func element(array, index Value) Value {
 	return Value{}
 }
 
+// containsPart looks for an element of an array, or within the text of anything else.
+func containsPart(whole, part Value) Value {
+	if whole.isArray() {
+		return listContains(whole, part)
+	}
+	return onTexts(strings.Contains, OfBool)(toText(whole), toText(part))
+}
+
 func listContains(array, wanted Value) Value {
 	if !array.isArray() || wanted.Kind == Null {
 		return Value{}

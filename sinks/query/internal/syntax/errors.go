@@ -98,6 +98,8 @@ func (s *Select) unexpected(err *participle.UnexpectedTokenError, first bool) er
 	switch {
 	case token.EOF():
 		found = "the end of the query"
+	case want == anExpression && strings.EqualFold(token.Value, "SELECT"):
+		found += " (a subquery stands only in FROM; join with it)"
 	case want == anExpression && token.Type == tokenRules().Symbols()["Keyword"]:
 		found += " (a field of that name goes in double quotes)"
 	}
