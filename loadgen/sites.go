@@ -14,7 +14,7 @@ import (
 
 const (
 	maxSimulatedSites = 1000
-	maxSitesRecords   = 20e6
+	maxSitesRecords   = 40e6
 	maxSpread         = 0.5
 )
 
@@ -33,9 +33,13 @@ type SitesScenario struct {
 // SitesResult is the share of the measured steps' records that each protocol sent, and what BOCS cost.
 type SitesResult struct {
 	SitesScenario
-	BODS float64 `json:"bods"`
-	BOTS float64 `json:"bots"`
-	BOCS float64 `json:"bocs"`
+	BODS   float64 `json:"bods"`
+	BOTS   float64 `json:"bots"`
+	BOCS   float64 `json:"bocs"`
+	Shared float64 `json:"shared"`
+	// The shared protocol's bytes in both directions over those of BOCS: in all, and in each one's busiest step.
+	SharedBytes float64 `json:"shared_bytes"`
+	SharedPeak  float64 `json:"shared_peak"`
 	// Both times are for each record that came to a site, sent or not, and include encoding or decoding the messages.
 	SiteMicros        float64 `json:"site_micros"`
 	CoordinatorMicros float64 `json:"coordinator_micros"`
@@ -61,7 +65,7 @@ func (s SitesScenario) Validate() error {
 }
 
 // TotalSteps is how often [RunSites] reports progress.
-func (s SitesScenario) TotalSteps() int { return s.WindowSeconds + 3*s.Steps }
+func (s SitesScenario) TotalSteps() int { return 2*s.WindowSeconds + 4*s.Steps }
 
 // RunSites runs real sites and a real coordinator on virtual time, in one goroutine. It calls progress after each step.
 func RunSites(ctx context.Context, s SitesScenario, progress func()) (SitesResult, error) {
@@ -69,19 +73,22 @@ func RunSites(ctx context.Context, s SitesScenario, progress func()) (SitesResul
 		return SitesResult{}, err
 	}
 	costs := map[skyline.Protocol]sitesCost{}
-	for _, protocol := range []skyline.Protocol{skyline.BODS, skyline.BOTS, skyline.BOCS} {
+	for _, protocol := range []skyline.Protocol{skyline.BODS, skyline.BOTS, skyline.BOCS, skyline.Shared} {
 		cost, err := s.measure(ctx, protocol, progress)
 		if err != nil {
 			return SitesResult{}, err
 		}
 		costs[protocol] = cost
 	}
-	records, bocs := float64(s.Sites*s.Rate*s.Steps), costs[skyline.BOCS]
+	records, bocs, shared := float64(s.Sites*s.Rate*s.Steps), costs[skyline.BOCS], costs[skyline.Shared]
 	return SitesResult{
 		SitesScenario: s,
 		BODS:          float64(costs[skyline.BODS].sent) / records,
 		BOTS:          float64(costs[skyline.BOTS].sent) / records,
 		BOCS:          float64(bocs.sent) / records,
+		Shared:        float64(shared.sent) / records,
+		SharedBytes:   float64(shared.sentBytes+shared.replyBytes) / float64(bocs.sentBytes+bocs.replyBytes),
+		SharedPeak:    float64(shared.peakBytes) / float64(bocs.peakBytes),
 
 		SiteMicros:        1e6 * bocs.atSites.Seconds() / records,
 		CoordinatorMicros: 1e6 * bocs.atCoordinator.Seconds() / records,
@@ -90,12 +97,13 @@ func RunSites(ctx context.Context, s SitesScenario, progress func()) (SitesResul
 
 type sitesCost struct {
 	sent, sentBytes        uint64
+	replyBytes, peakBytes  uint64
 	atSites, atCoordinator time.Duration
 }
 
 func (s SitesScenario) measure(ctx context.Context, protocol skyline.Protocol, progress func()) (sitesCost, error) {
-	first := s.WindowSeconds
-	if protocol == skyline.BOCS { // what the others send does not depend on earlier steps
+	first, whole := s.WindowSeconds, protocol == skyline.BOCS || protocol == skyline.Shared
+	if whole { // what the others send does not depend on earlier steps
 		first = 0
 	}
 	network, err := newSiteNetwork(s, protocol, first)
@@ -111,7 +119,7 @@ func (s SitesScenario) measure(ctx context.Context, protocol skyline.Protocol, p
 		}
 		progress()
 	}
-	if state := network.merger.Current(); protocol == skyline.BOCS && (!state.Exact || state.End != float64(s.WindowSeconds+s.Steps)) {
+	if state := network.merger.Current(); whole && (!state.Exact || state.End != float64(s.WindowSeconds+s.Steps)) {
 		return sitesCost{}, errors.New("the coordinator did not end with the exact skyline, so the figures would mislead")
 	}
 	return network.cost, nil
@@ -149,11 +157,12 @@ func newSiteNetwork(s SitesScenario, protocol skyline.Protocol, firstStep int) (
 func (n *siteNetwork) runStep(ctx context.Context, step int) error {
 	now := time.Duration(step+1) * time.Second
 	var receiving time.Duration
+	bytesBefore := n.cost.sentBytes + n.cost.replyBytes
 	upstream := func(_ context.Context, message []byte) ([]byte, error) {
 		began := time.Now()
 		reply, err := n.merger.Receive(now, message)
 		receiving += time.Since(began)
-		n.cost.sentBytes += uint64(len(message))
+		n.cost.sentBytes, n.cost.replyBytes = n.cost.sentBytes+uint64(len(message)), n.cost.replyBytes+uint64(len(reply))
 		return reply, err
 	}
 	for i, site := range n.sites {
@@ -174,5 +183,6 @@ func (n *siteNetwork) runStep(ctx context.Context, step int) error {
 	n.merger.Tick(now)
 	n.cost.atCoordinator += receiving + time.Since(began)
 	n.cost.atSites -= receiving
+	n.cost.peakBytes = max(n.cost.peakBytes, n.cost.sentBytes+n.cost.replyBytes-bytesBefore)
 	return nil
 }

@@ -68,6 +68,7 @@ func (s SitesSweep) section(axis string, setting func(*SitesScenario) *int) char
 	times := chart.Chart{Title: "BOCS, time for each record: " + title, XTitle: axis, YTitle: "µs"}
 	for _, r := range s {
 		shares.X = append(shares.X, strconv.Itoa(*setting(&r.SitesScenario)))
+		shares.Add("shared", r.Shared)
 		shares.Add("BOCS", r.BOCS)
 		shares.Add("BOTS", r.BOTS)
 		shares.Add("BODS", r.BODS)

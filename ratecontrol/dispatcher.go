@@ -115,11 +115,15 @@ func (d *Dispatcher) Offer(now time.Duration, run ringbuf.Run) (rest ringbuf.Run
 	return rest
 }
 
-// Drop receives records and sheds them at once.
+// Drop receives records and settles them at once. As [Processed], they are no load on the job.
 func (d *Dispatcher) Drop(now time.Duration, run ringbuf.Run, reason Outcome) {
 	d.advance(now)
 	run.Seq = d.nextSeq
-	d.receive(run)
+	if reason == Processed {
+		d.book(run)
+	} else {
+		d.receive(run)
+	}
 	d.settle(run, reason)
 }
 
@@ -131,9 +135,13 @@ func (d *Dispatcher) rankOf(run ringbuf.Run) *RankLedger {
 }
 
 func (d *Dispatcher) receive(run ringbuf.Run) {
+	d.book(run)
+	d.countArrivals(run.Count)
+}
+
+func (d *Dispatcher) book(run ringbuf.Run) {
 	d.ledger.Received, d.nextSeq = d.ledger.Received+uint64(run.Count), d.nextSeq+uint64(run.Count)
 	d.rankOf(run).Received += uint64(run.Count)
-	d.countArrivals(run.Count)
 }
 
 // Wake is when to call Next again if nothing else happens first.

@@ -20,7 +20,8 @@ func (s *coordinatorSettings) command() *cli.Command {
 	f := &s.flags
 	f.text(&s.HTTPAddr, "http", "listen on `HOST:PORT`")
 	f.text(&s.Source, "source", "also read what sites publish to `URL`: nats://HOST:PORT/SUBJECT")
-	s.skyline.declareSpec(f, "skyline")
+	s.skyline.declareSpec(f, "skyline", "skyline-")
+	f.list(&s.ExpectedSites, "expect-site", "nothing is exact until the site `NAME` has been heard of")
 	f.duration(&s.SiteTimeout, "site-timeout", "wait up to `TIME` for a site that lags or is silent")
 	f.size(&s.MaxMemoryBytes, "max-memory", "cap the skyline, connections and messages together at `SIZE`")
 	declareAccess(f, &s.Access)

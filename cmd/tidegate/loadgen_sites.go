@@ -141,13 +141,15 @@ func runSitesScenarios(c *cli.Context, scenarios []loadgen.SitesScenario) (resul
 }
 
 func printSites(output outputFormat, results loadgen.SitesSweep) error {
-	header := []string{"data", "spread", "sites", "dimensions", "rate", "window_seconds", "steps", "bods", "bots", "bocs", "site_micros", "coordinator_micros"}
+	header := []string{"data", "spread", "sites", "dimensions", "rate", "window_seconds", "steps", "bods", "bots", "bocs", "site_micros", "coordinator_micros",
+		"shared", "shared_bytes", "shared_peak"}
 	return printRows(output, results, header, func(r loadgen.SitesResult) []string {
 		spread := ""
 		if r.Data == loadgen.AntiCorrelated {
 			spread = fmt.Sprint(r.Spread)
 		}
 		return []string{string(r.Data), spread, fmt.Sprint(r.Sites), fmt.Sprint(r.Dimensions), fmt.Sprint(r.Rate), fmt.Sprint(r.WindowSeconds),
-			fmt.Sprint(r.Steps), fixed(r.BODS, 4), fixed(r.BOTS, 4), fixed(r.BOCS, 4), fixed(r.SiteMicros, 2), fixed(r.CoordinatorMicros, 2)}
+			fmt.Sprint(r.Steps), fixed(r.BODS, 4), fixed(r.BOTS, 4), fixed(r.BOCS, 4), fixed(r.SiteMicros, 2), fixed(r.CoordinatorMicros, 2),
+			fixed(r.Shared, 4), fixed(r.SharedBytes, 3), fixed(r.SharedPeak, 3)}
 	})
 }

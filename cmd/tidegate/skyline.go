@@ -20,7 +20,7 @@ type fileSkyline struct {
 func skylineCommand() *cli.Command {
 	var s fileSkyline
 	var f flagSet
-	s.declareSpec(&f, "of")
+	s.declareSpec(&f, "of", "")
 	declareTime(&f, &s.TimeField, &s.TimeUnit, &s.Lateness)
 	s.input.declare(&f)
 	return &cli.Command{

@@ -23,11 +23,13 @@ type skylineSettings struct {
 	processor                    *skyline.Processor
 }
 
-func (s *skylineSettings) declareSpec(f *flagSet, name string) {
+func (s *skylineSettings) declareSpec(f *flagSet, name, prefix string) {
 	s.Step = time.Second
 	f.text(&s.dimensions, name, "keep the records that nothing beats on `'FIELD min, FIELD max'`")
 	f.text(&s.window, "window", "look at the last `SPAN`: a time such as 60s, or a number of records")
 	f.duration(&s.Step, "step", "move the window every `TIME`")
+	f.text(&s.Key, prefix+"key", "a record replaces the last one with its value of `FIELD`")
+	f.text(&s.By, prefix+"by", "keep a skyline for each value of `FIELD`")
 }
 
 func declareTime(f *flagSet, field, unit *string, lateness *time.Duration) {
@@ -46,7 +48,7 @@ func declareOrder(f *flagSet, by *string, idle *time.Duration) {
 func (s *skylineSettings) declareForServe(f *flagSet) {
 	s.Protocol, s.from = skyline.BOCS, gateway.DefaultStream
 	f.category = "Skyline"
-	s.declareSpec(f, "skyline")
+	s.declareSpec(f, "skyline", "skyline-")
 	f.text(&s.from, "skyline-from", "the skyline reads the stream `NAME`")
 	declareTime(f, &s.TimeField, &s.TimeUnit, &s.Lateness)
 	s.Idle = defaultIdle
@@ -55,7 +57,7 @@ func (s *skylineSettings) declareForServe(f *flagSet) {
 	f.text(&s.upstream, "upstream", "send the skyline's changes to `URL`: a coordinator's http://HOST:PORT, or nats://HOST:PORT/SUBJECT")
 	f.path(&s.tokenFile, "upstream-token-file", "show the coordinator the token in `FILE`")
 	f.text(&s.Site, "site", "this gateway's `NAME` at the coordinator (default: the host name)")
-	f.text((*string)(&s.Protocol), "protocol", "`NAME` of what goes upstream: bocs, or bots or bods to compare")
+	f.text((*string)(&s.Protocol), "protocol", "`NAME` of what goes upstream: bocs; shared, which sends less; or bots or bods to compare")
 }
 
 func (s *skylineSettings) parseSpec(flag string) (err error) {
@@ -82,7 +84,7 @@ func (s *skylineSettings) parseSpec(flag string) (err error) {
 func (s *skylineSettings) checkFlags(c *cli.Context) error {
 	switch {
 	case s.dimensions == "":
-		return needs(c, "skyline", "skyline-from", "window", "step", "upstream", "site", "protocol")
+		return needs(c, "skyline", "skyline-from", "skyline-key", "skyline-by", "window", "step", "upstream", "site", "protocol")
 	case s.upstream == "":
 		return needs(c, "upstream", "site", "protocol", "upstream-token-file")
 	}
@@ -121,6 +123,8 @@ func (s *skylineSettings) buildLink(client clientSettings, log zerolog.Logger) e
 	switch {
 	case !hasScheme(s.upstream, natsSchemes):
 		s.link, err = coordinator.NewLink(s.upstream, options.TLS, log)
+	case s.Protocol == skyline.Shared:
+		return usagef("--protocol shared needs the coordinator's replies, and a broker carries none; use bocs, or an http:// --upstream")
 	case s.tokenFile != "":
 		return usagef("--upstream-token-file is for a coordinator over HTTP; give a broker --nats-creds")
 	default:

@@ -44,6 +44,7 @@ type Config struct {
 	Access         gateway.Access
 	Spec           skyline.Spec
 	SiteTimeout    time.Duration // how long a step waits for a site that lags or is silent
+	ExpectedSites  []string      // nothing is exact until these have been heard of
 	MaxMemoryBytes int           // a gateway's default if 0
 	Log            zerolog.Logger
 
@@ -100,6 +101,7 @@ func Start(config Config) (c *Coordinator, err error) {
 	if c.guard, err = access.NewGuard(access.Files(config.Access)); err != nil {
 		return nil, err
 	}
+	c.merger.Expect(config.ExpectedSites...)
 	c.merger.UseMemory(&memory.Account{Budget: c.budget, Quota: memory.NewQuota(memoryBytes / 2)})
 	if c.source, err = c.newSource(config); err != nil {
 		return nil, err

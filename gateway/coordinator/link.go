@@ -25,7 +25,7 @@ import (
 const (
 	messageTimeout = 10 * time.Second
 	lastStepGrace  = 3 * time.Second
-	maxReplyBytes  = 16 << 10
+	maxReplyBytes  = 64 << 10
 )
 
 // Link is a site's way to a coordinator.

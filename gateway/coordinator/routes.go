@@ -3,6 +3,7 @@ package coordinator
 import (
 	"errors"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/valyala/fasthttp"
@@ -17,6 +18,7 @@ import (
 
 const (
 	deltasPath = "/v1/deltas"
+	sitePath   = "/v1/sites/"
 	// decodedTimes is about how many times its size a message takes while it is read.
 	decodedTimes = 4
 )
@@ -28,12 +30,13 @@ type sitesAnswer struct {
 func (c *Coordinator) routes() map[string]web.Route {
 	ok := web.Route{Scope: access.Probe, Vital: true, Get: func(ctx *fasthttp.RequestCtx) { ctx.SetBodyString("ok\n") }}
 	routes := map[string]web.Route{
-		deltasPath:  {Post: web.Admitting(c.handleDeltas), Scope: access.Ingest},
-		"/v1/sites": {Get: func(ctx *fasthttp.RequestCtx) { web.JSON(ctx, fasthttp.StatusOK, sitesAnswer{c.merger.Sites(c.now())}) }},
-		"/metrics":  {Get: c.handleMetrics, Vital: true},
-		"/":         {Get: c.handleReady},
-		"/healthz":  ok,
-		"/readyz":   {Get: c.handleReady, Scope: access.Probe, Vital: true},
+		deltasPath:              {Post: web.Admitting(c.handleDeltas), Scope: access.Ingest},
+		"/v1/sites":             {Get: func(ctx *fasthttp.RequestCtx) { web.JSON(ctx, fasthttp.StatusOK, sitesAnswer{c.merger.Sites(c.now())}) }},
+		sitePath + web.Wildcard: {Delete: c.handleRetire},
+		"/metrics":              {Get: c.handleMetrics, Vital: true},
+		"/":                     {Get: c.handleReady},
+		"/healthz":              ok,
+		"/readyz":               {Get: c.handleReady, Scope: access.Probe, Vital: true},
 	}
 	skyroutes.Add(routes, c.merger)
 	dashboard.Add(routes)
@@ -46,6 +49,17 @@ func (c *Coordinator) handleReady(ctx *fasthttp.RequestCtx) {
 		return
 	}
 	ctx.SetBodyString("ok\n")
+}
+
+func (c *Coordinator) handleRetire(ctx *fasthttp.RequestCtx) {
+	switch err := c.merger.Retire(c.now(), strings.TrimPrefix(string(ctx.Path()), sitePath)); {
+	case errors.Is(err, skyline.ErrNoSite):
+		web.Refuse(ctx, fasthttp.StatusNotFound, err.Error())
+	case err != nil:
+		web.Refuse(ctx, fasthttp.StatusConflict, err.Error())
+	default:
+		ctx.SetStatusCode(fasthttp.StatusNoContent)
+	}
 }
 
 func (c *Coordinator) handleDeltas(ctx *fasthttp.RequestCtx) {

@@ -15,6 +15,7 @@ type State struct {
 	End     float64  // in Unix seconds; 0 before the first step has closed
 	Exact   bool     // no record of the window is known or suspected to be missing
 	Records [][]byte // read-only
+	Sites   []string // those that a merger covers; read-only
 }
 
 // Update is what one step changed.
@@ -28,8 +29,9 @@ type Update struct {
 type board struct {
 	mu         sync.Mutex
 	spec       Spec
-	maintainer *dominance.Maintainer
-	closed     int64 // the last step that was published
+	maintainer dominance.Set
+	covered    []string // nil except in a merger
+	closed     int64    // the last step that was published
 	exact      bool
 	watches    []*Watch
 	lines      []byte
@@ -44,8 +46,8 @@ type heldStep struct {
 	points []dominance.Point
 }
 
-func (b *board) init(spec Spec) {
-	b.spec, b.maintainer, b.closed, b.exact = spec, dominance.NewMaintainer(len(spec.Dimensions)), steps.None, true
+func (b *board) init(spec Spec, points dominance.Set) {
+	b.spec, b.maintainer, b.closed, b.exact = spec, points, steps.None, true
 }
 
 func heldBytes(p dominance.Point) int { return 128 + len(p.Record) + 8*len(p.Values) }
@@ -82,8 +84,8 @@ func (b *board) nextStep(last int64) int64 {
 	return max(last, b.closed+1)
 }
 
-// publish closes a step. joined, if set, hears of each point that joins the skyline. The update's lines are valid until the next.
-func (b *board) publish(step int64, end float64, exact, wantLines bool, joined func(dominance.Point)) Update {
+// publish closes a step. changed, if set, hears of each point that joins or leaves. The update's lines are valid until the next.
+func (b *board) publish(step int64, end float64, exact, wantLines bool, changed func(p dominance.Point, joined bool)) Update {
 	wantLines = wantLines || len(b.watches) > 0
 	var prefix [40]byte
 	start := strconv.AppendFloat(append(prefix[:0], `{"end":`...), end, 'f', -1, 64)
@@ -91,9 +93,10 @@ func (b *board) publish(step int64, end float64, exact, wantLines bool, joined f
 	b.maintainer.Changes(func(p dominance.Point, isNew bool) {
 		op := `,"op":"remove","record":`
 		if isNew {
-			if op = `,"op":"add","record":`; joined != nil {
-				joined(p)
-			}
+			op = `,"op":"add","record":`
+		}
+		if changed != nil {
+			changed(p, isNew)
 		}
 		if wantLines {
 			b.lines = append(append(append(append(b.lines, start...), op...), p.Record...), "}\n"...)
@@ -119,7 +122,7 @@ func (b *board) Current() State {
 }
 
 func (b *board) state() State {
-	state := State{Exact: b.exact}
+	state := State{Exact: b.exact, Sites: b.covered}
 	if b.closed != steps.None {
 		state.End = b.spec.endSeconds(b.closed)
 	}

@@ -24,7 +24,7 @@ func (p *Processor) Spec() Spec { return p.spec }
 // snapshot, one is sent every half window, after an outage, in which the log may have been lost, and at the end.
 func (p *Processor) Broadcast(ctx context.Context, publish func(ctx context.Context, message []byte) error, report func(error)) {
 	p.mu.Lock()
-	p.outbox.snapshotAtStop = true
+	p.outbox.snapshotAtStop, p.outbox.known = true, true // the log keeps what an earlier run sent
 	p.mu.Unlock()
 	due, noReply := time.Now().Add(p.spec.snapshotInterval()), encode(reply{})
 	p.Forward(ctx, func(ctx context.Context, message []byte) ([]byte, error) {

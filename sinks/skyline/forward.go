@@ -55,7 +55,7 @@ func (p *Processor) Flush(ctx context.Context, upstream Upstream) (finished bool
 		answer, err := exchange(ctx, upstream, next)
 
 		p.mu.Lock()
-		if p.outbox.unreachable = err != nil; err == nil {
+		if p.outbox.noteAttempt(err); err == nil {
 			p.outbox.confirm(next, answer)
 			for _, d := range next.Deltas {
 				p.counts.Sent += uint64(len(d.Points))

@@ -2,8 +2,7 @@ package skyline
 
 import (
 	"fmt"
-	"maps"
-	"slices"
+	"strconv"
 	"time"
 
 	"github.com/tidegate/tidegate/sinks"
@@ -31,6 +30,13 @@ type Merger struct {
 
 	currentAt time.Duration // nothing is exact before it; see SetBehind
 	ready     bool
+	sharing   sharing
+
+	startedAt              time.Duration
+	missing                []string // expected, and not yet heard of
+	relist                 bool     // the sites have changed since they were last shown
+	retiredUntil           int64    // the last step with points of a retired site
+	replays, hadForerunner bool
 }
 
 type stepDeadline struct {
@@ -43,12 +49,16 @@ func NewMerger(spec Spec, patience, now time.Duration) (*Merger, error) {
 	if err := spec.validateForMerging(); err != nil {
 		return nil, err
 	}
-	m := &Merger{patience: patience, readyAt: now + min(patience, gathering), sites: map[string]*site{}}
-	m.init(spec)
+	m := &Merger{patience: patience, readyAt: now + min(patience, gathering), sites: map[string]*site{}, startedAt: now, retiredUntil: steps.None}
+	// Sites apply the keys, and say which points to take out.
+	m.init(spec, spec.newSet(func(p dominance.Point, label *dominance.Label) { label.Key = keyOf(p.ID) }))
+	m.covered = []string{}
 	m.currentAt = m.readyAt
 	m.exact = false
 	return m, nil
 }
+
+func keyOf(id uint64) string { return strconv.FormatUint(id, 36) }
 
 // UseMemory bounds the merger's points. Those that do not fit are left out, and the skyline is then not exact.
 func (m *Merger) UseMemory(memory sinks.Memory) { m.memory.Memory = memory }
@@ -58,7 +68,7 @@ func (m *Merger) UseMemory(memory sinks.Memory) { m.memory.Memory = memory }
 func (m *Merger) SetBehind(now time.Duration, behind bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if behind {
+	if m.replays = true; behind {
 		m.currentAt, m.ready = dominance.Forever, false
 	} else if m.currentAt == dominance.Forever {
 		m.currentAt = now + min(m.patience, gathering)
@@ -87,18 +97,29 @@ func (m *Merger) Receive(now time.Duration, text []byte) ([]byte, error) {
 	case s == nil:
 		s = newSite(message.Run)
 		m.sites[message.Site] = s
+		m.membersChanged(message.Site)
 	case s.run != message.Run:
 		s.restart(message.Run, m.closed, m.spec.windowSteps())
 	}
 
+	m.meet(now, s, &message)
 	// Without memory a delta's step still counts, or the window would never move on and free some.
 	fits := m.memory.Fit(m.maintainer.Bytes() + m.aheadBytes + 3*len(text))
 	for _, d := range message.Deltas {
 		if !fits && len(d.Points) > 0 {
 			d.Points, s.inexactUntil = nil, max(s.inexactUntil, d.Step+m.spec.windowSteps())
 		}
-		if s.note(d, m.spec.windowSteps()) {
+		var isNew bool
+		if m.spec.Key != "" {
+			d, isNew = s.follow(d, m.spec.windowSteps())
+		} else {
+			isNew = s.note(d, m.spec.windowSteps())
+		}
+		if isNew {
 			m.take(now, message.Run, d)
+		}
+		if isNew && message.Protocol == Shared && !m.spec.labelled() {
+			m.sharing.sample(d)
 		}
 	}
 	s.heardAt, s.protocol, s.bytes, s.gap = now, message.Protocol, s.bytes+uint64(len(text)), s.seq < message.LastSeq
@@ -110,21 +131,43 @@ func (m *Merger) Receive(now time.Duration, text []byte) ([]byte, error) {
 	if message.InexactUntil != nil {
 		s.inexactUntil = max(s.inexactUntil, *message.InexactUntil)
 	}
+	return encode(m.replyTo(s)), nil
+}
+
+func (m *Merger) replyTo(s *site) reply {
 	answer := reply{NeedSnapshot: s.gap}
-	if s.inexactUntil != steps.None && s.inexactUntil >= m.closed {
-		answer.InexactUntil = &s.inexactUntil
+	if until := m.doubtedUntil(s); until != steps.None && until >= m.closed {
+		answer.InexactUntil = &until
 	}
-	return encode(answer), nil
+	if s.gap || s.seq == 0 { // it keeps no strong points
+		s.shared = 0
+	} else if s.protocol == Shared {
+		answer.Strong = m.sharing.after(&s.shared)
+	}
+	return answer
+}
+
+// apply adds a point, or takes it out if it has no values.
+func (m *Merger) apply(p dominance.Point) {
+	if p.Values != nil {
+		m.maintainer.Add(p)
+	} else if keyed, ok := m.maintainer.(*dominance.Groups); ok {
+		keyed.Withdraw(keyOf(p.ID))
+	}
 }
 
 func (m *Merger) take(now time.Duration, run uint64, d delta) {
-	for _, p := range d.Points {
+	changes := make([]wirePoint, 0, len(d.Removed)+len(d.Points))
+	for _, id := range d.Removed {
+		changes = append(changes, wirePoint{ID: id})
+	}
+	for _, p := range append(changes, d.Points...) {
 		// Runs are random 64-bit numbers, so this keeps the points of different sites apart.
 		point := dominance.Point{ID: run + p.ID, Until: p.Until, Values: p.Values, Record: p.Record}
 		if d.Step > m.closed {
 			m.hold(d.Step, point)
 		} else {
-			m.maintainer.Add(point)
+			m.apply(point)
 			m.amended = true
 		}
 	}
@@ -140,11 +183,15 @@ func (m *Merger) Tick(now time.Duration) {
 	if now < m.readyAt {
 		return
 	}
+	before := m.closed
 	for last := m.due(now); m.closed < last; {
 		step := m.nextStep(last)
 		m.maintainer.Advance(step)
-		m.release(step, m.maintainer.Add)
+		m.release(step, m.apply)
 		m.show(now, step)
+	}
+	if plain, ok := m.maintainer.(*dominance.Maintainer); ok && m.closed > before && len(m.sharing.samples) > 0 {
+		m.sharing.choose(plain, m.closed)
 	}
 	if m.closed != steps.None && (m.amended || m.exact != m.exactAt(now, m.closed)) {
 		m.show(now, m.closed)
@@ -154,6 +201,7 @@ func (m *Merger) Tick(now time.Duration) {
 }
 
 func (m *Merger) show(now time.Duration, step int64) {
+	m.listCovered()
 	m.publish(step, m.spec.endSeconds(step), m.exactAt(now, step), false, nil)
 	m.amended = false
 }
@@ -180,11 +228,11 @@ func (m *Merger) silent(now time.Duration, s *site) bool {
 func (m *Merger) exactAt(now time.Duration, step int64) bool {
 	windowSteps := m.spec.windowSteps()
 	for _, s := range m.sites {
-		if !s.expired(step, windowSteps) && (m.silent(now, s) || !s.covers(step, windowSteps)) {
+		if !s.expired(step, windowSteps) && (m.silent(now, s) || !s.covers(step, windowSteps) || step <= m.doubtedUntil(s)) {
 			return false
 		}
 	}
-	return now >= m.currentAt
+	return now >= m.currentAt && len(m.missing) == 0 && step > m.retiredUntil
 }
 
 // Close ends the watches.
@@ -193,41 +241,4 @@ func (m *Merger) Close() error {
 	defer m.mu.Unlock()
 	m.endWatches()
 	return nil
-}
-
-// SiteStatus is one site, as the merger sees it.
-type SiteStatus struct {
-	Site          string   `json:"site"`
-	State         string   `json:"state"` // "live", "silent" or "stopped"
-	Protocol      Protocol `json:"protocol"`
-	End           float64  `json:"end"`         // of its last step
-	LagSeconds    float64  `json:"lag_seconds"` // behind the foremost site
-	SilentSeconds float64  `json:"silent_seconds"`
-	RecordsSent   uint64   `json:"records_sent"`
-	BytesSent     uint64   `json:"bytes_sent"`
-}
-
-// Sites lists the sites by name.
-func (m *Merger) Sites(now time.Duration) []SiteStatus {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	newest := int64(steps.None)
-	for _, s := range m.sites {
-		newest = max(newest, s.through)
-	}
-	all := make([]SiteStatus, 0, len(m.sites))
-	for _, name := range slices.Sorted(maps.Keys(m.sites)) {
-		s := m.sites[name]
-		status := SiteStatus{Site: name, State: "live", Protocol: s.protocol, SilentSeconds: (now - s.heardAt).Seconds(), RecordsSent: s.records, BytesSent: s.bytes}
-		if s.through != steps.None {
-			status.End, status.LagSeconds = m.spec.endSeconds(s.through), m.spec.endSeconds(newest)-m.spec.endSeconds(s.through)
-		}
-		if s.finished() {
-			status.State = "stopped"
-		} else if m.silent(now, s) {
-			status.State = "silent"
-		}
-		all = append(all, status)
-	}
-	return all
 }

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/tidegate/tidegate/ringbuf"
 )
 
 const testPatience = 3 * time.Second
@@ -48,6 +50,14 @@ func (n *network) send(_ context.Context, message []byte) ([]byte, error) {
 	return n.merger.Receive(n.now, message)
 }
 
+func (n *network) deliverSomeDelayed() {
+	for len(n.delayed) > 0 && n.IntN(3) > 0 {
+		i := n.IntN(len(n.delayed))
+		_, _ = n.merger.Receive(n.now, n.delayed[i])
+		n.delayed = slices.Delete(n.delayed, i, i+1)
+	}
+}
+
 func TestMergedSkylineEqualsBruteForceWheneverItIsExact(t *testing.T) {
 	if testing.Short() {
 		t.Skip("a long simulation, with nothing to race")
@@ -67,7 +77,7 @@ func playSites(t *testing.T, seed uint64) (exactAmidFaults int) {
 	spec := n.spec(t)
 	n.merger = mergerOf(t, spec, 0)
 	start := func(i int) *Processor {
-		return processorOf(t, Options{Spec: spec, TimeField: "t", Site: fmt.Sprint(i), Protocol: []Protocol{BOCS, BOCS, BOTS, BODS}[(int(seed)+i)%4]})
+		return processorOf(t, Options{Spec: spec, TimeField: "t", Site: fmt.Sprint(i), Protocol: []Protocol{BOCS, Shared, Shared, BOTS, BODS}[(int(seed)+i)%5]})
 	}
 	sites, downUntil := []*Processor{start(0), start(1), start(2)}, make([]int, 3)
 	var all []sample
@@ -83,18 +93,20 @@ func playSites(t *testing.T, seed uint64) (exactAmidFaults int) {
 			}
 			for range 1 + n.IntN(8) {
 				record := n.next(float64(step) + float64(n.IntN(8))/8)
-				feed(t, sites[i], n.now, record.record)
+				sites[i].Screen(runOf(record.record, n.now), func(run ringbuf.Run, _ bool) {
+					if n.faulty && n.IntN(300) == 0 {
+						sites[i].Missed(run)
+					} else {
+						feed(t, sites[i], n.now, record.record)
+					}
+				})
 				all = append(all, record)
 			}
 			if step >= downUntil[i] {
 				_, _ = sites[i].Flush(t.Context(), n.send)
 			}
 		}
-		for len(n.delayed) > 0 && n.IntN(3) > 0 {
-			i := n.IntN(len(n.delayed))
-			_, _ = n.merger.Receive(n.now, n.delayed[i])
-			n.delayed = slices.Delete(n.delayed, i, i+1)
-		}
+		n.deliverSomeDelayed()
 		n.merger.Tick(n.now)
 		state := n.merger.Current()
 		if got, want := idsOf(t, state), bruteForce(within(all, state.End, spec.Window)); state.Exact && !slices.Equal(got, want) {

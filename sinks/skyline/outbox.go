@@ -14,11 +14,12 @@ import (
 // Protocol is what a site sends at each step.
 type Protocol string
 
-// The protocols give the same merged skyline. BOCS sends the least; the others are there to compare.
+// The protocols give the same merged skyline. BOTS and BODS are there to compare.
 const (
-	BOCS Protocol = "bocs" // the records that joined the site's skyline
-	BOTS Protocol = "bots" // the skyline of the step's arrivals
-	BODS Protocol = "bods" // every record
+	Shared Protocol = "shared" // as BOCS, less what the coordinator's strong points beat
+	BOCS   Protocol = "bocs"   // the records that joined the site's skyline
+	BOTS   Protocol = "bots"   // the skyline of the step's arrivals
+	BODS   Protocol = "bods"   // every record
 )
 
 const (
@@ -38,6 +39,9 @@ type outbox struct {
 	step      []dominance.Point     // to send when the step closes
 	stepBytes int                   // of those that are copies
 	arrivals  *dominance.Maintainer // for BOTS
+	filter    filter                // for Shared
+	spec      Spec
+	left      []uint64 // the points that have left in this step, with keys or for Shared
 
 	queue        []delta
 	queueBytes   int
@@ -47,7 +51,10 @@ type outbox struct {
 	needSnapshot bool
 	unreachable  bool
 	stopped      bool
-	restartUntil int64 // what the coordinator has said about lost state
+	restartUntil int64 // the last step that may lack the candidates of an earlier run
+	// known says that a coordinator has seen this run begin, or will. If it is away then, it cannot tell a restart from a first start.
+	known, unseenStart bool
+	link               Link
 
 	// Without replies, snapshots are sent unasked. They follow the queue and do not replace it, so readers that keep up miss no step.
 	repeatSnapshot bool
@@ -56,11 +63,14 @@ type outbox struct {
 
 func newOutbox(options Options) (*outbox, error) {
 	o := &outbox{
-		site: options.Site, protocol: cmp.Or(options.Protocol, BOCS), run: rand.Uint64(), wake: make(chan struct{}, 1),
+		site: options.Site, spec: options.Spec, protocol: cmp.Or(options.Protocol, BOCS), run: rand.Uint64(), wake: make(chan struct{}, 1),
 		lastStep: steps.None, restartUntil: steps.None, arrivals: dominance.NewMaintainer(len(options.Dimensions)),
 	}
-	if !slices.Contains([]Protocol{BOCS, BOTS, BODS}, o.protocol) {
-		return nil, fmt.Errorf("--protocol is %q; use bocs, bots or bods", o.protocol)
+	if !slices.Contains([]Protocol{Shared, BOCS, BOTS, BODS}, o.protocol) {
+		return nil, fmt.Errorf("--protocol is %q; use bocs, shared, bots or bods", o.protocol)
+	}
+	if options.labelled() && o.protocol != BOCS {
+		return nil, fmt.Errorf("--protocol %s knows no keys or groups; use bocs", o.protocol)
 	}
 	if len(o.site) > maxSiteNameBytes {
 		return nil, fmt.Errorf("--site is longer than %d bytes", maxSiteNameBytes)
@@ -68,7 +78,9 @@ func newOutbox(options Options) (*outbox, error) {
 	return o, options.validateForMerging()
 }
 
-func (o *outbox) bytes() int { return o.queueBytes + o.stepBytes + o.arrivals.Bytes() }
+func (o *outbox) bytes() int {
+	return o.queueBytes + o.stepBytes + o.arrivals.Bytes() + o.filter.bytes()
+}
 
 func (o *outbox) arrived(p dominance.Point) {
 	switch o.protocol {
@@ -80,15 +92,31 @@ func (o *outbox) arrived(p dominance.Point) {
 	}
 }
 
-func (o *outbox) joined(p dominance.Point) {
-	if o.protocol == BOCS {
+// followsSkyline says that a point is sent only once it is on the site's skyline.
+func (o *outbox) followsSkyline() bool { return o.protocol == BOCS || o.protocol == Shared }
+
+func (o *outbox) changed(p dominance.Point, joined bool) {
+	if joined && o.followsSkyline() {
 		o.step = append(o.step, p)
+	} else if !joined && (o.spec.Key != "" || o.protocol == Shared) {
+		o.left = append(o.left, p.ID)
+	}
+}
+
+// doubtStart is for a run whose start no coordinator saw.
+func (o *outbox) doubtStart() {
+	if o.unseenStart && o.lastStep != steps.None {
+		o.unseenStart, o.restartUntil = false, max(o.restartUntil, o.lastStep+o.spec.windowSteps())
 	}
 }
 
 func (o *outbox) closeStep(step int64) {
-	points := o.step
-	o.step, o.stepBytes, o.lastStep = nil, 0, step
+	points, left := o.step, o.left
+	o.step, o.left, o.stepBytes, o.lastStep = nil, nil, 0, step
+	o.doubtStart()
+	if o.protocol == Shared {
+		points, left = o.filter.pass(step, points, left), nil
+	}
 	if o.protocol == BOTS {
 		// Stragglers expire sooner than the rest, so what they alone hide has to go too.
 		o.arrivals.Changes(func(dominance.Point, bool) {})
@@ -99,16 +127,17 @@ func (o *outbox) closeStep(step int64) {
 		o.queue, o.queueBytes, o.needSnapshot = nil, 0, true
 	}
 	if !o.needSnapshot {
-		o.enqueue(points, false)
+		o.enqueue(points, left, false)
 	}
 	o.signal()
 }
 
 // enqueue cuts the points of the last step into deltas.
-func (o *outbox) enqueue(points []dominance.Point, snapshot bool) {
+func (o *outbox) enqueue(points []dominance.Point, removed []uint64, snapshot bool) {
 	for first := true; first || len(points) > 0; first = false {
 		o.lastSeq++
-		d := delta{Seq: o.lastSeq, Step: o.lastStep, Snapshot: snapshot && first, bytes: deltaBytes}
+		d := delta{Seq: o.lastSeq, Step: o.lastStep, Snapshot: snapshot && first, Removed: removed, bytes: deltaBytes + 24*len(removed)}
+		removed = nil
 		for ; len(points) > 0 && d.bytes < maxDeltaBytes; points = points[1:] {
 			p := points[0]
 			d.Points, d.bytes = append(d.Points, wirePoint{p.ID, p.Until, p.Values, p.Record}), d.bytes+heldBytes(p)
@@ -119,7 +148,7 @@ func (o *outbox) enqueue(points []dominance.Point, snapshot bool) {
 }
 
 // next is the message to send now. m has the site's points as of its last step.
-func (o *outbox) next(m *dominance.Maintainer, spec Spec, inexactUntil int64) message {
+func (o *outbox) next(m dominance.Set, spec Spec, inexactUntil int64) message {
 	if o.stopped && o.snapshotAtStop {
 		o.repeatSnapshot, o.snapshotAtStop = true, false
 	}
@@ -128,10 +157,10 @@ func (o *outbox) next(m *dominance.Maintainer, spec Spec, inexactUntil int64) me
 			o.queue, o.queueBytes = nil, 0
 		}
 		o.needSnapshot, o.repeatSnapshot = false, false
-		if o.protocol == BOCS {
-			o.enqueue(m.Skyline(), true)
+		if o.filter = (filter{}); o.followsSkyline() { // the coordinator may have lost its strong points
+			o.enqueue(m.Skyline(), nil, true)
 		} else { // the coordinator will not be told of promotions
-			o.enqueue(m.Settled(), true)
+			o.enqueue(m.Settled(), nil, true)
 		}
 	}
 	next := message{Version: wireVersion, Site: o.site, Run: o.run, Spec: spec.String(), Protocol: o.protocol, LastSeq: o.sentSeq}
@@ -152,8 +181,22 @@ func (o *outbox) confirm(sent message, answer reply) {
 		o.queue = o.queue[1:]
 	}
 	o.sentSeq, o.needSnapshot = sent.LastSeq, o.needSnapshot || answer.NeedSnapshot
+	if sent.LastSeq > 0 { // before that, a new coordinator would see no gap
+		o.filter.learn(answer.Strong, len(o.spec.Dimensions))
+	}
 	if answer.InexactUntil != nil {
 		o.restartUntil = max(o.restartUntil, *answer.InexactUntil)
+	}
+}
+
+// noteAttempt follows each exchange.
+func (o *outbox) noteAttempt(err error) {
+	if o.unreachable, o.link.LastError = err != nil, ""; err != nil {
+		o.link.LastError = err.Error()
+	}
+	if o.link.Connected = err == nil; !o.known {
+		o.known, o.unseenStart = true, err != nil
+		o.doubtStart()
 	}
 }
 

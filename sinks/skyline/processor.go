@@ -44,6 +44,7 @@ type Processor struct {
 	reader  *reader
 	steps   steps.Clock
 	memory  allowance.Allowance
+	screen  screen
 	outbox  *outbox // nil without a coordinator
 
 	nextID     uint64
@@ -70,12 +71,15 @@ func NewProcessor(options Options) (p *Processor, err error) {
 	}
 	p = &Processor{options: options, open: steps.None, steps: steps.Clock{Step: options.step(), Lateness: options.Lateness, Idle: options.Idle}}
 	p.steps.ByArrival, p.steps.ByKey = options.TimeField == "" && !options.EachRecord, options.TimeField != "" && options.TimeBy != ""
-	p.init(options.Spec)
 	p.inexactUntil.Store(steps.None)
 	if p.reader, err = newReader(options.Dimensions, options); err != nil {
 		return nil, err
 	}
-	p.missed, _ = newReader(nil, options) // the same options have just passed
+	p.init(options.Spec, options.newSet(p.reader.date))
+	p.missed, _ = newReader(options.Dimensions, options) // the same options have just passed
+	if options.screens() {
+		p.screen.reader, _ = newReader(options.Dimensions, options)
+	}
 	p.skipped = make([]uint64, len(p.reader.names))
 	if options.Site != "" {
 		p.outbox, err = newOutbox(options)
@@ -209,12 +213,12 @@ func (p *Processor) closeStep(step int64) {
 		position = step
 		p.maintainer.Advance(step)
 	}
-	var joined func(dominance.Point)
+	var changed func(dominance.Point, bool)
 	if p.outbox != nil {
-		joined = p.outbox.joined
+		changed = p.outbox.changed
 	}
 	exact := position > p.inexactUntil.Load() && p.placedLoss == p.lostBeforeSeq.Load()
-	update := p.publish(step, p.spec.endSeconds(step), exact, p.options.Changes != nil, joined)
+	update := p.publish(step, p.spec.endSeconds(step), exact, p.options.Changes != nil, changed)
 	if p.outbox != nil {
 		p.outbox.closeStep(step)
 	}
@@ -256,18 +260,20 @@ func (p *Processor) closedAt() time.Time {
 // SettleDates gives the order of day and month in the time field, before the first record.
 func (p *Processor) SettleDates(order field.DateOrder) { p.reader.times.Settle(order) }
 
-// Missed marks the windows that lack shed records as not exact. Its calls must not overlap each other.
+// Missed marks the windows as not exact that lack a shed record which could have mattered. Its calls must not overlap each other.
 func (p *Processor) Missed(run ringbuf.Run) {
 	if p.spec.WindowRecords > 0 {
 		p.lostBeforeSeq.Store(max(p.lostBeforeSeq.Load(), run.Seq+uint64(run.Count)))
 		return
 	}
-	if p.missed.times == nil {
-		p.markInexact(run.Arrival.Microseconds())
+	// By event time, a later record may come too late for a step that the shed one was in time for.
+	screened := p.screen.reader != nil && p.missed.times == nil
+	if arrival := run.Arrival.Microseconds(); p.missed.times == nil && (!screened || run.Lines == nil || p.spec.until(arrival) <= p.inexactUntil.Load()) {
+		p.markInexact(arrival)
 		return
 	}
 	for record := range (&ringbuf.Batch{Runs: []ringbuf.Run{run}}).Records() {
-		if micros, _, err := p.missed.read(record.Data, record.Arrival); err == nil {
+		if micros, _, err := p.missed.read(record.Data, record.Arrival); err == nil && (!screened || !p.screen.outdone(p.spec.spanOf(micros), p.missed.values)) {
 			p.markInexact(micros)
 		}
 	}

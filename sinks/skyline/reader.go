@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/tidegate/tidegate/sinks/field"
+	"github.com/tidegate/tidegate/sinks/internal/dominance"
 )
 
 var errSkewed = errors.New("its time is ahead of the clock by more than --max-skew")
@@ -13,7 +14,8 @@ var errSkewed = errors.New("its time is ahead of the clock by more than --max-sk
 // reader takes a record's values and time out of it, in one pass.
 type reader struct {
 	dimensions []Dimension
-	names      []string // of the dimensions, and then of the time field
+	names      []string // of the dimensions, the time field, and the group and key
+	labels     int      // how many of those are the last two
 	fields     *field.Set
 	times      *field.TimeReader // nil for arrival time
 	maxSkew    time.Duration
@@ -38,6 +40,11 @@ func newReader(dimensions []Dimension, options Options) (r *reader, err error) {
 		}
 		paths = append(paths, path)
 	}
+	labels, err := options.labelPaths()
+	if err != nil {
+		return nil, err
+	}
+	paths, r.labels = append(paths, labels...), len(labels)
 	for _, path := range paths {
 		r.names = append(r.names, path.String())
 	}
@@ -52,7 +59,10 @@ func newReader(dimensions []Dimension, options Options) (r *reader, err error) {
 	return r, nil
 }
 
-var errNotNumber = errors.New("it is missing or not a number")
+var (
+	errNotNumber = errors.New("it is missing or not a number")
+	errMissing   = errors.New("it is missing or null")
+)
 
 // read fills r.values and r.key. If the record is unusable, it says which of r.names is at fault.
 func (r *reader) read(record []byte, arrival time.Duration) (micros int64, culprit int, err error) {
@@ -67,6 +77,11 @@ func (r *reader) read(record []byte, arrival time.Duration) (micros int64, culpr
 		}
 		r.values[d] = value
 	}
+	for i := len(r.names) - r.labels; i < len(r.names); i++ {
+		if found[i].IsNull() {
+			return 0, i, errMissing
+		}
+	}
 	if r.times == nil {
 		return arrival.Microseconds(), 0, nil
 	}
@@ -78,4 +93,11 @@ func (r *reader) read(record []byte, arrival time.Duration) (micros int64, culpr
 		err = errSkewed
 	}
 	return micros, len(r.dimensions), err
+}
+
+// date gives a point that has been read before its time. Without one, its ID is its order.
+func (r *reader) date(p dominance.Point, label *dominance.Label) {
+	if r.times != nil {
+		label.At, _ = r.times.Micros(r.fields.Find(p.Record)[len(r.dimensions)])
+	}
 }

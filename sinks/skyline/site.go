@@ -1,6 +1,8 @@
 package skyline
 
 import (
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/tidegate/tidegate/sinks/internal/steps"
@@ -28,10 +30,15 @@ type site struct {
 
 	inexactUntil int64
 	restarted    bool // and has not yet told of a step, so its loss has no end yet
+	// youngUntil is the last step that would lack the candidates of an earlier run, if the merger first met this one at its start.
+	youngUntil int64
+
+	shared uint64              // the number of the last strong point that it was sent
+	mirror map[uint64]struct{} // with keys: the points of its skyline
 }
 
 func newSite(run uint64) *site {
-	return &site{run: run, validFrom: steps.None, through: steps.None, newest: steps.None, inexactUntil: steps.None}
+	return &site{run: run, validFrom: steps.None, through: steps.None, newest: steps.None, inexactUntil: steps.None, youngUntil: steps.None, mirror: map[uint64]struct{}{}}
 }
 
 // restart follows a site that has lost its state: its hidden candidates are gone, and will be missed for a window.
@@ -68,6 +75,36 @@ func (s *site) note(d delta, windowSteps int64) bool {
 		s.through = max(s.through, step)
 	}
 	return true
+}
+
+// follow is note for a site with keys, whose deltas take points away too, and so count only in order.
+// It returns the delta as it is to be applied: no sooner than those before it, and with all that a snapshot lacks removed.
+func (s *site) follow(d delta, windowSteps int64) (applied delta, isNew bool) {
+	if d.Seq <= s.seq || d.Seq > s.seq+1 && !d.Snapshot {
+		return d, false
+	}
+	before := s.newest
+	if d.Snapshot {
+		s.through = steps.None // a site that resumes from a checkpoint goes back
+		for _, p := range d.Points {
+			delete(s.mirror, p.ID)
+		}
+		d.Removed = slices.Sorted(maps.Keys(s.mirror))
+	}
+	repeats, validFrom := d.Seq == s.seq+1 && d.Step == before, s.validFrom
+	if s.note(d, windowSteps); d.Snapshot && repeats {
+		s.validFrom = validFrom
+	} else if d.Snapshot {
+		s.validFrom = s.newest
+	}
+	for _, id := range d.Removed {
+		delete(s.mirror, id)
+	}
+	for _, p := range d.Points {
+		s.mirror[p.ID] = struct{}{}
+	}
+	d.Step = s.newest
+	return d, true
 }
 
 // finished says that the site has stopped, and that all it sent is here.

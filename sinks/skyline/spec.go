@@ -49,6 +49,8 @@ type Spec struct {
 	Window        time.Duration
 	WindowRecords int
 	Step          time.Duration // a second if 0
+	Key           string        // if set, a record replaces the last one with its value of this field
+	By            string        // if set, each value of this field has a skyline of its own
 }
 
 func (s Spec) step() time.Duration { return cmp.Or(s.Step, time.Second) }
@@ -64,7 +66,8 @@ func (s Spec) validate() error {
 	case s.Window != 0 && s.Window < s.step():
 		return fmt.Errorf("--window (%v) is shorter than --step (%v), so records would fall between windows; lower --step", s.Window, s.step())
 	}
-	return nil
+	_, err := s.labelPaths()
+	return err
 }
 
 func (s Spec) validateForMerging() error {
@@ -76,7 +79,14 @@ func (s Spec) validateForMerging() error {
 
 // String describes the spec as its flags would.
 func (s Spec) String() string {
-	return fmt.Sprintf("--skyline '%s' --window %v --step %v", s.dimensionList(), s.Window, s.step())
+	text := fmt.Sprintf("--skyline '%s' --window %v --step %v", s.dimensionList(), s.Window, s.step())
+	if s.Key != "" {
+		text += " --skyline-key " + s.Key
+	}
+	if s.By != "" {
+		text += " --skyline-by " + s.By
+	}
+	return text
 }
 
 // dimensionList undoes [ParseDimensions].

@@ -32,13 +32,14 @@ type message struct {
 	Deltas       []delta `json:"deltas,omitempty"`
 }
 
-// delta adds points. Nothing is ever removed: the coordinator sees for itself what expires or is dominated.
+// delta adds points. The coordinator sees for itself what expires or is dominated, but not what a key replaces.
 type delta struct {
 	Seq      uint64      `json:"seq"` // from 1 in each run
 	Step     int64       `json:"step"`
 	Snapshot bool        `json:"snapshot,omitempty"` // it stands for all deltas before it
 	Partial  bool        `json:"partial,omitempty"`  // the next delta has more of this step
 	Points   []wirePoint `json:"points,omitempty"`
+	Removed  []uint64    `json:"removed,omitempty"` // with keys: the points that have left the site's skyline
 
 	bytes int
 }
@@ -55,6 +56,8 @@ type reply struct {
 	NeedSnapshot bool `json:"need_snapshot"`
 	// InexactUntil tells a site that has lost its state so, in case the coordinator loses its own.
 	InexactUntil *int64 `json:"inexact_until,omitempty"`
+	// Strong has points for a site of the shared protocol: each is its last step, and then its values, rounded up.
+	Strong [][]float64 `json:"strong,omitempty"`
 }
 
 func encode[T message | reply](value T) []byte {

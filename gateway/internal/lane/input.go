@@ -37,6 +37,7 @@ type Input struct {
 	name     string       // of the stream
 	fixed    screen.Rules // the part that no tuning changes
 	screen   atomic.Pointer[screen.Screen]
+	sifted   []screen.Piece
 	nextSeq  uint64 // under the lane's lock
 	firstSeq uint64 // of this run of the gateway
 }
@@ -79,7 +80,7 @@ func (in *Input) retune(t Tuning) {
 // What no memory can be found for is shed.
 func (in *Input) Deliver(run ringbuf.Run) {
 	rules := in.screen.Load()
-	for pieces := in.offer(in.split(rules, run)); len(pieces) > 0; pieces = in.offer(pieces) {
+	for pieces := in.offer(in.sift(in.split(rules, run))); len(pieces) > 0; pieces = in.offer(pieces) {
 		if !in.config.Budget.Reclaim() {
 			in.Drop(pieces[0].Run, ratecontrol.ShedMemory)
 			pieces = pieces[1:]
@@ -104,6 +105,26 @@ func (in *Input) split(rules *screen.Screen, run ringbuf.Run) []screen.Piece {
 		return rules.Split(run)
 	}
 	return rules.Refine(in.route.Pieces())
+}
+
+// sift lets the processor rule out records before they queue. Not with a journal: recovery
+// repeats records in the order in which they were settled, and these would come before their time.
+func (in *Input) sift(pieces []screen.Piece) []screen.Piece {
+	if in.traits.screener == nil || in.disk != nil {
+		return pieces
+	}
+	in.sifted = in.sifted[:0]
+	for _, piece := range pieces {
+		if piece.Filtered || piece.Stale {
+			in.sifted = append(in.sifted, piece)
+			continue
+		}
+		in.traits.screener.Screen(piece.Run, func(part ringbuf.Run, beaten bool) {
+			piece.Run, piece.Beaten = part, beaten
+			in.sifted = append(in.sifted, piece)
+		})
+	}
+	return in.sifted
 }
 
 // Offer is Deliver for records that can wait. It sheds none for memory, and says how many it took.
@@ -132,10 +153,14 @@ func (in *Input) offer(pieces []screen.Piece) (rest []screen.Piece) {
 			in.keys.Receive(piece)
 		}
 		d.SetNextSeq(piece.Seq)
-		if piece.Stale {
+		switch {
+		case piece.Stale:
 			d.Drop(now, piece.Run, ratecontrol.ShedStale)
 			piece.Count = 0
-		} else {
+		case piece.Beaten:
+			d.Drop(now, piece.Run, ratecontrol.Processed)
+			piece.Count = 0
+		default:
 			piece.Run = d.Offer(now, piece.Run)
 		}
 		in.nextSeq = d.NextSeq()

@@ -28,6 +28,9 @@ type traits struct {
 	// windowed needs so much history. It is asked with no lock held.
 	windowed interface{ WidestWindow() time.Duration }
 	skyline  interface{ Stats() skyline.Stats }
+	screener interface {
+		Screen(run ringbuf.Run, take func(part ringbuf.Run, beaten bool))
+	}
 }
 
 func traitsOf(processor sinks.Processor) (t traits) {
@@ -49,6 +52,7 @@ func traitsOf(processor sinks.Processor) (t traits) {
 	ask(processor, &t.suspender)
 	ask(processor, &t.windowed)
 	ask(processor, &t.skyline)
+	ask(processor, &t.screener)
 	return t
 }
 

@@ -28,6 +28,7 @@ type Rules struct {
 type Piece struct {
 	ringbuf.Run
 	Stale    bool
+	Beaten   bool        // the processor has no use for them
 	Filtered bool        // the lane's condition leaves them out
 	Key      field.Value // the fairness key as it stands in the first record
 	counted  bool

@@ -3,6 +3,7 @@ package skyroutes
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
 	"strconv"
 	"time"
@@ -37,7 +38,12 @@ func opening(end float64, exact bool) []byte {
 
 // stateParts is the state as JSON, with no copy of its records.
 func stateParts(state skyline.State) [][]byte {
-	parts, comma := [][]byte{opening(state.End, state.Exact), []byte(`,"records":[`)}, []byte(",")
+	parts, comma := [][]byte{opening(state.End, state.Exact)}, []byte(",")
+	if state.Sites != nil {
+		names, _ := json.Marshal(state.Sites) // strings always can be
+		parts = append(parts, []byte(`,"sites":`), names)
+	}
+	parts = append(parts, []byte(`,"records":[`))
 	for i, record := range state.Records {
 		if i > 0 {
 			parts = append(parts, comma)

@@ -12,6 +12,7 @@ import (
 const (
 	codeCount     = 256
 	maxSampleSize = 1024
+	fewCandidates = 8
 )
 
 // index lays candidates out for the kernel, in the order in which they came. Removed ones leave holes until a rebuild.
@@ -29,8 +30,11 @@ type index struct {
 	falseHits int
 }
 
+// noQuantiles is shared by all indexes that have had too few candidates to need their own.
+var noQuantiles [MaxDimensions][codeCount]uint64
+
 func newIndex(dimensions int) index {
-	return index{dimensions: dimensions, quantiles: make([][codeCount]uint64, dimensions)}
+	return index{dimensions: dimensions, quantiles: noQuantiles[:dimensions]}
 }
 
 func (x *index) valuesAt(slot int) []float64 { return x.values[slot*x.dimensions:][:x.dimensions] }
@@ -90,7 +94,7 @@ func (x *index) remove(c *candidate) {
 
 // tidy closes holes and renews the quantiles once either has cost about as much as doing so will.
 func (x *index) tidy(probe kernel.Probe) {
-	stale := x.falseHits > 8*len(x.slots)+256
+	stale := x.falseHits > 8*len(x.slots)+256 && len(x.slots)-x.holes > fewCandidates
 	if !stale && x.holes <= len(x.slots)/4+kernel.BlockPoints {
 		return
 	}
@@ -127,7 +131,8 @@ func (x *index) codesAt(slot int, probe kernel.Probe) {
 
 func (x *index) sample(live []*candidate) {
 	sample := make([]float64, min(len(live), maxSampleSize))
-	for d := 0; d < x.dimensions && len(sample) > 0; d++ {
+	x.quantiles = make([][codeCount]uint64, x.dimensions)
+	for d := range x.dimensions {
 		for i := range sample {
 			sample[i] = live[i*len(live)/len(sample)].Values[d]
 		}

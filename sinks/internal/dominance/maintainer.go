@@ -8,7 +8,6 @@ package dominance
 
 import (
 	"bytes"
-	"cmp"
 	"math"
 	"math/bits"
 	"slices"
@@ -44,6 +43,13 @@ type candidate struct {
 	fresh   bool // added since then
 	touched bool // in the list for the next Changes
 	gone    bool
+	tied    bool // in the maintainer's ties
+	beaten  bool // in a table, which has no influence times
+}
+
+type identity struct {
+	id    uint64
+	until int64
 }
 
 func (c *candidate) hidden() bool { return c.hiddenUntil != notHidden }
@@ -52,13 +58,11 @@ func (c *candidate) bytes() int { return candidateBytes + len(c.Record) + 24*len
 
 // Maintainer keeps the skyline of points that come in any order and expire. It is not safe for concurrent use.
 type Maintainer struct {
-	index   index
-	events  events
-	probe   kernel.Probe
-	touched []*candidate
-	now     int64
-	bytes   int
-	size    int
+	roster
+	index index
+	probe kernel.Probe
+	ties  map[identity]*candidate // all that have an equal, since a search stops at the first of them
+	now   int64
 }
 
 // NewMaintainer returns a maintainer for points of 1 to [MaxDimensions] values.
@@ -73,26 +77,27 @@ func (m *Maintainer) Add(p Point) {
 	}
 	m.tidy()
 	m.index.encode(p.Values, m.probe)
-	hiddenUntil := m.compare(&p)
+	hiddenUntil, tied := m.compare(&p)
 	if hiddenUntil >= p.Until {
 		return
 	}
 	p.Values, p.Record = slices.Clone(p.Values), bytes.Clone(p.Record)
 	c := &candidate{Point: p, hiddenUntil: hiddenUntil, fresh: true}
+	if tied {
+		m.tie(c)
+	}
 	m.index.add(c, p.Values, m.probe)
-	m.events.push(c)
-	m.touch(c)
-	m.bytes += c.bytes()
+	m.enrol(c)
 }
 
-// compare searches from the newest candidate back, drops or hides those that p dominates, and returns p's influence time.
-func (m *Maintainer) compare(p *Point) (hiddenUntil int64) {
+// compare searches from the newest candidate back, drops or hides those that p dominates, and returns p's influence time, and whether p has an equal.
+func (m *Maintainer) compare(p *Point) (hiddenUntil int64, tied bool) {
 	x := &m.index
 	hiddenUntil = notHidden
 	for block := len(x.alive); ; {
 		var hits uint64
 		if block, hits = kernel.Scan(x.codes, x.alive[:block], m.probe); block < 0 {
-			return hiddenUntil
+			return hiddenUntil, tied
 		}
 		for hits != 0 {
 			lane := bits.Len64(hits) - 1
@@ -107,12 +112,29 @@ func (m *Maintainer) compare(p *Point) (hiddenUntil int64) {
 				// Whatever else p dominates, this one does too; so what is no newer than this one is gone already.
 				hiddenUntil = max(hiddenUntil, x.slots[slot].Until)
 				if hiddenUntil >= p.Until || hiddenUntil >= x.latestBefore(slot) {
-					return hiddenUntil
+					return hiddenUntil, tied
 				}
-			case x.slots[slot].ID == p.ID && x.slots[slot].Until == p.Until:
-				return Forever
+			default:
+				equal := x.slots[slot]
+				m.tie(equal)
+				if same := m.ties[identity{p.ID, p.Until}]; same != nil && slices.Equal(same.Values, p.Values) {
+					return Forever, true
+				}
+				// An equal has p's dominators, and has done to the others all that p would, for as long as it lives.
+				if tied = true; equal.Until >= min(p.Until, x.latestBefore(slot)) {
+					return max(hiddenUntil, equal.hiddenUntil), true
+				}
 			}
 		}
+	}
+}
+
+func (m *Maintainer) tie(c *candidate) {
+	if m.ties == nil {
+		m.ties = map[identity]*candidate{}
+	}
+	if !c.tied {
+		c.tied, m.ties[identity{c.ID, c.Until}] = true, c
 	}
 }
 
@@ -148,26 +170,15 @@ func (m *Maintainer) dominate(c *candidate, until int64) {
 
 func (m *Maintainer) drop(c *candidate) {
 	m.index.remove(c)
-	m.events.remove(c)
-	if c.gone = true; c.shown {
-		m.touch(c) // its record is needed once more
-		return
-	}
-	m.bytes -= c.bytes()
-	c.Record = nil
-}
-
-func (m *Maintainer) touch(c *candidate) {
-	if !c.touched {
-		c.touched, m.touched = true, append(m.touched, c)
+	m.release(c)
+	if c.tied {
+		delete(m.ties, identity{c.ID, c.Until})
 	}
 }
 
 func (m *Maintainer) tidy() {
 	m.index.tidy(m.probe)
-	if len(m.touched) > 2*(len(m.events)+m.size)+1024 {
-		m.touched = slices.DeleteFunc(m.touched, func(c *candidate) bool { return c.gone && !c.shown })
-	}
+	m.forgetGone()
 }
 
 // Advance moves the window on: points whose Until is before now leave it.
@@ -186,78 +197,5 @@ func (m *Maintainer) Advance(now int64) {
 	m.tidy()
 }
 
-// NextEvent is the earliest time to which Advance would change anything, or [Forever].
-func (m *Maintainer) NextEvent() int64 {
-	if len(m.events) == 0 || m.events[0].after == Forever {
-		return Forever
-	}
-	return m.events[0].after + 1
-}
-
-// Changes reports how the skyline differs from the last call: first the points
-// that left, then those that joined. One that came and went in between is not reported. report may keep the points.
-func (m *Maintainer) Changes(report func(p Point, joined bool)) {
-	for _, c := range m.touched {
-		if c.shown && (c.gone || c.hidden()) {
-			if c.shown, m.size = false, m.size-1; c.gone {
-				m.bytes -= c.bytes()
-			}
-			report(c.Point, false)
-		}
-	}
-	for _, c := range m.touched {
-		if c.touched, c.fresh = false, false; !c.shown && !c.gone && !c.hidden() {
-			c.shown, m.size = true, m.size+1
-			report(c.Point, true)
-		}
-	}
-	clear(m.touched)
-	m.touched = m.touched[:0]
-}
-
-// Skyline is the skyline as of the last Changes, in order of Until and ID.
-func (m *Maintainer) Skyline() []Point {
-	return m.collect(func(c *candidate) bool { return c.shown })
-}
-
-// Settled is the candidates as of the last Changes, less hidden ones that have been dropped since.
-func (m *Maintainer) Settled() []Point {
-	return m.collect(func(c *candidate) bool { return !c.fresh })
-}
-
-// Fresh is the candidates that have been added since the last Changes, in the order in which they came.
-func (m *Maintainer) Fresh() (points []Point) {
-	for _, c := range m.touched {
-		if c.fresh && !c.gone {
-			points = append(points, c.Point)
-		}
-	}
-	return points
-}
-
-func (m *Maintainer) collect(wanted func(*candidate) bool) (points []Point) {
-	for _, e := range m.events {
-		if wanted(e.candidate) {
-			points = append(points, e.Point)
-		}
-	}
-	for _, c := range m.touched {
-		if c.gone && c.shown {
-			points = append(points, c.Point)
-		}
-	}
-	slices.SortFunc(points, func(a, b Point) int { return cmp.Or(cmp.Compare(a.Until, b.Until), cmp.Compare(a.ID, b.ID)) })
-	return points
-}
-
 // Dimensions is the number of values that each point has.
 func (m *Maintainer) Dimensions() int { return m.index.dimensions }
-
-// Size is the number of points on the skyline as of the last Changes.
-func (m *Maintainer) Size() int { return m.size }
-
-// Candidates is the number of points held.
-func (m *Maintainer) Candidates() int { return len(m.events) }
-
-// Bytes is about how much memory the candidates take.
-func (m *Maintainer) Bytes() int { return m.bytes }

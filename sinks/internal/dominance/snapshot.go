@@ -77,6 +77,7 @@ func (m *Maintainer) Load(saved *Saved) error {
 		}
 		if !c.gone {
 			bySlot[s.Slot] = c
+			m.tie(c)         // which have an equal is not saved
 			m.events.push(c) // they come in heap order, so none moves
 		}
 	}

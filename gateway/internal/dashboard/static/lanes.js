@@ -2,8 +2,8 @@
 
 import { request } from "./api.js";
 import { chartSeconds, timeChart } from "./chart.js";
-import { byId, element, setOptions } from "./dom.js";
-import { compact, duration, rate } from "./format.js";
+import { byId, element, setOptions, setText } from "./dom.js";
+import { bytes, compact, duration, rate } from "./format.js";
 import { showLedger } from "./ledger.js";
 import { changes, laneOf, remember } from "./readings.js";
 import { newRing } from "./ring.js";
@@ -52,8 +52,16 @@ export function newLanes() {
     setOptions(choice, stats.lanes.map(({ name }) => [name, name]));
     byId("lane-choice").hidden = stats.lanes.length < 2;
     draw();
+    showLink(stats.lanes.find((lane) => lane.skyline?.link)?.skyline.link);
     return gatewayVerdict(readings);
   };
+}
+
+function showLink(link) {
+  byId("link").hidden = !link;
+  if (!link) return;
+  const state = link.connected ? "connected" : `not connected, with ${bytes(link.queued_bytes)} queued: ${link.last_error ?? "no answer yet"}`;
+  setText("link", `Site ${link.site} (${link.protocol}) and its coordinator are ${state}.`);
 }
 
 export async function showLatest() {

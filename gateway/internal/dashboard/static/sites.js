@@ -4,7 +4,7 @@ import { bytes, count, duration } from "./format.js";
 
 const maxRows = 200;
 const isLive = (site) => site.state === "live";
-const urgency = (site) => ["silent", "stopped", "live"].indexOf(site.state);
+const urgency = (site) => ["missing", "silent", "stopped", "live"].indexOf(site.state);
 
 // showSites lists the sites, those in trouble first, and returns them.
 export async function showSites() {

@@ -113,7 +113,7 @@ export function gatewayVerdict(readings) {
 }
 
 export function coordinatorVerdict(sites, exact) {
-  const [live, silent] = ["live", "silent"].map((state) => sites.filter((site) => site.state === state));
+  const [live, silent] = [["live"], ["silent", "missing"]].map((states) => sites.filter((site) => states.includes(site.state)));
   if (sites.length === 0) return idle("Waiting", ": no site has reported yet; start a gateway with --upstream.");
   if (silent.length > 0) {
     const others = silent.length > 1 ? ` and ${count(silent.length - 1)} more` : "";

@@ -1,0 +1,105 @@
+package skyline
+
+import (
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+
+	"github.com/tidegate/tidegate/sinks/internal/dominance"
+)
+
+const (
+	maxStrongInReply = 128  // of 16 dimensions at full length, these still fit a reply
+	maxSamples       = 1024 // in a step
+	// A strong point costs every site some bytes, so it has first to beat so many points that were sent.
+	provingHits = 1
+)
+
+// sharing is the coordinator's half of the shared protocol. It picks the points that would have saved sites the most.
+type sharing struct {
+	samples [][]float64 // of the points that have come since the last step
+	hits    map[uint64]tally
+	strong  []sharedPoint // by number
+	count   uint64
+}
+
+type tally struct {
+	hits  int
+	until int64
+}
+
+type sharedPoint struct {
+	number  uint64
+	numbers []float64 // as in a reply
+}
+
+func (s *sharing) sample(d delta) {
+	for _, p := range d.Points[:min(len(d.Points), maxSamples-len(s.samples))] {
+		s.samples = append(s.samples, p.Values)
+	}
+}
+
+// choose follows a step, whose points m has.
+func (s *sharing) choose(m *dominance.Maintainer, step int64) {
+	s.strong = slices.DeleteFunc(s.strong, func(p sharedPoint) bool { return int64(p.numbers[0]) <= step })
+	maps.DeleteFunc(s.hits, func(_ uint64, t tally) bool { return t.until <= step })
+	if s.hits == nil {
+		s.hits = map[uint64]tally{}
+	}
+	spreads, chosen := spreadsOf(s.samples), len(s.strong)
+	for _, values := range s.samples {
+		if len(s.strong)-chosen == maxStrongInReply || len(s.hits) >= maxStrong {
+			break
+		}
+		if slices.ContainsFunc(s.strong[chosen:], func(p sharedPoint) bool { return dominance.Beats(p.numbers[1:], values) }) {
+			continue
+		}
+		p, found := m.Strongest(values)
+		if !found {
+			continue
+		}
+		if s.hits[p.ID] = (tally{s.hits[p.ID].hits + 1, p.Until}); s.hits[p.ID].hits == provingHits {
+			numbers := []float64{float64(p.Until)}
+			for d, value := range p.Values {
+				numbers = append(numbers, roundUp(value, spreads[d]/1000))
+			}
+			s.count++
+			s.strong = append(s.strong, sharedPoint{s.count, numbers})
+		}
+	}
+	s.samples = nil
+}
+
+// after gives the next strong points for a site, and moves on its number.
+func (s *sharing) after(number *uint64) (strong [][]float64) {
+	first := len(s.strong)
+	for first > 0 && s.strong[first-1].number > *number {
+		first--
+	}
+	for _, p := range s.strong[first:min(first+maxStrongInReply, len(s.strong))] {
+		strong, *number = append(strong, p.numbers), p.number
+	}
+	return strong
+}
+
+func spreadsOf(samples [][]float64) (spreads [MaxDimensions]float64) {
+	for _, values := range samples {
+		for d, value := range values {
+			spreads[d] = max(spreads[d], math.Abs(value-samples[0][d]))
+		}
+	}
+	return spreads
+}
+
+// roundUp shortens a value, by about grain. It never lowers it, so what the result beats, the value does too.
+func roundUp(value, grain float64) float64 {
+	if digits := math.Ceil(math.Log10(math.Abs(value)/grain)) + 1; digits < 15 {
+		for _, near := range []float64{value, value + grain} {
+			if short, err := strconv.ParseFloat(strconv.FormatFloat(near, 'g', int(max(digits, 1)), 64), 64); err == nil && short >= value && !math.IsInf(short, 0) {
+				return short
+			}
+		}
+	}
+	return value
+}
