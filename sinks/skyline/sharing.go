@@ -1,7 +1,6 @@
 package skyline
 
 import (
-	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -12,26 +11,18 @@ import (
 const (
 	maxStrongInReply = 128  // of 16 dimensions at full length, these still fit a reply
 	maxSamples       = 1024 // in a step
-	// A strong point costs every site some bytes, so it has first to beat so many points that were sent.
-	provingHits = 1
 )
 
 // sharing is the coordinator's half of the shared protocol. It picks the points that would have saved sites the most.
 type sharing struct {
-	samples [][]float64 // of the points that have come since the last step
-	hits    map[uint64]tally
+	samples [][]float64   // of the points that have come since the last step
 	strong  []sharedPoint // by number
 	count   uint64
 }
 
-type tally struct {
-	hits  int
-	until int64
-}
-
 type sharedPoint struct {
-	number  uint64
-	numbers []float64 // as in a reply
+	number, id uint64
+	numbers    []float64 // as in a reply
 }
 
 func (s *sharing) sample(d delta) {
@@ -43,29 +34,22 @@ func (s *sharing) sample(d delta) {
 // choose follows a step, whose points m has.
 func (s *sharing) choose(m *dominance.Maintainer, step int64) {
 	s.strong = slices.DeleteFunc(s.strong, func(p sharedPoint) bool { return int64(p.numbers[0]) <= step })
-	maps.DeleteFunc(s.hits, func(_ uint64, t tally) bool { return t.until <= step })
-	if s.hits == nil {
-		s.hits = map[uint64]tally{}
-	}
 	spreads, chosen := spreadsOf(s.samples), len(s.strong)
 	for _, values := range s.samples {
-		if len(s.strong)-chosen == maxStrongInReply || len(s.hits) >= maxStrong {
+		if len(s.strong)-chosen == maxStrongInReply || len(s.strong) >= maxStrong {
 			break
 		}
 		if slices.ContainsFunc(s.strong[chosen:], func(p sharedPoint) bool { return dominance.Beats(p.numbers[1:], values) }) {
 			continue
 		}
 		p, found := m.Strongest(values)
-		if !found {
-			continue
-		}
-		if s.hits[p.ID] = (tally{s.hits[p.ID].hits + 1, p.Until}); s.hits[p.ID].hits == provingHits {
+		if found && !slices.ContainsFunc(s.strong, func(known sharedPoint) bool { return known.id == p.ID }) {
 			numbers := []float64{float64(p.Until)}
 			for d, value := range p.Values {
 				numbers = append(numbers, roundUp(value, spreads[d]/1000))
 			}
 			s.count++
-			s.strong = append(s.strong, sharedPoint{s.count, numbers})
+			s.strong = append(s.strong, sharedPoint{s.count, p.ID, numbers})
 		}
 	}
 	s.samples = nil
