@@ -109,7 +109,7 @@ func (s *fileStream) size() (bytes int64) {
 func (s *fileStream) isPipe() bool { return len(s.paths) == 1 && s.size() == math.MaxInt64 }
 
 func (s *fileStream) canBeReadTwice() bool {
-	return s.size() < math.MaxInt64 && !slices.Contains(s.paths, "-") && !s.settings.hourly
+	return canBeReadTwice(s.paths) && !s.settings.hourly
 }
 
 func (s *fileStream) input(sorted, quiet bool) query.Input {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -58,7 +59,16 @@ func (s *fileSkyline) run(c *cli.Context) error {
 	if err := s.check(c); err != nil {
 		return err
 	}
-	out := newLineBuffer()
+	out, paths := newLineBuffer(), c.Args().Slice()
+	if len(paths) == 0 {
+		paths = []string{"-"}
+	}
+	if s.TimeField != "" && canBeReadTwice(paths) {
+		// Whatever stops it before it has a result, the sorting mends or reports.
+		if processor, records, err := s.runHopingForOrder(c.Context, paths, out); processor != nil {
+			return errors.Join(cmp.Or(err, out.Flush()), reportSkipped(processor, records))
+		}
+	}
 	if s.window != "" {
 		s.Changes = out
 	}
@@ -71,10 +81,6 @@ func (s *fileSkyline) run(c *cli.Context) error {
 	var records uint64
 	batch := ringbuf.Batch{Runs: make([]ringbuf.Run, 1)}
 	s.input.timeField, s.input.timeUnit, s.input.settleDates = s.TimeField, s.TimeUnit, processor.SettleDates
-	paths := c.Args().Slice()
-	if len(paths) == 0 {
-		paths = []string{"-"}
-	}
 	err = s.input.read(paths, func(lines []byte, count int) error {
 		batch.Runs[0], records = ringbuf.Run{Lines: lines, Count: count}, records+uint64(count)
 		if err := processor.Process(c.Context, &batch); err != nil || !s.input.live {

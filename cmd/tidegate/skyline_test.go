@@ -121,3 +121,39 @@ func outsideData(t *testing.T, folder string) string {
 	}
 	return filepath.Join(root, folder)
 }
+
+func TestKeysAndGroupsOverFilesInAnyOrder(t *testing.T) {
+	const head, old, rest = "t,host,zone,load\n", "1,a,x,5\n", "2,b,x,7\n3,a,x,99\n3,c,y,80\n"
+	if got := succeed(t, "", "skyline", "--of", "load min", "--key", "host", "--by", "zone", writeFile(t, "loads.csv", head+old+rest)); got !=
+		`{"t":2,"host":"b","zone":"x","load":7}`+"\n"+`{"t":3,"host":"c","zone":"y","load":80}`+"\n" {
+		t.Errorf("the skyline is\n%s", got)
+	}
+	changes := func(rows string) string {
+		return succeed(t, "", "skyline", "--of", "load min", "--key", "host", "--time", "t", "--window", "9s", writeFile(t, "loads.csv", head+rows))
+	}
+	if wantParts(t, changes(old+rest), `{"end":4,"op":"add","record":{"t":2,`); changes(old+rest) != changes(rest+old) {
+		t.Errorf("out of order, the changes are\n%s", changes(rest+old))
+	}
+}
+
+func TestASiteScreensAndACoordinatorWaitsForThoseItExpects(t *testing.T) {
+	t.Parallel()
+	spec := []string{"--skyline", "x min", "--window", "1m", "--step", "100ms"}
+	hub := launch(t, exec.Command(program, append([]string{"coordinator", "--http", "127.0.0.1:0", "--site-timeout", "1s", "--expect-site", "west"}, spec...)...))
+	site := serve(t, append(spec, "--deadline", "1m", "--upstream", "http://"+hub.HTTP, "--site", "east", "--protocol", "shared")...)
+	site.post(t, `{"x":1} {"x":2} {"x":3}`)
+	if lane := site.settle(t); lane.Processed != 3 || lane.Skyline.Screened != 2 {
+		t.Errorf("%d were processed, and %d screened", lane.Processed, lane.Skyline.Screened)
+	}
+	hub.waitFor(t, "/v1/skyline", `"exact":false,"records":[{"x":1}],"sites":["east"]`)
+	site.waitFor(t, "/v1/stats", `"connected":true`)
+	for name, want := range map[string]int{"west": http.StatusNoContent, "north": http.StatusNotFound} {
+		if status, answer := hub.request(t, "DELETE", "/v1/sites/"+name, ""); status != want {
+			t.Errorf("retiring %s: %d %s", name, status, answer)
+		}
+	}
+	hub.waitFor(t, "/v1/skyline", `"exact":true`)
+	if _, message, _ := run(t, "", append([]string{"serve", "--upstream", "nats://127.0.0.1:1/sky", "--protocol", "shared"}, spec...)...); !strings.Contains(message, "replies") {
+		t.Error(message)
+	}
+}

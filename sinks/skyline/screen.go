@@ -2,6 +2,7 @@ package skyline
 
 import (
 	"bytes"
+	"math/bits"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -33,6 +34,7 @@ type span struct{ first, last int64 }
 type guards struct {
 	span
 	points [][]float64
+	seen   uint // records
 }
 
 // screens is false where every record counts: for its place, its key, its group or its source's time.
@@ -74,7 +76,8 @@ func (g *guards) add(values []float64) {
 }
 
 // Screen cuts a run that is about to queue into parts. One that is beaten needs no processing; each other
-// must go to Process or to Missed. Its calls must not overlap each other.
+// must go to Process or to Missed. The more rivals a part has outlasted,
+// the likelier it is to join, and the higher its rank. Its calls must not overlap each other.
 func (p *Processor) Screen(run ringbuf.Run, take func(part ringbuf.Run, beaten bool)) {
 	s := &p.screen
 	if s.reader == nil {
@@ -88,9 +91,11 @@ func (p *Processor) Screen(run ringbuf.Run, take func(part ringbuf.Run, beaten b
 	var count uint64
 	for rest := run.Lines; len(rest) > 0; {
 		size := bytes.IndexByte(rest, '\n') + 1
-		beaten := false
+		beaten, rank := false, uint8(0)
 		if micros, _, err := s.reader.read(rest[:size-1], run.Arrival); err == nil {
 			if g := s.guardsOf(p.spec.spanOf(micros)); g != nil {
+				g.seen++
+				rank = uint8(bits.Len(g.seen))
 				// With event time, the last record moves its sender's watermark.
 				if beaten = (size < len(rest) || s.reader.times == nil) && g.beat(s.reader.values); beaten {
 					count++
@@ -103,6 +108,7 @@ func (p *Processor) Screen(run ringbuf.Run, take func(part ringbuf.Run, beaten b
 			take(part, partBeaten)
 			part.Lines, part.Seq, part.Count = rest[:0], part.Seq+uint64(part.Count), 0
 		}
+		part.Class.Rank = rank
 		part.Lines, part.Count, partBeaten, rest = part.Lines[:len(part.Lines)+size], part.Count+1, beaten, rest[size:]
 	}
 	s.beaten.Add(count)

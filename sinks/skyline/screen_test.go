@@ -8,7 +8,7 @@ import (
 	"github.com/tidegate/tidegate/ringbuf"
 )
 
-// Each step, the processor takes only so many records, and the oldest of the rest are shed.
+// Each step, the processor takes only so many records, and those of the lowest ranks are shed.
 func TestAScreenedSkylineIsRightWheneverItSaysExact(t *testing.T) {
 	const rate, steps = 600, 8
 	for capacity, wantExact := range map[int]bool{rate / 3: true, rate / 20: false} {
@@ -33,6 +33,10 @@ func TestAScreenedSkylineIsRightWheneverItSaysExact(t *testing.T) {
 					queue, waiting = append(queue, part), waiting+part.Count
 				}
 			})
+			slices.SortStableFunc(queue, func(a, b ringbuf.Run) int { return int(a.Class.Rank) - int(b.Class.Rank) })
+			if queue[0].Class.Rank == queue[len(queue)-1].Class.Rank {
+				t.Fatal("all parts have one rank")
+			}
 			for ; waiting > capacity; queue, waiting = queue[1:], waiting-queue[0].Count {
 				p.Missed(queue[0])
 			}

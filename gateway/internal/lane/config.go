@@ -80,7 +80,7 @@ func (l *Lane) Retune(tuning Tuning) {
 	for _, in := range l.inputs {
 		in.retune(tuning)
 	}
-	l.dispatcher.SetRules(ratecontrol.Rules{Ranked: len(tuning.Priorities) > 0, Fair: tuning.FairBy != "", Sample: tuning.Samples, MaxKeys: tuning.MaxKeys})
+	l.dispatcher.SetRules(ratecontrol.Rules{Ranked: len(tuning.Priorities) > 0 || l.traits.screener != nil, Fair: tuning.FairBy != "", Sample: tuning.Samples, MaxKeys: tuning.MaxKeys})
 	l.deadline.Store(int64(tuning.Deadline))
 	now := l.clock.Now()
 	l.dispatcher.SetDeadline(now, tuning.Deadline)

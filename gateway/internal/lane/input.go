@@ -80,7 +80,7 @@ func (in *Input) retune(t Tuning) {
 // What no memory can be found for is shed.
 func (in *Input) Deliver(run ringbuf.Run) {
 	rules := in.screen.Load()
-	for pieces := in.offer(in.sift(in.split(rules, run))); len(pieces) > 0; pieces = in.offer(pieces) {
+	for pieces := in.offer(in.sift(rules, in.split(rules, run))); len(pieces) > 0; pieces = in.offer(pieces) {
 		if !in.config.Budget.Reclaim() {
 			in.Drop(pieces[0].Run, ratecontrol.ShedMemory)
 			pieces = pieces[1:]
@@ -109,7 +109,7 @@ func (in *Input) split(rules *screen.Screen, run ringbuf.Run) []screen.Piece {
 
 // sift lets the processor rule out records before they queue. Not with a journal: recovery
 // repeats records in the order in which they were settled, and these would come before their time.
-func (in *Input) sift(pieces []screen.Piece) []screen.Piece {
+func (in *Input) sift(rules *screen.Screen, pieces []screen.Piece) []screen.Piece {
 	if in.traits.screener == nil || in.disk != nil {
 		return pieces
 	}
@@ -120,6 +120,9 @@ func (in *Input) sift(pieces []screen.Piece) []screen.Piece {
 			continue
 		}
 		in.traits.screener.Screen(piece.Run, func(part ringbuf.Run, beaten bool) {
+			if len(rules.Priorities) > 0 {
+				part.Class = piece.Class
+			}
 			piece.Run, piece.Beaten = part, beaten
 			in.sifted = append(in.sifted, piece)
 		})

@@ -38,19 +38,18 @@ func opening(end float64, exact bool) []byte {
 
 // stateParts is the state as JSON, with no copy of its records.
 func stateParts(state skyline.State) [][]byte {
-	parts, comma := [][]byte{opening(state.End, state.Exact)}, []byte(",")
-	if state.Sites != nil {
-		names, _ := json.Marshal(state.Sites) // strings always can be
-		parts = append(parts, []byte(`,"sites":`), names)
-	}
-	parts = append(parts, []byte(`,"records":[`))
+	parts, comma := [][]byte{opening(state.End, state.Exact), []byte(`,"records":[`)}, []byte(",")
 	for i, record := range state.Records {
 		if i > 0 {
 			parts = append(parts, comma)
 		}
 		parts = append(parts, record)
 	}
-	return append(parts, []byte("]}"))
+	if state.Sites == nil {
+		return append(parts, []byte("]}"))
+	}
+	names, _ := json.Marshal(state.Sites) // strings always can be
+	return append(parts, []byte(`],"sites":`), names, []byte("}"))
 }
 
 func follow(source Source, events *web.Events) {

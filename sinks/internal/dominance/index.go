@@ -20,7 +20,8 @@ type index struct {
 	dimensions int
 	slots      []*candidate
 	values     []float64 // slot by slot
-	latest     []int64   // the largest Until of each slot and all before it
+	untils     []int64
+	latest     []int64 // the largest Until of each slot and all before it
 	codes      []byte
 	alive      []uint64
 	holes      int
@@ -76,7 +77,7 @@ func (x *index) add(c *candidate, values []float64, probe kernel.Probe) {
 	}
 	x.alive[block] |= 1 << lane
 	x.latest = append(x.latest, max(x.latestBefore(c.slot), c.Until))
-	x.slots, x.values = append(x.slots, c), append(x.values, values...)
+	x.slots, x.values, x.untils = append(x.slots, c), append(x.values, values...), append(x.untils, c.Until)
 }
 
 func (x *index) latestBefore(slot int) int64 {
@@ -98,27 +99,66 @@ func (x *index) tidy(probe kernel.Probe) {
 	if !stale && x.holes <= len(x.slots)/4+kernel.BlockPoints {
 		return
 	}
+	live := len(x.slots) - x.holes
+	if !stale && live >= cap(x.slots)/4 && x.inOrder() {
+		x.compact()
+		return
+	}
+	// Points change places, or the arrays are far too large: build new ones.
 	old := *x
-	live := slices.DeleteFunc(x.slots, func(c *candidate) bool { return c == nil })
-	x.slots, x.values, x.latest, x.codes, x.alive, x.holes = x.slots[:0], x.values[:0], x.latest[:0], x.codes[:0], x.alive[:0], 0
-	byUntil := func(a, b *candidate) int { return cmp.Compare(a.Until, b.Until) }
-	if stale || len(live) < cap(live)/4 || !slices.IsSortedFunc(live, byUntil) {
-		// Points change places, or the arrays are far too large: build new ones.
-		slices.SortStableFunc(live, byUntil)
-		*x = index{dimensions: x.dimensions, quantiles: x.quantiles}
-	} else {
-		old.codes = slices.Clone(old.codes)
+	candidates := slices.DeleteFunc(x.slots, func(c *candidate) bool { return c == nil })
+	slices.SortStableFunc(candidates, func(a, b *candidate) int { return cmp.Compare(a.Until, b.Until) })
+	if *x = (index{dimensions: x.dimensions, quantiles: x.quantiles}); stale {
+		x.sample(candidates)
 	}
-	if stale {
-		x.sample(live)
-	}
-	for _, c := range live {
+	for _, c := range candidates {
 		if stale {
 			x.encode(c.Values, probe)
 		} else {
 			old.codesAt(c.slot, probe)
 		}
 		x.add(c, old.valuesAt(c.slot), probe)
+	}
+}
+
+func (x *index) inOrder() bool {
+	last := int64(math.MinInt64)
+	for slot, c := range x.slots {
+		if c == nil {
+			continue
+		}
+		if x.untils[slot] < last {
+			return false
+		}
+		last = x.untils[slot]
+	}
+	return true
+}
+
+// compact closes the holes among candidates that are in order. It reads none of them, since each would miss the cache.
+func (x *index) compact() {
+	const lanes = kernel.BlockPoints
+	to, size := 0, x.dimensions*lanes
+	for from, c := range x.slots {
+		if c == nil {
+			continue
+		}
+		if from != to {
+			source, target := x.codes[from/lanes*size+from%lanes:], x.codes[to/lanes*size+to%lanes:]
+			for i := 0; i < size; i += lanes {
+				target[i] = source[i]
+			}
+			copy(x.valuesAt(to), x.valuesAt(from))
+			x.slots[to], x.slots[from], x.untils[to], c.slot = c, nil, x.untils[from], to
+		}
+		x.latest[to] = x.untils[to]
+		to++
+	}
+	blocks := (to + lanes - 1) / lanes
+	x.slots, x.values, x.untils, x.latest = x.slots[:to], x.values[:to*x.dimensions], x.untils[:to], x.latest[:to]
+	x.codes, x.alive, x.holes = x.codes[:blocks*size], x.alive[:blocks], 0
+	for block := range x.alive {
+		x.alive[block] = math.MaxUint64 >> max((block+1)*lanes-to, 0)
 	}
 }
 

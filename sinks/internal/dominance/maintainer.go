@@ -110,7 +110,7 @@ func (m *Maintainer) compare(p *Point) (hiddenUntil int64, tied bool) {
 				m.dominate(x.slots[slot], p.Until)
 			case better:
 				// Whatever else p dominates, this one does too; so what is no newer than this one is gone already.
-				hiddenUntil = max(hiddenUntil, x.slots[slot].Until)
+				hiddenUntil = max(hiddenUntil, x.untils[slot])
 				if hiddenUntil >= p.Until || hiddenUntil >= x.latestBefore(slot) {
 					return hiddenUntil, tied
 				}

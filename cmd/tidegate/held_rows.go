@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"io"
+	"math"
 	"os"
 
 	"github.com/tidegate/tidegate/sinks/query"
@@ -11,7 +12,7 @@ import (
 
 const heldMemoryBytes = 4 << 20
 
-// heldRows keeps a query's rows until it is known that they are right. What does not fit in memory goes to a temporary file.
+// heldRows keeps rows until it is known that they are right. What does not fit in memory goes to a temporary file.
 type heldRows struct {
 	lines []byte
 	file  *os.File
@@ -33,6 +34,19 @@ func (h *heldRows) Rows(lines []byte, _ int) {
 	if h.err == nil {
 		_, h.err = h.file.Write(lines)
 	}
+}
+
+func (h *heldRows) Write(lines []byte) (int, error) {
+	h.Rows(lines, 0)
+	return len(lines), h.err
+}
+
+func (h *heldRows) copyTo(out io.Writer) error {
+	if _, err := out.Write(h.lines); err != nil || h.file == nil {
+		return err
+	}
+	_, err := io.Copy(out, io.NewSectionReader(h.file, 0, math.MaxInt64))
+	return err
 }
 
 // End is for query.Output.
