@@ -22,23 +22,16 @@ func (d *JSON) beginRecord(p []byte, i int) int {
 		d.complain()
 	}
 	d.record.indent = d.indent
-	size := d.objectSize(p[i:])
+	length, count := 0, 0
 	if d.place == topLevel && d.indent == 0 {
-		start, count := i, 0
-		for size > 0 && i+size < len(p) && p[i+size] == '\n' {
-			i += size + 1
-			count++
-			size = d.objectSize(p[i:])
-		}
-		if count > 0 {
-			d.line += count
-			d.deliverLines(p[start:i], count, i < len(p) && p[i] != '{')
-			if size == 0 {
-				d.atLineStart = true
-				return i
-			}
-		}
+		length, count = scan.Lines(p[i:], d.opts.MaxDepth, d.opts.MaxRecordBytes)
 	}
+	if end := i + length; count > 0 {
+		d.line, d.atLineStart = d.line+count, true
+		d.deliverLines(p[i:end], count, end < len(p) && p[end] != '{')
+		return end
+	}
+	size := d.objectSize(p[i:])
 	if size == 0 {
 		return d.beginIrregularRecord(p, i)
 	}

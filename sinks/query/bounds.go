@@ -43,12 +43,13 @@ func (c *combination) boundByInterval(j *joinPlan, i int, conditions []*syntax.N
 		if c.catalog == nil { // a draft does not know the time fields
 			return conditions
 		}
-		if c.q.Window.Kind != syntax.NoWindow {
+		switch {
+		case c.q.Window.Kind != syntax.NoWindow:
 			c.fail(c.all[i].Pos, "only one side has a window; give both the same, bound their --time fields with BETWEEN, or load this side with --table")
-		} else if c.catalog.live && slices.Contains(c.all[i].times, timeColumn{}) {
+		case c.catalog.live && slices.Contains(c.all[i].times, timeColumn{}):
 			c.fail(c.all[i].Pos, "this join would keep every record for ever; give both sides a window, as in a [RANGE 1m] JOIN b [RANGE 1m], "+
 				"or load this side with --table; a bound with BETWEEN needs --time, which this stream lacks")
-		} else if c.catalog.live {
+		case c.catalog.live:
 			c.fail(c.all[i].Pos, "this join would keep every record for ever; give both sides a window, as in a [RANGE 1m] JOIN b [RANGE 1m], "+
 				"or bound the streams' --time fields, as in AND b.ts BETWEEN a.ts AND a.ts + INTERVAL 30 SECOND, or load this side with --table")
 		}

@@ -2,6 +2,7 @@ package scan
 
 import (
 	"os"
+	"strings"
 	"syscall"
 	"testing"
 )
@@ -22,6 +23,14 @@ func TestNoLoadLeavesTheInput(t *testing.T) {
 	open := memory[page : 2*page]
 	if err := syscall.Mprotect(open, syscall.PROT_READ|syscall.PROT_WRITE); err != nil {
 		t.Fatal(err)
+	}
+	lines := strings.Repeat(`{"sixteen_bytes":-1234567890123456.1234567890123456789,"s":"`+strings.Repeat("x", 70)+`","w":false}`+"\n", 9)
+	for size := range len(lines) {
+		p := open[page-size:]
+		copy(p, lines)
+		if length, _ := Lines(p, 9, page); length != strings.LastIndexByte(lines[:size], '\n')+1 {
+			t.Fatalf("%d of %d bytes are lines", length, size)
+		}
 	}
 	for _, sample := range samples {
 		for size := range len(sample) + 1 {
