@@ -50,7 +50,9 @@ func TestARestartThatNoCoordinatorSawIsDoubtedForAWindow(t *testing.T) {
 	for _, findsItAway := range []bool{true, false} {
 		sites := []*Processor{siteOf(t, "east")}
 		if findsItAway {
-			_, _ = sites[0].Flush(t.Context(), func(context.Context, []byte) ([]byte, error) { return nil, errors.New("refused") })
+			for range attemptsAtStart {
+				_, _ = sites[0].Flush(t.Context(), func(context.Context, []byte) ([]byte, error) { return nil, errors.New("refused") })
+			}
 			if link := sites[0].Stats().Link; link.Connected || link.LastError != "refused" {
 				t.Errorf("the link is %+v", link)
 			}

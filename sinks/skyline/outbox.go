@@ -27,6 +27,8 @@ const (
 	// maxQueueBytes bounds what an outage costs: beyond it, one snapshot will stand for the lot.
 	maxQueueBytes = 8 << 20
 	deltaBytes    = 64
+	// attemptsAtStart take about two seconds, which a coordinator that is started with its sites has to come up.
+	attemptsAtStart = 7
 )
 
 // outbox turns a site's steps into deltas, and keeps them until the coordinator has them.
@@ -54,6 +56,7 @@ type outbox struct {
 	restartUntil int64 // the last step that may lack the candidates of an earlier run
 	// known says that a coordinator has seen this run begin, or will. If it is away then, it cannot tell a restart from a first start.
 	known, unseenStart bool
+	attempts           int
 	link               Link
 
 	// Without replies, snapshots are sent unasked. They follow the queue and do not replace it, so readers that keep up miss no step.
@@ -194,8 +197,9 @@ func (o *outbox) noteAttempt(err error) {
 	if o.unreachable, o.link.LastError = err != nil, ""; err != nil {
 		o.link.LastError = err.Error()
 	}
-	if o.link.Connected = err == nil; !o.known {
-		o.known, o.unseenStart = true, err != nil
+	o.link.Connected, o.known = err == nil, o.known || err == nil
+	if o.attempts++; !o.known && o.attempts == attemptsAtStart {
+		o.unseenStart = true
 		o.doubtStart()
 	}
 }

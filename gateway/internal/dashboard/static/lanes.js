@@ -58,8 +58,8 @@ export function newLanes() {
 }
 
 function showLink(link) {
-  byId("link").hidden = !link;
   if (!link) return;
+  byId("link").hidden = false;
   const state = link.connected ? "connected" : `not connected, with ${bytes(link.queued_bytes)} queued: ${link.last_error ?? "no answer yet"}`;
   setText("link", `Site ${link.site} (${link.protocol}) and its coordinator are ${state}.`);
 }
