@@ -56,3 +56,12 @@ func TestSitesReportDrawsEachSeries(t *testing.T) {
 		t.Errorf("%d sections, want 3", got)
 	}
 }
+
+func TestSharingSendsFewerBytesThanBOCS(t *testing.T) {
+	for _, data := range []Distribution{Independent, AntiCorrelated} {
+		r, err := RunSites(t.Context(), SitesScenario{Data: data, Spread: 0.05, Sites: 8, Dimensions: 4, Rate: 40, WindowSeconds: 20, Steps: 10}, func() {})
+		if err != nil || r.Shared >= r.BOCS || r.SharedBytes >= 1 || r.SharedPeak > 2 {
+			t.Errorf("%+v, %v", r, err)
+		}
+	}
+}
