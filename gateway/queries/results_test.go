@@ -4,15 +4,21 @@ import (
 	"bytes"
 	"fmt"
 	"math/rand/v2"
+	"sync"
 	"testing"
 	"testing/synctest"
 
 	"github.com/tidegate/tidegate/ringbuf"
 )
 
-type cappedMemory struct{ usedBytes, maxBytes int }
+type cappedMemory struct {
+	mu                  sync.Mutex // queries run side by side
+	usedBytes, maxBytes int
+}
 
 func (m *cappedMemory) Reserve(bytes int) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
 	if m.usedBytes+bytes > m.maxBytes {
 		return false
 	}
@@ -20,7 +26,11 @@ func (m *cappedMemory) Reserve(bytes int) bool {
 	return true
 }
 
-func (m *cappedMemory) Release(bytes int) { m.usedBytes -= bytes }
+func (m *cappedMemory) Release(bytes int) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.usedBytes -= bytes
+}
 
 func newResults(rows, bytes int) *Results {
 	r := &Results{limits: &limits{rows: rows}, state: Running}

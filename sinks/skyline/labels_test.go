@@ -48,6 +48,9 @@ func labelledBruteForce(all []labelledSample, spec Spec, end float64) (ids []int
 }
 
 func TestKeyedAndGroupedSkylinesEqualBruteForce(t *testing.T) {
+	if testing.Short() {
+		t.Skip("a long simulation, with nothing to race")
+	}
 	for seed := range uint64(48) {
 		s := newSource(seed)
 		spec := s.labelledSpec(t, seed)
@@ -75,6 +78,9 @@ func TestKeyedAndGroupedSkylinesEqualBruteForce(t *testing.T) {
 }
 
 func TestKeyedAndGroupedSitesEqualBruteForceWheneverExact(t *testing.T) {
+	if testing.Short() {
+		t.Skip("a long simulation, with nothing to race")
+	}
 	const faultySteps, steps = 30, 46
 	for seed := range uint64(36) {
 		n := &network{source: newSource(seed)}

@@ -10,6 +10,9 @@ import (
 
 // Each step, the processor takes only so many records, and those of the lowest ranks are shed.
 func TestAScreenedSkylineIsRightWheneverItSaysExact(t *testing.T) {
+	if testing.Short() {
+		t.Skip("a long simulation, with nothing to race")
+	}
 	const rate, steps = 600, 8
 	for capacity, wantExact := range map[int]bool{rate / 3: true, rate / 20: false} {
 		s := newSource(0)
