@@ -106,7 +106,8 @@ func (d *Dispatcher) Offer(now time.Duration, run ringbuf.Run) (rest ringbuf.Run
 	run.Seq = d.nextSeq
 	rest = d.ring.Append(run)
 	run.Count -= rest.Count
-	if d.receive(run); d.rehearsal != nil {
+	d.receive(run.Count, run.Class.Rank)
+	if d.rehearsal != nil {
 		d.rehearseArrival(run)
 	}
 	waiting, _ := d.ring.Waiting()
@@ -120,28 +121,28 @@ func (d *Dispatcher) Drop(now time.Duration, run ringbuf.Run, reason Outcome) {
 	d.advance(now)
 	run.Seq = d.nextSeq
 	if reason == Processed {
-		d.book(run)
+		d.book(run.Count, run.Class.Rank)
 	} else {
-		d.receive(run)
+		d.receive(run.Count, run.Class.Rank)
 	}
 	d.settle(run, reason)
 }
 
-func (d *Dispatcher) rankOf(run ringbuf.Run) *RankLedger {
-	for int(run.Class.Rank) >= len(d.ranks) {
+func (d *Dispatcher) accountOf(rank uint8) *RankLedger {
+	for int(rank) >= len(d.ranks) {
 		d.ranks = append(d.ranks, RankLedger{})
 	}
-	return &d.ranks[run.Class.Rank]
+	return &d.ranks[rank]
 }
 
-func (d *Dispatcher) receive(run ringbuf.Run) {
-	d.book(run)
-	d.countArrivals(run.Count)
+func (d *Dispatcher) receive(records int, rank uint8) {
+	d.book(records, rank)
+	d.countArrivals(records)
 }
 
-func (d *Dispatcher) book(run ringbuf.Run) {
-	d.ledger.Received, d.nextSeq = d.ledger.Received+uint64(run.Count), d.nextSeq+uint64(run.Count)
-	d.rankOf(run).Received += uint64(run.Count)
+func (d *Dispatcher) book(records int, rank uint8) {
+	d.ledger.Received, d.nextSeq = d.ledger.Received+uint64(records), d.nextSeq+uint64(records)
+	d.accountOf(rank).Received += uint64(records)
 }
 
 // Wake is when to call Next again if nothing else happens first.

@@ -17,7 +17,7 @@ func (d *Dispatcher) settle(run ringbuf.Run, outcome Outcome) {
 		return
 	}
 	d.ledger.Settle(outcome, run.Count, run.Weight, d.now-run.Arrival > d.config.Deadline)
-	if rank := d.rankOf(run); outcome == Processed {
+	if rank := d.accountOf(run.Class.Rank); outcome == Processed {
 		rank.Processed += uint64(run.Count)
 	} else {
 		rank.Shed, d.sheddingUntil = rank.Shed+uint64(run.Count), d.now+max(d.planner.period(), time.Second)

@@ -92,7 +92,7 @@ func (d *Dispatcher) source() *ringbuf.Ring {
 func (d *Dispatcher) Resume(ledger Ledger, pending Backlog) {
 	d.ledger = ledger
 	d.ledger.Received = ledger.Count(Processed) + ledger.Shed()
-	d.receive(ringbuf.Run{Count: pending.Len()})
+	d.receive(pending.Len(), 0)
 	d.spool.unloaded = pending
 	d.spool.charge()
 	d.tally.at = d.ledger

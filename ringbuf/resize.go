@@ -61,11 +61,11 @@ func (r *Ring) gather(maxLiveBytes int) {
 }
 
 func (r *Ring) relocate(run *Run, target **segment) {
-	if *target != nil && cap((*target).buf)-len((*target).buf) < len(run.Lines) {
+	if *target != nil && (*target).room() < len(run.Lines) {
 		r.store.retire(target) // a run moves whole
 	}
-	if moved, _ := r.store.write(target, *run); moved.Count > 0 {
+	if moved, count := r.store.write(target, run); count > 0 {
 		r.store.release(*run)
-		*run = moved
+		run.Lines, run.segment = moved, *target
 	}
 }

@@ -1,6 +1,7 @@
 package ringbuf
 
 import (
+	"cmp"
 	"iter"
 	"math"
 	"slices"
@@ -83,15 +84,20 @@ func (r *Ring) Runs() iter.Seq[Run] {
 // Append copies run into the waiting area, and returns the part that the
 // budget had no room for. The sequence numbers of each stream must rise from call to call.
 func (r *Ring) Append(run Run) (rest Run) {
-	if run.Weight == 0 {
-		run.Weight = 1
-	}
 	for run.Count > 0 && r.waiting.makeRoom() {
-		var written Run
-		if written, run = r.store.write(&r.head, run); written.Count == 0 {
+		copied, count := r.store.write(&r.head, &run)
+		if count == 0 {
 			break
 		}
-		r.waiting.pushBack(written)
+		// Field by field: a copy of the whole would wait for the records' bytes to reach the cache.
+		slot := r.waiting.at(r.waiting.length)
+		slot.Lines, slot.Count, slot.segment = copied, count, r.head
+		slot.Seq, slot.Arrival, slot.Weight, slot.Origin, slot.Class = run.Seq, run.Arrival, cmp.Or(run.Weight, 1), run.Origin, run.Class
+		r.waiting.extend()
+		if count == run.Count {
+			return Run{}
+		}
+		_, run = run.cutAt(len(copied), count)
 	}
 	return run
 }

@@ -8,6 +8,8 @@ type segment struct {
 	nextSpare *segment
 }
 
+func (s *segment) room() int { return cap(s.buf) - len(s.buf) }
+
 // store is the segments of one ring.
 type store struct {
 	pool       *Pool
@@ -16,27 +18,25 @@ type store struct {
 	heldBytes  int // all segments, and bookkeeping
 }
 
-// write copies as much of run as fits into *head, moving on to another segment
-// if not even one record does. Nothing is written when the budget is spent.
-func (s *store) write(head **segment, run Run) (written, rest Run) {
-	if seg := *head; seg != nil && len(run.Lines) <= cap(seg.buf)-len(seg.buf) {
-		written = run
-	} else if seg != nil {
-		written, rest = run.CutBytes(cap(seg.buf) - len(seg.buf))
-	}
-	if written.Count == 0 {
-		s.retire(head)
-		if *head = s.acquire(bytes.IndexByte(run.Lines, '\n') + 1); *head == nil {
-			return Run{}, run
+// write copies as many records of run as fit into *head, moving on to another segment
+// if not even one does. Nothing is written when the budget is spent.
+func (s *store) write(head **segment, run *Run) (copied []byte, count int) {
+	lines, count := run.Lines, run.Count
+	if *head == nil || len(lines) > (*head).room() {
+		if first := bytes.IndexByte(lines, '\n') + 1; *head == nil || first > (*head).room() {
+			s.retire(head)
+			if *head = s.acquire(first); *head == nil {
+				return nil, 0
+			}
 		}
-		written, rest = run.CutBytes(cap((*head).buf))
+		fits, _ := run.CutBytes((*head).room())
+		lines, count = fits.Lines, fits.Count
 	}
 	target := *head
 	start := len(target.buf)
-	target.buf = append(target.buf, written.Lines...)
-	written.Lines, written.segment = target.buf[start:], target
-	s.retain(written)
-	return written, rest
+	target.liveBytes += len(lines)
+	target.buf = append(target.buf, lines...)
+	return target.buf[start:], count
 }
 
 // acquire returns a segment to write to. It counts one live byte for the writer, until retire.

@@ -34,14 +34,21 @@ func (z *zone) makeRoom() bool {
 func (z *zone) nextSize() int { return max(2*len(z.runs), minRuns) }
 
 func (z *zone) pushBack(run Run) {
-	z.records, z.bytes = z.records+run.Count, z.bytes+len(run.Lines)
-	if z.length > 0 && z.at(z.length-1).absorb(&run) {
-		return
-	}
 	if z.length == len(z.runs) {
 		z.resize(z.nextSize())
 	}
 	*z.at(z.length) = run
+	z.extend()
+}
+
+// extend takes in the run that has been put just behind the last.
+func (z *zone) extend() {
+	run := z.at(z.length)
+	z.records, z.bytes = z.records+run.Count, z.bytes+len(run.Lines)
+	if z.length > 0 && z.at(z.length-1).absorb(run) {
+		*run = Run{}
+		return
+	}
 	z.length++
 }
 

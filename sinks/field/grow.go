@@ -18,7 +18,7 @@ func (s *Set) Add(path Path) int {
 		t.literal = s.addJoined(path)
 	}
 	s.targets, s.values, s.complete = append(s.targets, t), append(s.values, nil), false
-	s.flat = flatKeysOf(s.targets)
+	s.flat, s.alike = flatKeysOf(s.targets), nil
 	// Guesses made so far may say that the new names lead nowhere.
 	if size := 1 << bits.Len(uint(spareGuesses+2*len(s.targets))); size > len(s.guesses) {
 		s.guesses = make([]guess, size)

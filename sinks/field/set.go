@@ -13,6 +13,7 @@ type Set struct {
 	values  []Value
 	guesses []guess // by rank, modulo their number, a power of two
 
+	alike    *alike // nil until Stretches needs it
 	flat     *flatKeys
 	flatFrom uint64 // the number of the next record for which flat is worth a try
 
@@ -61,7 +62,7 @@ func (s *Set) Find(record []byte) []Value {
 	s.record++
 	if s.flat != nil && s.record >= s.flatFrom {
 		if s.flat.find(record, s.values) {
-			s.complete = true
+			s.complete, s.missing = true, 0
 			return s.values
 		}
 		s.flatFrom = s.record + walksAfterMiss

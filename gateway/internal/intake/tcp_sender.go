@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"runtime"
 	"time"
 
 	"github.com/tidegate/tidegate/gateway/decode"
@@ -91,6 +92,9 @@ func (t *tcpSender) refill() error {
 	buf := t.small[:]
 	if t.big != nil {
 		buf = t.big[:cap(t.big)]
+	}
+	if t.filled {
+		runtime.Gosched() // a reader that never waits would keep the lanes' calls from running while the records are still in the cache
 	}
 	t.unread = nil
 	n, err := t.receive(buf)

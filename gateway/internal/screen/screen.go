@@ -112,22 +112,23 @@ func (s *Screen) Refine(pieces []Piece) []Piece {
 func (s *Screen) appendPieces(run ringbuf.Run) {
 	var last *Piece
 	s.forget()
-	for rest, seq := run.Lines, run.Seq; len(rest) > 0; seq++ {
-		size := bytes.IndexByte(rest, '\n') + 1
-		values := s.fields.Find(rest[:size-1])
-		rank, stale := s.rankOf(values), s.times != nil && s.isStale(values[len(values)-1], run.Arrival)
+	seq := run.Seq
+	for alike := range s.fields.Stretches(run.Lines) {
+		values := alike.Values
+		rank, stale := s.rankOf(values), s.times != nil && s.isStale(values[len(values)-1], alike.Count, run.Arrival)
 		var key field.Value
 		if s.FairBy != "" {
 			key = values[len(s.conditions)]
 		}
 		if last != nil && last.Stale == stale && last.Class.Rank == rank && bytes.Equal(last.Key, key) {
-			last.Lines, last.Count = last.Lines[:len(last.Lines)+size], last.Count+1
+			last.Lines, last.Count = last.Lines[:len(last.Lines)+len(alike.Lines)], last.Count+alike.Count
 		} else {
-			class := ringbuf.Class{Rank: rank, Key: hashOf(key)}
-			s.pieces = append(s.pieces, Piece{Stale: stale, Key: key, Run: ringbuf.Run{Lines: rest[:size], Count: 1, Seq: seq, Arrival: run.Arrival, Origin: run.Origin, Class: class}})
+			s.pieces = append(s.pieces, Piece{})
 			last = &s.pieces[len(s.pieces)-1]
+			last.Lines, last.Count, last.Seq, last.Arrival, last.Origin = alike.Lines, alike.Count, seq, run.Arrival, run.Origin
+			last.Stale, last.Key, last.Class = stale, key, ringbuf.Class{Rank: rank, Key: hashOf(key)}
 		}
-		rest = rest[size:]
+		seq += uint64(alike.Count)
 	}
 	s.records += run.Count
 }
@@ -171,10 +172,10 @@ func hashOf(key field.Value) uint32 {
 	return uint32(maphash.Bytes(keySeed, key.Bare()))
 }
 
-func (s *Screen) isStale(value field.Value, arrival time.Duration) bool {
+func (s *Screen) isStale(value field.Value, records int, arrival time.Duration) bool {
 	micros, err := s.times.Micros(value)
 	if err != nil {
-		s.Undated, s.Cause = s.Undated+1, err
+		s.Undated, s.Cause = s.Undated+uint64(records), err
 		return false
 	}
 	return micros < (arrival - s.MaxAge).Microseconds()

@@ -18,7 +18,7 @@ func linesPlainly(p []byte, maxBytes int) (length, count int) {
 }
 
 func TestAShapeAcceptsOnlyValidLines(t *testing.T) {
-	random, shaped := rand.New(rand.NewPCG(1, 1)), 0
+	random := rand.New(rand.NewPCG(1, 1))
 	values := map[string][]string{
 		"S": {`""`, `"a"`, `"! #[]~:,"`, `"0123456789abcdef"`, `"` + strings.Repeat("long", 13) + `"`},
 		"N": {`0`, `-0.5`, `7`, `10`, `-12.250`, `1234567890123456789`, `0.12345678901234567890123456789012345`},
@@ -47,16 +47,5 @@ func TestAShapeAcceptsOnlyValidLines(t *testing.T) {
 		if length, count := Lines(p, 9, maxBytes); length != wantLength || count != wantCount {
 			t.Fatalf("%d lines of %d bytes, want %d of %d, in %q", count, length, wantCount, wantLength, p)
 		}
-		var s shape
-		if wantCount > 0 && s.learn(p[:bytes.IndexByte(p, '\n')+1]) {
-			length, count := followVector(p, &s, maxBytes)
-			if twinLength, twinCount := followPortable(p, &s, maxBytes); length != twinLength || count != twinCount {
-				t.Fatalf("the kernel takes %d lines and its twin %d, of %q", count, twinCount, p)
-			}
-			shaped += count
-		}
-	}
-	if shaped < 10_000 {
-		t.Errorf("only %d lines had a shape", shaped)
 	}
 }

@@ -8,8 +8,3 @@ const vectorBytes = 16
 //
 //go:noescape
 func objectVector(p []byte, full uint64, space *[256]bool) int
-
-// followVector is followPortable with SSE2.
-//
-//go:noescape
-func followVector(p []byte, s *shape, maxBytes int) (length, count int)

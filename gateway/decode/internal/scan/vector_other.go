@@ -7,7 +7,3 @@ const vectorBytes = 0
 func objectVector(p []byte, full uint64, space *[256]bool) int {
 	return objectPortable(p, full, space)
 }
-
-func followVector(p []byte, s *shape, maxBytes int) (length, count int) {
-	return followPortable(p, s, maxBytes)
-}

@@ -1,10 +1,11 @@
-package scan
+package shape
 
 import "bytes"
 
-// followPortable returns the length and number of the lines at the start of p that have the shape. It stops short of p's end.
-func followPortable(p []byte, s *shape, maxBytes int) (length, count int) {
-	for i, n := 0, 0; i >= 0 && i+stepReach <= len(p) && bytes.HasPrefix(p[i:], s[n].literal[:s[n].size]); n++ {
+// followPortable is the work of [Follower.Follow]. Each mark is written stride places after the last.
+func followPortable(p []byte, s *[MaxSteps]step, maxBytes, maxLines int, marks []uint32, stride int) (length, count int) {
+	for i, n := 0, 0; count < maxLines && i >= 0 && i+stepReach <= len(p) && bytes.HasPrefix(p[i:], s[n].literal[:s[n].size]); n++ {
+		marks[0], marks = uint32(i), marks[stride:]
 		switch i += int(s[n].size); s[n].then {
 		case plainText:
 			for i < len(p) && p[i] >= ' ' && p[i] < 0x80 && p[i] != '"' && p[i] != '\\' {
@@ -21,6 +22,11 @@ func followPortable(p []byte, s *shape, maxBytes int) (length, count int) {
 			default:
 				return length, count
 			}
+		case restOfLine:
+			if i = restEnd(p, i); i < 0 {
+				return length, count
+			}
+			fallthrough
 		case lineEnd:
 			if i-length-1 > maxBytes {
 				return length, count
@@ -29,6 +35,16 @@ func followPortable(p []byte, s *shape, maxBytes int) (length, count int) {
 		}
 	}
 	return length, count
+}
+
+// restEnd is the index after the next newline, or -1. Like the kernel, it looks at 32 bytes at a time.
+func restEnd(p []byte, i int) int {
+	for ; i+stepReach <= len(p); i += 32 {
+		if at := bytes.IndexByte(p[i:i+32], '\n'); at >= 0 {
+			return i + at + 1
+		}
+	}
+	return -1
 }
 
 // decimalEnd is -1 if no number begins at i.

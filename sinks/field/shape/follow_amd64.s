@@ -4,6 +4,7 @@
 
 //	SI  next byte     DI  last place for a step     BX  the step     R8  the first step
 //	R9  line's start  R10 lines so far              R11 maxBytes + 1
+//	R12 next mark     R13 their stride in bytes     R14 minus the start of p
 
 #define SPREAD(bytes, register) \
 	MOVL   $bytes, AX;   \
@@ -40,8 +41,8 @@ whole:                \
 	PCMPGTB  X0, X1;   \
 	PMOVMSKB X1, AX
 
-// func followVector(p []byte, s *shape, maxBytes int) (length, count int)
-TEXT ·followVector(SB), NOSPLIT, $0-56
+// func followVector(p []byte, s *[MaxSteps]step, maxBytes, maxLines int, marks []uint32, stride int) (length, count int)
+TEXT ·followVector(SB), NOSPLIT, $0-96
 	MOVQ p_base+0(FP), SI
 	MOVQ p_len+8(FP), DI
 	MOVQ s+24(FP), R8
@@ -49,6 +50,11 @@ TEXT ·followVector(SB), NOSPLIT, $0-56
 	INCQ R11
 	MOVQ SI, R9
 	XORL R10, R10
+	MOVQ marks_base+48(FP), R12
+	MOVQ stride+72(FP), R13
+	SHLQ $2, R13
+	MOVQ SI, R14
+	NEGQ R14
 	SUBQ $40, DI
 	JLT  done
 	ADDQ SI, DI
@@ -57,9 +63,12 @@ TEXT ·followVector(SB), NOSPLIT, $0-56
 	SPREAD(0x5C5C5C5C, X7)
 	SPREAD(0x50505050, X8)
 	SPREAD(0x8A8A8A8A, X9)
-	MOVQ R8, BX
+	SPREAD(0x0A0A0A0A, X10)
 
-	PCALIGN $32
+line:
+	CMPQ R10, maxLines+40(FP)
+	JGE  done
+	MOVQ R8, BX
 
 step:
 	CMPQ     SI, DI
@@ -71,6 +80,9 @@ step:
 	NOTL     AX
 	TESTL    AX, 16(BX)
 	JNZ      done
+	LEAL     (SI)(R14*1), AX
+	MOVL     AX, (R12)
+	ADDQ     R13, R12
 	MOVBLZX  20(BX), AX
 	MOVBLZX  21(BX), CX
 	ADDQ     AX, SI
@@ -79,7 +91,7 @@ step:
 	JNE      notText
 
 text:
-	// As PLAIN in vector_amd64.s.
+	// Flipping bit 1 moves the quote next to the control characters; the comparison is signed.
 	MOVOU    (SI), X0
 	MOVO     X0, X1
 	PXOR     X5, X0
@@ -92,7 +104,7 @@ text:
 notText:
 	JB   step
 	CMPL CX, $3
-	JA   lineEnd
+	JA   last
 	JEQ  word
 	CMPB (SI), $'-'
 	JNE  first
@@ -139,6 +151,29 @@ word:
 	INCQ SI
 	JMP  step
 
+last:
+	CMPL CX, $4
+	JEQ  lineEnd
+
+rest:
+	CMPQ     SI, DI
+	JA       done
+	MOVOU    (SI), X0
+	MOVOU    16(SI), X1
+	ADDQ     $32, SI
+	PCMPEQB  X10, X0
+	PCMPEQB  X10, X1
+	PMOVMSKB X0, AX
+	PMOVMSKB X1, DX
+	SHLL     $16, DX
+	ORL      DX, AX
+	JZ       rest
+	TZCNTL   AX, AX
+	MOVBLZX  -2(BX), DX // a guess, as in RUN
+	CMPL     AX, DX
+	JNE      otherRest
+	LEAQ     -31(SI)(DX*1), SI
+
 lineEnd:
 	MOVQ SI, AX
 	SUBQ R9, AX
@@ -146,11 +181,15 @@ lineEnd:
 	JA   done
 	MOVQ SI, R9
 	INCQ R10
-	MOVQ R8, BX
-	JMP  step
+	JMP  line
+
+otherRest:
+	MOVB AX, -2(BX)
+	LEAQ -31(SI)(AX*1), SI
+	JMP  lineEnd
 
 done:
 	SUBQ p_base+0(FP), R9
-	MOVQ R9, length+40(FP)
-	MOVQ R10, count+48(FP)
+	MOVQ R9, length+80(FP)
+	MOVQ R10, count+88(FP)
 	RET
