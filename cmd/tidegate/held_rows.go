@@ -10,7 +10,7 @@ import (
 	"github.com/tidegate/tidegate/sinks/query"
 )
 
-const heldMemoryBytes = 4 << 20
+const heldMemoryBytes = 1 << 20
 
 // heldRows keeps rows until it is known that they are right. What does not fit in memory goes to a temporary file.
 type heldRows struct {

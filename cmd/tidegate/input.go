@@ -7,6 +7,7 @@ import (
 	"math"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/schollz/progressbar/v3"
@@ -192,5 +193,12 @@ func (o *fileOutput) Records(lines []byte, count int) error {
 func (o *fileOutput) Invalid(line int, err error) {
 	if o.settings.invalid++; o.settings.invalid <= maxReportedLines {
 		o.settings.tell("%s, line %d is skipped: %v", o.name, line, err)
+	}
+}
+
+// collectLessOften trades a little memory for time, since most runs over files keep little.
+func collectLessOften() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(200)
 	}
 }

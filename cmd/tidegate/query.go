@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
-	"runtime/debug"
 	"slices"
 	"sync"
 
@@ -15,9 +13,6 @@ import (
 	"github.com/tidegate/tidegate/ringbuf"
 	"github.com/tidegate/tidegate/sinks/query"
 )
-
-// queryGCPercent trades a little memory for much less collecting, since most queries keep little.
-const queryGCPercent = 200
 
 type fileQuery struct {
 	query.Options
@@ -71,9 +66,7 @@ func (s *fileQuery) run(c *cli.Context) (err error) {
 	if err = cmp.Or(err, s.output.check()); err != nil {
 		return err
 	}
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(queryGCPercent)
-	}
+	collectLessOften()
 	s.Warn, s.input.tell = func(err error) { s.tellOnce("%v", err) }, s.tellOnce
 	if err := s.findStreams(c.Args().Tail(), c.IsSet("time-unit")); err != nil {
 		return err

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -59,14 +58,14 @@ func (s *fileSkyline) run(c *cli.Context) error {
 	if err := s.check(c); err != nil {
 		return err
 	}
+	collectLessOften()
 	out, paths := newLineBuffer(), c.Args().Slice()
 	if len(paths) == 0 {
 		paths = []string{"-"}
 	}
 	if s.TimeField != "" && canBeReadTwice(paths) {
-		// Whatever stops it before it has a result, the sorting mends or reports.
-		if processor, records, err := s.runHopingForOrder(c.Context, paths, out); processor != nil {
-			return errors.Join(cmp.Or(err, out.Flush()), reportSkipped(processor, records))
+		if done, err := s.runInOrder(paths, out); done {
+			return err
 		}
 	}
 	if s.window != "" {

@@ -60,8 +60,12 @@ func (a *alike) next(lines []byte, length int, marks []uint32) []uint32 {
 	steps, values := a.Steps(), a.stretch.Values
 	end := len(marks)
 	for i, at := range a.spans {
-		if values[i] = nil; at != (span{}) {
-			values[i] = lines[at.start.In(marks):at.end.In(marks)]
+		if at == (span{}) {
+			values[i] = nil
+			continue
+		}
+		values[i] = lines[at.start.In(marks):at.end.In(marks)]
+		if end > steps {
 			end = at.repeats(lines, marks[:end], steps)
 		}
 	}

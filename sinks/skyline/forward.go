@@ -50,7 +50,7 @@ func (p *Processor) Forward(ctx context.Context, upstream Upstream, report func(
 func (p *Processor) Flush(ctx context.Context, upstream Upstream) (finished bool, err error) {
 	for more := true; more; {
 		p.mu.Lock()
-		next := p.outbox.next(p.maintainer, p.spec, p.inexactUntil.Load())
+		next := p.outbox.next(p.maintainer, p.inexactUntil.Load())
 		p.mu.Unlock()
 		answer, err := exchange(ctx, upstream, next)
 

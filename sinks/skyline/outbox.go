@@ -151,7 +151,7 @@ func (o *outbox) enqueue(points []dominance.Point, removed []uint64, snapshot bo
 }
 
 // next is the message to send now. m has the site's points as of its last step.
-func (o *outbox) next(m dominance.Set, spec Spec, inexactUntil int64) message {
+func (o *outbox) next(m dominance.Set, inexactUntil int64) message {
 	if o.stopped && o.snapshotAtStop {
 		o.repeatSnapshot, o.snapshotAtStop = true, false
 	}
@@ -166,7 +166,7 @@ func (o *outbox) next(m dominance.Set, spec Spec, inexactUntil int64) message {
 			o.enqueue(m.Settled(), nil, true)
 		}
 	}
-	next := message{Version: wireVersion, Site: o.site, Run: o.run, Spec: spec.String(), Protocol: o.protocol, LastSeq: o.sentSeq}
+	next := message{Version: wireVersion, Site: o.site, Run: o.run, Spec: o.spec.String(), Protocol: o.protocol, LastSeq: o.sentSeq}
 	if until := max(inexactUntil, o.restartUntil); until != steps.None {
 		next.InexactUntil = &until
 	}

@@ -97,23 +97,26 @@ func (p *Processor) Process(_ context.Context, batch *ringbuf.Batch) error {
 	p.steps.Begin(batch)
 	p.reader.times.Preview(batch, p.options.TimeField)
 	for record := range batch.Records() {
-		p.take(&record)
+		if micros, culprit, err := p.reader.read(record.Data, record.Arrival); err != nil {
+			p.skip(culprit, err)
+		} else {
+			p.take(&record, micros, p.reader.values)
+		}
 	}
+	p.endBatch()
+	return p.writeError
+}
+
+func (p *Processor) endBatch() {
 	p.steps.End()
 	p.closeThrough(p.steps.Over())
 	if doubt := p.reader.times.Doubt(); doubt != nil && !p.doubted {
 		p.doubted = true
 		p.warn(fmt.Errorf("the field %q: %w", p.options.TimeField, doubt))
 	}
-	return p.writeError
 }
 
-func (p *Processor) take(record *ringbuf.Record) {
-	micros, culprit, err := p.reader.read(record.Data, record.Arrival)
-	if err != nil {
-		p.skip(culprit, err)
-		return
-	}
+func (p *Processor) take(record *ringbuf.Record, micros int64, values []float64) {
 	if lost := p.lostBeforeSeq.Load(); lost > p.placedLoss && record.Seq >= lost {
 		p.placedLoss = lost
 		p.markInexact(micros)
@@ -125,7 +128,7 @@ func (p *Processor) take(record *ringbuf.Record) {
 	p.closeThrough(p.steps.Over())
 
 	p.nextID++
-	point := dominance.Point{ID: p.nextID, Until: dominance.Forever, Values: p.reader.values, Record: record.Data}
+	point := dominance.Point{ID: p.nextID, Until: dominance.Forever, Values: values, Record: record.Data}
 	if p.spec.Window != 0 {
 		point.Until = p.spec.until(micros)
 	}

@@ -66,7 +66,14 @@ var (
 
 // read fills r.values and r.key. If the record is unusable, it says which of r.names is at fault.
 func (r *reader) read(record []byte, arrival time.Duration) (micros int64, culprit int, err error) {
-	found := r.fields.Find(record)
+	if r.keys != nil {
+		r.key = r.keys.Find(record)[0].Bare()
+	}
+	return r.interpret(r.fields.Find(record), arrival)
+}
+
+// interpret is read for fields that have been found. It leaves r.key.
+func (r *reader) interpret(found []field.Value, arrival time.Duration) (micros int64, culprit int, err error) {
 	for d, dimension := range r.dimensions {
 		value, ok := found[d].Number()
 		if !ok {
@@ -84,9 +91,6 @@ func (r *reader) read(record []byte, arrival time.Duration) (micros int64, culpr
 	}
 	if r.times == nil {
 		return arrival.Microseconds(), 0, nil
-	}
-	if r.keys != nil {
-		r.key = r.keys.Find(record)[0].Bare()
 	}
 	micros, err = r.times.Micros(found[len(r.dimensions)])
 	if err == nil && r.maxSkew > 0 && micros > (arrival+r.maxSkew).Microseconds() {

@@ -1,9 +1,7 @@
 package skyline
 
 import (
-	"bytes"
 	"math/bits"
-	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -12,10 +10,7 @@ import (
 	"github.com/tidegate/tidegate/sinks/internal/steps"
 )
 
-const (
-	maxGuards    = 48
-	guardedSpans = 8
-)
+const guardedSpans = 8
 
 // screen tells, without the processor's lock, which records can never matter. Its guards are records that it has
 // let through: each will be processed, or be missed, which ends exactness for as long as the records that it beat would stay.
@@ -30,11 +25,11 @@ type screen struct {
 // span is the steps whose windows hold a record.
 type span struct{ first, last int64 }
 
-// guards are strong points of one span, those that beat most first.
+// guards are strong points of one span.
 type guards struct {
 	span
-	points [][]float64
-	seen   uint // records
+	dominance.Guards
+	seen uint // records
 }
 
 // screens is false where every record counts: for its place, its key, its group or its source's time.
@@ -46,9 +41,11 @@ func (s Spec) spanOf(micros int64) span { return span{steps.Of(micros, s.step())
 
 // guardsOf is nil for a span that is older than those kept.
 func (s *screen) guardsOf(at span) *guards {
-	g := &s.spans[uint64(at.first+at.last)%guardedSpans]
-	if g.span != at && (at.first > g.first || len(g.points) == 0) {
-		*g = guards{span: at}
+	// A step has two spans if the window is no whole number of steps.
+	g := &s.spans[uint64(2*at.first+(at.last-at.first)&1)%guardedSpans]
+	if g.span != at && (at.first > g.first || g.seen == 0) {
+		g.span, g.seen = at, 0
+		g.Clear()
 	}
 	if g.span != at {
 		return nil
@@ -56,24 +53,18 @@ func (s *screen) guardsOf(at span) *guards {
 	return g
 }
 
-func (g *guards) beat(values []float64) bool {
-	for i, guard := range g.points {
-		if dominance.Beats(guard, values) {
-			g.points[i], g.points[i/2] = g.points[i/2], guard
-			return true
-		}
+// judge reports whether a guard beats so many equal records, and their rank.
+func (s *screen) judge(at span, values []float64, records int) (beaten bool, rank uint8) {
+	g := s.guardsOf(at)
+	if g == nil {
+		return false, 0
 	}
-	return false
+	g.seen += uint(records)
+	return g.Challenge(values), uint8(bits.Len(g.seen))
 }
 
-func (g *guards) add(values []float64) {
-	g.points = slices.DeleteFunc(g.points, func(guard []float64) bool { return dominance.Beats(values, guard) })
-	if len(g.points) == maxGuards {
-		copy(g.points[maxGuards-1], values)
-	} else if !slices.ContainsFunc(g.points, func(guard []float64) bool { return slices.Equal(guard, values) }) {
-		g.points = append(g.points, slices.Clone(values))
-	}
-}
+// Screens reports whether Screen rules anything out.
+func (p *Processor) Screens() bool { return p.screen.reader != nil }
 
 // Screen cuts a run that is about to queue into parts. One that is beaten needs no processing; each other
 // must go to Process or to Missed. The more rivals a part has outlasted,
@@ -89,27 +80,25 @@ func (p *Processor) Screen(run ringbuf.Run, take func(part ringbuf.Run, beaten b
 	part, partBeaten := run, false
 	part.Lines, part.Count = run.Lines[:0], 0
 	var count uint64
-	for rest := run.Lines; len(rest) > 0; {
-		size := bytes.IndexByte(rest, '\n') + 1
+	left := run.Count
+	for alike := range s.reader.fields.Stretches(run.Lines) {
 		beaten, rank := false, uint8(0)
-		if micros, _, err := s.reader.read(rest[:size-1], run.Arrival); err == nil {
-			if g := s.guardsOf(p.spec.spanOf(micros)); g != nil {
-				g.seen++
-				rank = uint8(bits.Len(g.seen))
-				// With event time, the last record moves its sender's watermark.
-				if beaten = (size < len(rest) || s.reader.times == nil) && g.beat(s.reader.values); beaten {
-					count++
-				} else {
-					g.add(s.reader.values)
-				}
-			}
+		if micros, _, err := s.reader.interpret(alike.Values, run.Arrival); err == nil {
+			beaten, rank = s.judge(p.spec.spanOf(micros), s.reader.values, alike.Count)
+		}
+		// With event time, the last record moves its sender's watermark.
+		if left -= alike.Count; left == 0 && s.reader.times != nil {
+			beaten = false
+		}
+		if beaten {
+			count += uint64(alike.Count)
 		}
 		if beaten != partBeaten && part.Count > 0 {
 			take(part, partBeaten)
-			part.Lines, part.Seq, part.Count = rest[:0], part.Seq+uint64(part.Count), 0
+			part.Lines, part.Seq, part.Count = alike.Lines[:0], part.Seq+uint64(part.Count), 0
 		}
 		part.Class.Rank = rank
-		part.Lines, part.Count, partBeaten, rest = part.Lines[:len(part.Lines)+size], part.Count+1, beaten, rest[size:]
+		part.Lines, part.Count, partBeaten = part.Lines[:len(part.Lines)+len(alike.Lines)], part.Count+alike.Count, beaten
 	}
 	s.beaten.Add(count)
 	take(part, partBeaten)
@@ -120,5 +109,5 @@ func (s *screen) outdone(at span, values []float64) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	g := s.guardsOf(at)
-	return g != nil && g.beat(values)
+	return g != nil && g.Beat(values)
 }

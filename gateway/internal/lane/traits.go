@@ -29,6 +29,7 @@ type traits struct {
 	windowed interface{ WidestWindow() time.Duration }
 	skyline  interface{ Stats() skyline.Stats }
 	screener interface {
+		Screens() bool
 		Screen(run ringbuf.Run, take func(part ringbuf.Run, beaten bool))
 	}
 }
@@ -53,6 +54,9 @@ func traitsOf(processor sinks.Processor) (t traits) {
 	ask(processor, &t.windowed)
 	ask(processor, &t.skyline)
 	ask(processor, &t.screener)
+	if t.screener != nil && !t.screener.Screens() {
+		t.screener = nil
+	}
 	return t
 }
 

@@ -69,6 +69,10 @@ func (x *index) add(c *candidate, values []float64, probe kernel.Probe) {
 	c.slot = len(x.slots)
 	block, lane := c.slot/kernel.BlockPoints, c.slot%kernel.BlockPoints
 	if lane == 0 {
+		if c.slot+kernel.BlockPoints > cap(x.slots) { // append alone would copy large arrays four times as often
+			x.slots, x.values, x.codes = doubled(x.slots), doubled(x.values), doubled(x.codes)
+			x.untils, x.latest = doubled(x.untils), doubled(x.latest)
+		}
 		x.codes = append(x.codes, make([]byte, x.dimensions*kernel.BlockPoints)...)
 		x.alive = append(x.alive, 0)
 	}
@@ -79,6 +83,8 @@ func (x *index) add(c *candidate, values []float64, probe kernel.Probe) {
 	x.latest = append(x.latest, max(x.latestBefore(c.slot), c.Until))
 	x.slots, x.values, x.untils = append(x.slots, c), append(x.values, values...), append(x.untils, c.Until)
 }
+
+func doubled[T any](s []T) []T { return slices.Grow(s, len(s)) }
 
 func (x *index) latestBefore(slot int) int64 {
 	if slot == 0 {

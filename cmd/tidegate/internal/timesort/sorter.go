@@ -29,7 +29,6 @@ type Sorter struct {
 	lines   []byte
 	entries []entry
 	spill   spill
-	reached int64 // the time of the last record that InOrder saw
 }
 
 type entry struct {
@@ -44,7 +43,7 @@ func New(timeField, timeUnit string, memoryBytes int) (*Sorter, error) {
 		return nil, err
 	}
 	times, err := field.NewTimeReader(timeUnit)
-	return &Sorter{timeField: timeField, fields: field.NewSet(path), times: times, memoryBytes: memoryBytes, reached: undated}, err
+	return &Sorter{timeField: timeField, fields: field.NewSet(path), times: times, memoryBytes: memoryBytes}, err
 }
 
 // Add copies records that each end in a newline.
@@ -73,20 +72,6 @@ func (s *Sorter) timeOf(line []byte) (int64, error) {
 	default:
 		return micros, nil
 	}
-}
-
-// InOrder reports whether these records, after those of its earlier calls, need no sorting. It keeps none.
-func (s *Sorter) InOrder(lines []byte) bool {
-	for line := range bytes.Lines(lines) {
-		switch micros, err := s.timeOf(line); {
-		case micros == undated:
-		case err != nil || micros < s.reached:
-			return false
-		default:
-			s.reached = micros
-		}
-	}
-	return true
 }
 
 // DateOrder is the order of day and month that the records have shown, or 0.

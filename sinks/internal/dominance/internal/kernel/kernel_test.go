@@ -1,6 +1,7 @@
 package kernel
 
 import (
+	"math"
 	"math/rand/v2"
 	"testing"
 )
@@ -24,7 +25,31 @@ func scanPlainly(codes []byte, alive []uint64, probe Probe) (block int, hits uin
 	return block, hits
 }
 
-func TestBothKernelsMatchAPlainLoop(t *testing.T) {
+func scanNarrowly(codes []byte, alive []uint64, probe Probe) (block int, hits uint64) {
+	defer func(had bool) { hasWideVectors = had }(hasWideVectors)
+	hasWideVectors = false
+	return Scan(codes, alive, probe)
+}
+
+func TestCompareAgreesWithItsTwin(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	value := func() float64 { return []float64{-math.MaxFloat64, math.Copysign(0, -1), 0, 5e-324}[random.IntN(4)] }
+	for range 500 {
+		block, values := make([]Column, 1+random.IntN(16)), []float64{}
+		for d := range block {
+			values = append(values, value())
+			for point := range BlockPoints {
+				block[d][point] = value()
+			}
+		}
+		atMost, atLeast := Compare(block, values)
+		if wantMost, wantLeast := comparePlainly(block, values); atMost != wantMost || atLeast != wantLeast {
+			t.Fatalf("%x and %x, want %x and %x", atMost, atLeast, wantMost, wantLeast)
+		}
+	}
+}
+
+func TestEachKernelMatchesAPlainLoop(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	for round := range 3000 {
 		probe, alive := make(Probe, 1+random.IntN(16)), make([]uint64, random.IntN(5))
@@ -40,7 +65,7 @@ func TestBothKernelsMatchAPlainLoop(t *testing.T) {
 			alive[i] = random.Uint64() & random.Uint64()
 		}
 		wantBlock, wantHits := scanPlainly(codes, alive, probe)
-		for name, scan := range map[string]func([]byte, []uint64, Probe) (int, uint64){"chosen": Scan, "portable": scanWords} {
+		for name, scan := range map[string]func([]byte, []uint64, Probe) (int, uint64){"chosen": Scan, "narrow": scanNarrowly, "portable": scanWords} {
 			if block, hits := scan(codes, alive, probe); block != wantBlock || hits != wantHits {
 				t.Fatalf("round %d, %s kernel: block %d, hits %x; want %d, %x", round, name, block, hits, wantBlock, wantHits)
 			}

@@ -65,3 +65,56 @@ done:
 none:
 	XORQ AX, AX
 	JMP  done
+
+#define COMPARE(offset, above, below) \
+	VMOVUPD offset(CX), Y9;       \
+	VCMPPD  $0x1E, Y8, Y9, Y10;   \
+	VCMPPD  $0x11, Y8, Y9, Y11;   \
+	VORPD   Y10, above, above;    \
+	VORPD   Y11, below, below
+
+// GATHER shifts four bits into each result, and clears their vectors.
+#define GATHER(above, below) \
+	VMOVMSKPD above, CX;           \
+	VMOVMSKPD below, R10;          \
+	SHLQ      $4, AX;              \
+	SHLQ      $4, DX;              \
+	ORQ       CX, AX;              \
+	ORQ       R10, DX;             \
+	VXORPD    above, above, above; \
+	VXORPD    below, below, below
+
+// func compareVectors(block *Column, values *float64, dimensions int) (atMost, atLeast uint64)
+TEXT ·compareVectors(SB), NOSPLIT, $0-40
+	MOVQ block+0(FP), SI
+	MOVQ values+8(FP), R8
+	MOVQ dimensions+16(FP), R9
+	MOVQ $384, BX              // sixteen points at a time, from the last
+	VZEROALL
+
+points:
+	LEAQ (SI)(BX*1), CX
+	XORL R10, R10
+
+column:
+	VBROADCASTSD (R8)(R10*8), Y8
+	COMPARE(0, Y0, Y4)
+	COMPARE(32, Y1, Y5)
+	COMPARE(64, Y2, Y6)
+	COMPARE(96, Y3, Y7)
+	ADDQ         $512, CX
+	INCQ         R10
+	CMPQ         R10, R9
+	JLT          column
+	GATHER(Y3, Y7)
+	GATHER(Y2, Y6)
+	GATHER(Y1, Y5)
+	GATHER(Y0, Y4)
+	SUBQ         $128, BX
+	JGE          points
+	NOTQ         AX
+	NOTQ         DX
+	MOVQ         AX, atMost+24(FP)
+	MOVQ         DX, atLeast+32(FP)
+	VZEROUPPER
+	RET

@@ -2,8 +2,14 @@
 
 package kernel
 
-const hasVectors = false
+var hasVectors, hasWideVectors = false, false
 
 func scanVectors(*byte, *uint64, int, *uint32, int) (block int, hits uint64) {
 	panic("no vector kernel")
 }
+
+func scanWideVectors(*byte, *uint64, int, *uint32, int) (block int, hits uint64) {
+	panic("no vector kernel")
+}
+
+func compareVectors(*Column, *float64, int) (atMost, atLeast uint64) { panic("no vector kernel") }
