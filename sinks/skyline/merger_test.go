@@ -173,7 +173,7 @@ func TestWireFormatVersion1(t *testing.T) {
 		t.Fatal(err)
 	}
 	site := exampleSite(t, BOCS)
-	if got := encode(site.outbox.next(site.maintainer, site.spec, site.inexactUntil.Load())); string(got) != string(golden) {
+	if got := encode(site.outbox.next(site.maintainer, site.inexactUntil.Load())); string(got) != string(golden) {
 		t.Errorf("a site sends\n%s", got)
 	}
 	m := mergerOf(t, site.spec, 0)

@@ -117,6 +117,28 @@ func TestSnapshotsOfEachVersion(t *testing.T) {
 	testStoredSnapshot(t, "testdata/snapshot-v2.bin", *updateSnapshot)
 }
 
+func TestAStoredSnapshotKeepsKeysAndGroups(t *testing.T) {
+	const path = "testdata/snapshot-v2-keys.bin"
+	options := Options{Spec: specOf(t, "load min", time.Minute), TimeField: "t"}
+	options.Key, options.By = "host", "zone"
+	if p := processorOf(t, options); *updateSnapshot {
+		feed(t, p, 0, `{"id":1,"t":1,"host":"a","zone":1,"load":5}`, `{"id":2,"t":2,"host":"b","zone":1,"load":7}`, `{"id":3,"t":3,"host":"c","zone":2,"load":9}`)
+		if err := os.WriteFile(path, snapshotOf(t, p), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	data, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	p := restored(t, options, data)
+	feed(t, p, 0, `{"id":4,"t":4,"host":"a","zone":1,"load":99}`)
+	_ = p.Close()
+	if got := fmt.Sprint(idsOf(t, p.Current())); got != "[2 3]" {
+		t.Errorf("the skyline is %s, want [2 3]", got)
+	}
+}
+
 func testStoredSnapshot(t *testing.T, path string, update bool) {
 	options := Options{Spec: specOf(t, "x min, y max", 5*time.Second), TimeField: "t", Lateness: time.Second}
 	steady := processorOf(t, options)

@@ -253,4 +253,9 @@ func TestCoordinatorPage(t *testing.T) {
 	page.shows("verdict", "Exact", "1 live site")
 	page.want("document.querySelectorAll('img, #ledger, #console').length", "1") // the logo
 	page.photograph("coordinator")
+
+	sitePage := open(t, g.HTTPAddr())
+	sitePage.shows("link", markup, "are connected")
+	_ = c.Close()
+	sitePage.shows("link", "not connected", "connection refused")
 }
