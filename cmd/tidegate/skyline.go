@@ -43,6 +43,8 @@ func (s *fileSkyline) check(c *cli.Context) error {
 		return err
 	}
 	switch {
+	case s.window == "" && s.Key != "": // the time says which record of a key is the last
+		return needs(c, "window", "step", "lateness")
 	case s.window == "":
 		return needs(c, "window", "time", "step", "lateness")
 	case s.TimeField != "":
@@ -63,13 +65,16 @@ func (s *fileSkyline) run(c *cli.Context) error {
 	if len(paths) == 0 {
 		paths = []string{"-"}
 	}
-	if s.TimeField != "" && canBeReadTwice(paths) {
+	if s.TimeField != "" && s.window != "" && canBeReadTwice(paths) {
 		if done, err := s.runInOrder(paths, out); done {
 			return err
 		}
 	}
+	s.input.timeField, s.input.timeUnit, s.input.ends = s.TimeField, s.TimeUnit, s.window == ""
 	if s.window != "" {
 		s.Changes = out
+	} else {
+		s.TimeField, s.TimeUnit = "", "" // the sorting is all that it needs
 	}
 	s.Warn = func(err error) { tell("%v", err) }
 	processor, err := asUsage(skyline.NewProcessor(s.Options))
@@ -79,7 +84,7 @@ func (s *fileSkyline) run(c *cli.Context) error {
 
 	var records uint64
 	batch := ringbuf.Batch{Runs: make([]ringbuf.Run, 1)}
-	s.input.timeField, s.input.timeUnit, s.input.settleDates = s.TimeField, s.TimeUnit, processor.SettleDates
+	s.input.settleDates = processor.SettleDates
 	err = s.input.read(paths, func(lines []byte, count int) error {
 		batch.Runs[0], records = ringbuf.Run{Lines: lines, Count: count}, records+uint64(count)
 		if err := processor.Process(c.Context, &batch); err != nil || !s.input.live {

@@ -26,6 +26,10 @@ func TestSkylineOfFiles(t *testing.T) {
 		t.Errorf("the changes are\n%s", got)
 	}
 	wantParts(t, succeed(t, `{"x":1}{"x":2}{"x":3}`, "skyline", "--of", "x min", "--window", "2"), `{"end":3,"op":"add","record":{"x":2}}`)
+	const reports = `{"host":"a","t":5,"load":99}{"host":"b","t":2,"load":7}{"host":"a","t":1,"load":5}`
+	if got := succeed(t, reports, "skyline", "--of", "load min", "--key", "host", "--time", "t"); got != `{"host":"b","t":2,"load":7}`+"\n" {
+		t.Errorf("the least loaded is %q", got)
+	}
 }
 
 func TestSkylineMistakes(t *testing.T) {

@@ -30,6 +30,7 @@ func (m *Merger) Retire(now time.Duration, name string) error {
 	case s == nil && !slices.Contains(m.missing, name):
 		return ErrNoSite
 	case s == nil:
+		m.retiredUnheard = true
 	case !s.finished() && !m.silent(now, s):
 		return ErrLive
 	case s.newest != steps.None:

@@ -66,3 +66,12 @@ func TestARestartThatNoCoordinatorSawIsDoubtedForAWindow(t *testing.T) {
 		}
 	}
 }
+
+func TestASiteThatIsRetiredUnheardIsDoubtedForTheFirstWindow(t *testing.T) {
+	east := siteOf(t, "east")
+	m := mergerOf(t, east.spec, 0)
+	m.Expect("east", "west")
+	if err := m.Retire(0, "west"); err != nil || runSites(t, m, 0, 9, east).Exact || !runSites(t, m, 10, 16, east).Exact {
+		t.Errorf("error %v, and the state %+v", err, m.Current())
+	}
+}

@@ -36,6 +36,8 @@ type Merger struct {
 	missing                []string // expected, and not yet heard of
 	relist                 bool     // the sites have changed since they were last shown
 	retiredUntil           int64    // the last step with points of a retired site
+	firstStep              int64    // that was shown
+	retiredUnheard         bool     // a site may have had points until then
 	replays, hadForerunner bool
 }
 
@@ -49,7 +51,7 @@ func NewMerger(spec Spec, patience, now time.Duration) (*Merger, error) {
 	if err := spec.validateForMerging(); err != nil {
 		return nil, err
 	}
-	m := &Merger{patience: patience, readyAt: now + min(patience, gathering), sites: map[string]*site{}, startedAt: now, retiredUntil: steps.None}
+	m := &Merger{patience: patience, readyAt: now + min(patience, gathering), sites: map[string]*site{}, startedAt: now, retiredUntil: steps.None, firstStep: steps.None}
 	// Sites apply the keys, and say which points to take out.
 	m.init(spec, spec.newSet(func(p dominance.Point, label *dominance.Label) { label.Key = keyOf(p.ID) }))
 	m.covered = []string{}
@@ -201,6 +203,9 @@ func (m *Merger) Tick(now time.Duration) {
 }
 
 func (m *Merger) show(now time.Duration, step int64) {
+	if m.firstStep == steps.None {
+		m.firstStep = step
+	}
 	m.listCovered()
 	m.publish(step, m.spec.endSeconds(step), m.exactAt(now, step), false, nil)
 	m.amended = false
@@ -232,7 +237,7 @@ func (m *Merger) exactAt(now time.Duration, step int64) bool {
 			return false
 		}
 	}
-	return now >= m.currentAt && len(m.missing) == 0 && step > m.retiredUntil
+	return now >= m.currentAt && len(m.missing) == 0 && step > m.retiredUntil && (!m.retiredUnheard || step > m.firstStep+windowSteps)
 }
 
 // Close ends the watches.

@@ -106,7 +106,7 @@ func (g *Groups) groupNamed(name string) *group {
 	if one = (&group{name: name}); g.keys == nil {
 		one.Set = NewMaintainer(g.dimensions)
 	} else {
-		one.Set = &table{dimensions: g.dimensions, byID: map[uint64]*candidate{}, expired: func(p Point) { g.forget(g.label(p).Key) }}
+		one.Set = newTable(g.dimensions, func(p Point) { g.forget(g.label(p).Key) })
 	}
 	g.byName[name], g.bytes = one, g.bytes+g.overhead(one)
 	heap.Push(&g.due, one)

@@ -38,13 +38,13 @@ type candidate struct {
 	Point
 	hiddenUntil int64 // the influence time: the Until of its longest-lived dominator
 	slot, event int
+	spot        *spot // only in a table, which has no influence times
 
 	shown   bool // on the skyline at the last Changes
 	fresh   bool // added since then
 	touched bool // in the list for the next Changes
 	gone    bool
 	tied    bool // in the maintainer's ties
-	beaten  bool // in a table, which has no influence times
 }
 
 type identity struct {

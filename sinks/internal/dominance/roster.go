@@ -13,7 +13,9 @@ type roster struct {
 	size    int
 }
 
-func (c *candidate) visible() bool { return !c.gone && !c.hidden() && !c.beaten }
+func (c *candidate) visible() bool {
+	return !c.gone && !c.hidden() && (c.spot == nil || c.spot.unbeaten)
+}
 
 func (r *roster) enrol(c *candidate) {
 	r.events.push(c)
