@@ -1,5 +1,5 @@
 # goreleaser release --snapshot --clean
-# builds the archives and their checksums into dist/. See docs/deploy.md.
+# builds the archives and their checksums into dist/. See docs/getting-started/install.md.
 version: 2
 project_name: tidegate
 

@@ -45,7 +45,7 @@ func TestOverloadedJobsRunNearTheirCapacity(t *testing.T) {
 	}
 }
 
-// The model has no term for delays on the way back, so it keeps some calls waiting: see docs/architecture.md.
+// The model has no term for delays on the way back, so it keeps some calls waiting: see docs/concepts/architecture.md.
 func TestAnswersThatAreDelayedAtRandomCostLittle(t *testing.T) {
 	const seeds, seconds, capacity = 8, 20, 8000
 	var onTime, late float64

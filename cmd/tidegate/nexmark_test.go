@@ -19,7 +19,7 @@ import (
 // nexmarkQueries has the queries of the manual, by their numbers.
 func nexmarkQueries(t testing.TB) (queries []queryPair) {
 	t.Helper()
-	manual, err := os.ReadFile("../../docs/nexmark.md")
+	manual, err := os.ReadFile("../../docs/reference/nexmark.md")
 	twins, twinsErr := os.ReadFile("testdata/nexmark_duckdb.sql")
 	for i, sql := range captures("(?s)```sql\n(.*?)\n```", string(manual)) {
 		twin := append(captures(fmt.Sprintf(`-- q%d\n(.*);`, i), string(twins)), sql)[0]

@@ -34,7 +34,7 @@ func captures(pattern, text string) (found []string) {
 // referenceEntries are the names in the first column of a chapter's tables, without their labels, under
 // the headings that name command or its parent. Those before the first heading are under the command "".
 func referenceEntries(t *testing.T, chapter, command string) (entries []string) {
-	_, text, _ := strings.Cut(readDoc(t, "reference.md"), "\n## "+chapter+"\n")
+	_, text, _ := strings.Cut(readDoc(t, "reference/http-api.md"), "\n## "+chapter+"\n")
 	text, _, _ = strings.Cut(text, "\n## ")
 	parent, _, _ := strings.Cut(command, " ")
 	applies := command == ""
@@ -91,7 +91,7 @@ func TestReferenceHasEveryCommandAndFlag(t *testing.T) {
 	visit("", &cli.Command{Flags: app.Flags, Subcommands: app.Commands})
 	wantInReference(t, "Flags", "", seen)
 
-	introduction, _, _ := strings.Cut(readDoc(t, "reference.md"), "\n## ")
+	introduction, _, _ := strings.Cut(readDoc(t, "reference/http-api.md"), "\n## ")
 	for _, command := range app.VisibleCommands() {
 		wantParts(t, introduction, "`"+command.Name+"`")
 	}

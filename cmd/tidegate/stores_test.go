@@ -162,7 +162,7 @@ func TestRealStores(t *testing.T) {
 // followStorePage runs a store's page against the server, and expects it to print the page's text block.
 func followStorePage(t *testing.T, name string, s *realServer) {
 	t.Helper()
-	page := readDoc(t, "stores/"+name+".md")
+	page := readDoc(t, "how-to/"+name+".md")
 	own := regexp.MustCompile(`localhost:\d+`).ReplaceAllString(page, "localhost:"+s.port)
 	wantParts(t, runShellBlocks(t, own), onlyCapture(t, "(?s)```text\n(.*?)\n```", page))
 }

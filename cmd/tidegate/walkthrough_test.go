@@ -31,7 +31,7 @@ func withFreePorts(t *testing.T, script string) string {
 
 // walkThrough runs a walk-through's shell blocks in one shell, in an empty folder, and gives what they printed.
 func walkThrough(t *testing.T, name string) (page, printed string) {
-	page = readDoc(t, "walkthroughs/"+name)
+	page = readDoc(t, "getting-started/"+name)
 	return page, runShellBlocks(t, page)
 }
 

@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-// docs/formats.md describes these bytes.
+// docs/reference/storage-formats.md describes these bytes.
 const (
 	segmentMagic     = "TGJOURNL"
 	checkpointMagic  = "TGCHECKP"
