@@ -9,6 +9,7 @@ import (
 	"github.com/tidegate/tidegate/gateway/decode"
 	"github.com/tidegate/tidegate/gateway/internal/journal"
 	"github.com/tidegate/tidegate/gateway/source"
+	"github.com/tidegate/tidegate/gateway/stats"
 	"github.com/tidegate/tidegate/ratecontrol"
 	"github.com/tidegate/tidegate/sinks"
 )
@@ -81,6 +82,8 @@ type Config struct {
 
 	WarnAt float64 // the share of the CPU, or of the memory cap, over which a warning is logged
 
+	Program stats.Program
+
 	// Log must not block. Without one, warnings and errors go to standard error; [zerolog.Nop] turns that off.
 	Log zerolog.Logger
 }
@@ -89,6 +92,8 @@ type Config struct {
 type Lane struct {
 	Name      string
 	Processor sinks.Processor
+	// Label, if set, is what findings and the dashboard call the lane in place of its name.
+	Label string
 	// Destination, if set, is what the lane's records and state in a data folder belong to, in place of its name. Only a hash is stored.
 	Destination string
 

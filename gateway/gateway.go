@@ -13,6 +13,7 @@ import (
 	"github.com/tidegate/tidegate/gateway/internal/access"
 	"github.com/tidegate/tidegate/gateway/internal/clock"
 	"github.com/tidegate/tidegate/gateway/internal/conns"
+	"github.com/tidegate/tidegate/gateway/internal/diagnosis"
 	"github.com/tidegate/tidegate/gateway/internal/durable"
 	"github.com/tidegate/tidegate/gateway/internal/intake"
 	"github.com/tidegate/tidegate/gateway/internal/lane"
@@ -30,8 +31,14 @@ import (
 // Parts of the memory cap: for the state of processors, and for the results of queries within that.
 const statePart, resultsPart = 2, 8
 
-// ErrRejected is wrapped by the error for input that [OverflowReject] refuses.
-var ErrRejected = stream.ErrRejected
+var (
+	// ErrRejected is wrapped by the error for input that [OverflowReject] refuses.
+	ErrRejected = stream.ErrRejected
+	// ErrClosed is the error for input that comes once Close has ended intake.
+	ErrClosed = stream.ErrClosed
+	// ErrTooLarge is wrapped by the error for input that no retry can get in.
+	ErrTooLarge = stream.ErrTooLarge
+)
 
 // Gateway is a running gateway.
 type Gateway struct {
@@ -52,9 +59,11 @@ type Gateway struct {
 	store   *durable.Store // nil without a data folder
 	ports   ports
 	monitor monitor.Monitor
+	doctor  *diagnosis.Doctor
 
 	closing        atomic.Bool
 	stopBackground context.CancelFunc
+	diagnosing     sync.WaitGroup
 	close          func() error
 }
 
@@ -67,7 +76,7 @@ func Start(config Config) (_ *Gateway, err error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, step := range []func() error{g.openStore, g.openLanes, g.expectSources, g.recover, g.listen} {
+	for _, step := range []func() error{g.openStore, g.openLanes, g.expectSources, g.recover, g.openDoctor, g.listen} {
 		if err := step(); err != nil {
 			return nil, errors.Join(err, g.closeStore())
 		}
@@ -118,6 +127,7 @@ func (g *Gateway) run() {
 		g.store.Start()
 	}
 	g.openPorts()
+	g.diagnosing.Go(func() { g.diagnose(running) })
 }
 
 // Ingest takes the JSON records in r as one request: after an error, none of them was taken.
@@ -154,6 +164,7 @@ func (g *Gateway) shutDown() error {
 	g.closeSources()
 	err = errors.Join(err, g.closeStore())
 	g.stopBackground()
+	g.diagnosing.Wait()
 	if g.ports.http != nil {
 		g.ports.http.Close()
 	}

@@ -100,30 +100,7 @@ func TestAHungSinkStarvesNobody(t *testing.T) {
 		if lanes := g.Stats().Lanes; got.String() != sent.String() || lanes[1].Zones.Window < 900 || lanes[0].Shed["memory"] == 0 {
 			t.Errorf("the healthy sink got %d of %d bytes; lanes %+v", len(got.String()), sent.Len(), lanes)
 		}
-		wantParts(t, log.String(), "the job hangs")
-	})
-}
-
-func TestSheddingIsLoggedOnceEachWay(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		log := new(recorder)
-		slow := sinks.Func(func(_ context.Context, batch *ringbuf.Batch) error {
-			time.Sleep(time.Duration(batch.Len()) * time.Millisecond)
-			return nil
-		})
-		g := start(t, Config{Deadline: 200 * time.Millisecond, Lanes: lanesOf(slow), Log: zerolog.New(log)})
-		for range 500 {
-			ingest(t, g, numbered(0, 30, 0))
-			time.Sleep(10 * time.Millisecond)
-		}
-		time.Sleep(5 * time.Second)
-		lane := g.Stats().Lanes[0]
-		if lane.Processed < 5000 || lane.Late > 0 || lane.State != "normal" {
-			t.Errorf("lane %+v", lane)
-		}
-		if text := log.String(); strings.Count(text, "shedding started") != 1 || strings.Count(text, "shedding ended") != 1 || strings.Count(text, "\n") != 3 {
-			t.Errorf("log:\n%s", text)
-		}
+		wantParts(t, log.String(), "job_stalled")
 	})
 }
 

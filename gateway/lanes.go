@@ -102,7 +102,7 @@ func (g *Gateway) laneConfig(spec Lane, shareBytes int) lane.Config {
 	config.Name, config.Processor, config.Where, config.Select = spec.Name, spec.Processor, spec.Where, spec.Select
 	config.ID, config.Number = spec.id(), 1+slices.IndexFunc(c.Lanes, func(l Lane) bool { return l.Name == spec.Name })
 	config.ShedTo, config.RefusedTo = spec.ShedTo, g.openRefusedTo(spec.Name+" --refused-to", spec.RefusedTo)
-	config.History, config.LateTo = spec.History, g.refused.late
+	config.Label, config.History, config.LateTo = spec.Label, spec.History, g.refused.late
 	config.Tuning, config.Policy, config.ShareBytes = c.tuning(spec), spec.Policy, shareBytes
 	config.MaxInFlight, config.MaxBatchBytes, config.Gather = spec.MaxInFlight, spec.MaxBatchBytes, spec.Gather
 	if g.files.Calls < ratecontrol.MaxCalls {

@@ -101,7 +101,7 @@ func (g *Gateway) clientBytes() int {
 func (g *Gateway) routes() map[string]web.Route {
 	parts := api.Parts{
 		Intake: g.intake, Targets: g.targets, Guard: g.guard, Queries: g.queries, Lanes: g.allLanes, Stats: g.Stats, Ready: g.ready,
-		RequestTimeout: g.config.RequestTimeout, Log: g.config.Log,
+		Doctor: g.doctor, Program: g.config.Program, RequestTimeout: g.config.RequestTimeout, Log: g.config.Log,
 	}
 	for _, spec := range slices.Backward(g.config.Lanes) {
 		if skyline, ok := spec.Processor.(skyroutes.Source); ok {

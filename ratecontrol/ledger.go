@@ -68,10 +68,10 @@ func (l Ledger) ShedByReason() map[string]uint64 {
 	return counts
 }
 
-// P is the share of the received records that were processed, and 1 before the first.
+// P is the share of the received records that were processed within the deadline, and 1 before the first.
 func (l Ledger) P() float64 {
 	if l.Received == 0 {
 		return 1
 	}
-	return float64(l.settled[Processed]) / float64(l.Received)
+	return float64(l.settled[Processed]-l.Late) / float64(l.Received)
 }

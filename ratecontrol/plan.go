@@ -98,7 +98,8 @@ func (d *Dispatcher) keyTimePoint(now time.Duration) {
 	d.gauges.ArrivalRate, d.gauges.ProcessingRate = seen.arrivalRate, seen.processingRate
 	if arrived > 0 {
 		d.periodsWithArrivals++
-		d.gauges.MeanP += (min(processed/arrived, 1) - d.gauges.MeanP) / float64(d.periodsWithArrivals)
+		inTime := processed - float64(d.ledger.Late-d.tally.at.Late)
+		d.gauges.MeanP += (min(inTime/arrived, 1) - d.gauges.MeanP) / float64(d.periodsWithArrivals)
 	}
 	// Periods keep to a grid despite late timers, or a rhythm in the load would drift against them.
 	end := d.tally.end + d.planner.period()

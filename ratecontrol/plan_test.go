@@ -18,7 +18,7 @@ func TestPaperSteadyStates(t *testing.T) {
 
 	lane.run(20*time.Second, r)
 	wantNear(t, "the size under overload", ringSize(lane.Status().Zones), 3*r*deadline.Seconds()+w, 0.1)
-	wantNear(t, "P under overload", lane.Ledger().P(), float64(c)/r, 0.05)
+	wantNear(t, "the paper's P, which counts late records", float64(lane.Ledger().Count(Processed))/float64(lane.Ledger().Received), float64(c)/r, 0.05)
 	if !lane.Shedding() {
 		t.Error("an overloaded lane is not shedding")
 	}

@@ -59,7 +59,7 @@ func (p *pace) jobModel() (job JobModel) {
 type Gauges struct {
 	ArrivalRate    float64 // records per second in the last period
 	ProcessingRate float64 // likewise
-	MeanP          float64 // processed ÷ arrived, at most 1, averaged over the periods with arrivals
+	MeanP          float64 // processed in time ÷ arrived, at most 1, averaged over the periods with arrivals
 	KeyTimePoints  uint64
 	Grows, Shrinks uint64
 	HighWaterBytes int

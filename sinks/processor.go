@@ -85,3 +85,16 @@ type Connected interface {
 type Checker interface {
 	Check(ctx context.Context) error
 }
+
+// Supervised is a processor that runs a program, and starts it again when it ends. Program must not block.
+type Supervised interface {
+	Program() ProgramState
+}
+
+// ProgramState is how a [Supervised] processor's program fares.
+type ProgramState struct {
+	Starting  bool   // it does not read its input yet
+	Restarts  uint64 // how often it has ended
+	LastExit  string // such as "exit status 1"
+	LastWords string // the end of its standard error then
+}

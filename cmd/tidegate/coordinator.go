@@ -8,9 +8,10 @@ import (
 
 type coordinatorSettings struct {
 	coordinator.Config
-	skyline skylineSettings
-	client  clientSettings
-	flags   flagSet
+	skyline  skylineSettings
+	client   clientSettings
+	flags    flagSet
+	logLevel logLevel
 }
 
 func coordinatorCommand() *cli.Command { return new(coordinatorSettings).command() }
@@ -24,6 +25,7 @@ func (s *coordinatorSettings) command() *cli.Command {
 	f.list(&s.ExpectedSites, "expect-site", "nothing is exact until the site `NAME` has been heard of")
 	f.duration(&s.SiteTimeout, "site-timeout", "wait up to `TIME` for a site that lags or is silent")
 	f.size(&s.MaxMemoryBytes, "max-memory", "cap the skyline, connections and messages together at `SIZE`")
+	s.logLevel.declare(f)
 	declareAccess(f, &s.Access)
 	s.client.declare(f)
 	return &cli.Command{
@@ -43,7 +45,8 @@ func (s *coordinatorSettings) run(c *cli.Context) error {
 	if err := s.skyline.parseSpec("skyline"); err != nil {
 		return err
 	}
-	s.Spec, s.Log = s.skyline.Spec, newLog()
+	s.logLevel.apply()
+	s.Spec, s.Log, s.Program = s.skyline.Spec, newLog(), thisProgram()
 	secure, err := s.client.tls()
 	if err != nil {
 		return err
@@ -61,9 +64,12 @@ func (s *coordinatorSettings) run(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	reloadUntilDone(c.Context, signals, s.Log, given, func() (description, error) {
+	reloadUntilDone(c.Context, signals, s.Log, s.Program, given, func() (description, error) {
 		fresh := new(coordinatorSettings)
 		err := reparse(c, fresh.command(), func(*cli.Context) error { return running.Reload(fresh.Access) })
+		if err == nil {
+			fresh.logLevel.apply()
+		}
 		return describeFlags(&fresh.flags), err
 	})
 	return running.Close()

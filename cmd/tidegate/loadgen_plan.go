@@ -41,7 +41,7 @@ func planCommand() *cli.Command {
 	s := &planSettings{growth: 1, question: loadgen.Question{TargetP: 0.99, Deadline: gateway.Defaults().Deadline}}
 	var f flagSet
 	f.duration(&s.question.Deadline, "deadline", "records are to be processed within `T`")
-	f.number(&s.question.TargetP, "target-p", "this `SHARE` of them")
+	f.number(&s.question.TargetP, "target-p", "the `SHARE` of the records that is to be processed within the deadline")
 	f.number(&s.growth, "growth", "plan for `N` times the traffic")
 	f.text(&s.capacities, "capacities", "the table has the records per second in `LIST` (default: chosen to fit the load)")
 	f.text(&s.deadlines, "deadlines", "the table has the deadlines in `LIST`; the middle one stands in for --deadline (default: chosen to fit the load)")

@@ -1,9 +1,11 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -12,6 +14,28 @@ import (
 )
 
 func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
+
+// logLevel is the value of --log-level.
+type logLevel struct{ zerolog.Level }
+
+func (l *logLevel) declare(f *flagSet) {
+	l.Level, f.category = zerolog.InfoLevel, ""
+	f.value(l, "log-level", "log what is of `LEVEL` or above: debug, info, warn or error")
+}
+
+func (l *logLevel) Get() any { return l.Level }
+
+func (l *logLevel) Set(text string) error {
+	level, err := zerolog.ParseLevel(strings.TrimSuffix(strings.ToLower(text), "ing"))
+	if err != nil || level < zerolog.DebugLevel || level > zerolog.ErrorLevel {
+		return errors.New("give debug, info, warn or error")
+	}
+	l.Level = level
+	return nil
+}
+
+// apply holds for all logs of the process, so that a reload reaches those in use.
+func (l *logLevel) apply() { zerolog.SetGlobalLevel(l.Level) }
 
 // newLog writes to standard error: for people on a terminal, JSON otherwise.
 func newLog() zerolog.Logger {

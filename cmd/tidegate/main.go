@@ -40,7 +40,10 @@ func main() {
 }
 
 func allCommands() []*cli.Command {
-	return []*cli.Command{serveCommand(), demoCommand(), loadgenCommand(), skylineCommand(), coordinatorCommand(), queryCommand(), checkCommand(), inspectCommand()}
+	return []*cli.Command{
+		serveCommand(), statusCommand(), tailCommand(), demoCommand(), loadgenCommand(), skylineCommand(), coordinatorCommand(), queryCommand(),
+		checkCommand(), inspectCommand(),
+	}
 }
 
 func newApp(commands ...*cli.Command) *cli.App {

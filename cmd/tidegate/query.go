@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 
@@ -19,6 +20,8 @@ type fileQuery struct {
 	input          inputSettings
 	inputs, tables []string
 	output         outputFormat
+	server         serverClient
+	fileFlags      []string // those that mean nothing to a server
 
 	query   *query.Query
 	streams []*fileStream
@@ -32,20 +35,23 @@ func queryCommand() *cli.Command {
 	f.list(&s.inputs, "input", "the stream NAME is read from `NAME=FILE`")
 	declareTables(&f, &s.tables)
 	declareTime(&f, &s.TimeField, &s.TimeUnit, &s.Lateness)
-	s.output.declare(&f)
 	s.input.declare(&f)
 	f.count(&s.MaxGroups, "max-groups", "stop at more than `N` groups or partitions")
 	f.size(&s.MaxQueryBytes, "max-query-memory", "stop when the query's state is over `SIZE`")
+	s.fileFlags = slices.Sorted(maps.Keys(f.getters))
+	s.output.declare(&f)
+	s.server.declare(&f, "run it live on the gateway at `URL`, until Ctrl-C")
 	return &cli.Command{
 		Name:      "query",
-		Usage:     "run SQL over files, an archive or standard input",
+		Usage:     "run SQL over files, an archive or standard input, or live on a gateway",
 		ArgsUsage: "SQL [FILE…]",
 		Description: `The records of the files are the stream "events". Rows come out as NDJSON, or as a table on a terminal.
 
 Examples:
   tidegate query 'SELECT level, count(*) AS n FROM events GROUP BY level ORDER BY n DESC' app.ndjson
   tidegate query --time ts 'SELECT site, max(comments) FROM events [RANGE 1h SLIDE 10m] GROUP BY site' posts.csv
-  tidegate query --table kinds=kinds.csv 'SELECT e.path, k.kind FROM events e LEFT JOIN kinds k ON e.status = k.status' app.ndjson`,
+  tidegate query --table kinds=kinds.csv 'SELECT e.path, k.kind FROM events e LEFT JOIN kinds k ON e.status = k.status' app.ndjson
+  tidegate query --server http://127.0.0.1:7070 'SELECT level, count(*) AS n FROM events [RANGE 5s] GROUP BY level'`,
 		Flags:  f.flags,
 		Action: s.run,
 	}
@@ -65,6 +71,9 @@ func (s *fileQuery) run(c *cli.Context) (err error) {
 	s.query, err = asUsage(query.Parse(c.Args().First()))
 	if err = cmp.Or(err, s.output.check()); err != nil {
 		return err
+	}
+	if s.server.address != "" {
+		return s.runLive(c)
 	}
 	collectLessOften()
 	s.Warn, s.input.tell = func(err error) { s.tellOnce("%v", err) }, s.tellOnce

@@ -14,12 +14,13 @@ import (
 	"github.com/rs/zerolog"
 	"github.com/urfave/cli/v2"
 
+	"github.com/tidegate/tidegate/gateway/stats"
 	"github.com/tidegate/tidegate/sinks"
 )
 
 // reloadable are the flags that SIGHUP applies.
 var reloadable = []string{
-	"deadline", "max-age", "priority", "fair-by", "shed", "max-keys",
+	"deadline", "max-age", "priority", "fair-by", "shed", "max-keys", "log-level",
 	"token-file", "tls-cert", "tls-key", "tls-client-ca", "allow-host", "upstream-token-file",
 	"sink-header", "ca-file", "client-cert", "client-key", "nats-creds",
 }
@@ -65,12 +66,12 @@ func describeFlags(f *flagSet) description {
 	return description{}.add("", f, slices.Collect(maps.Keys(f.getters)))
 }
 
-// needRestart lists what differs in fresh and cannot be applied.
-func (d description) needRestart(fresh description) (changed []setting) {
+// changes lists what differs in fresh, among the settings that a reload applies or among the others.
+func (d description) changes(fresh description, applied bool) (changed []setting) {
 	all := maps.Clone(d)
 	maps.Copy(all, fresh)
 	for key := range all {
-		if d[key] != fresh[key] && !slices.Contains(reloadable, key.name) {
+		if d[key] != fresh[key] && slices.Contains(reloadable, key.name) == applied {
 			changed = append(changed, key)
 		}
 	}
@@ -78,11 +79,18 @@ func (d description) needRestart(fresh description) (changed []setting) {
 	return changed
 }
 
+func (s setting) describe(line *zerolog.Event) {
+	line.Str("setting", s.name)
+	if s.item != "" {
+		line.Str("of", s.item)
+	}
+}
+
 // reloadUntilDone calls reload at each hangup until ctx ends. That applies what it can, and describes what it has read.
-func reloadUntilDone(ctx context.Context, hangups <-chan os.Signal, log zerolog.Logger, running description, reload func() (description, error)) {
+func reloadUntilDone(ctx context.Context, hangups <-chan os.Signal, log zerolog.Logger, program stats.Program, started description, reload func() (description, error)) {
 	notifyManager(daemon.SdNotifyReady)
 	defer notifyManager(daemon.SdNotifyStopping)
-	for {
+	for last := started; ; {
 		select {
 		case <-ctx.Done():
 			return
@@ -90,22 +98,31 @@ func reloadUntilDone(ctx context.Context, hangups <-chan os.Signal, log zerolog.
 		}
 		fresh, err := reload()
 		if err != nil {
+			program.FailedReloads.Add(1)
 			log.Error().Err(err).Msg("nothing was reloaded; the old settings stay")
 			continue
 		}
-		ignored := running.needRestart(fresh)
-		for _, key := range ignored {
-			line := log.Warn().Str("setting", key.name)
-			if key.item != "" {
-				line = line.Str("of", key.item)
-			}
-			line.Msg("this change needs a restart")
+		logReload(log, started, last, fresh)
+		last = fresh
+	}
+}
+
+func logReload(log zerolog.Logger, started, last, fresh description) {
+	applied, ignored := last.changes(fresh, true), started.changes(fresh, false)
+	for _, key := range applied {
+		line := log.Info().Func(key.describe)
+		if key.name != "sink-header" { // which may hold a secret
+			line = line.Str("from", last[key]).Str("to", fresh[key])
 		}
-		if len(ignored) > 0 {
-			log.Warn().Int("ignored", len(ignored)).Msg("settings reloaded in part")
-		} else {
-			log.Info().Msg("settings reloaded")
-		}
+		line.Msg("setting changed")
+	}
+	for _, key := range ignored {
+		log.Warn().Func(key.describe).Msg("this change needs a restart")
+	}
+	if len(ignored) > 0 {
+		log.Warn().Int("changed", len(applied)).Int("ignored", len(ignored)).Msg("settings reloaded in part")
+	} else {
+		log.Info().Int("changed", len(applied)).Msg("settings reloaded")
 	}
 }
 

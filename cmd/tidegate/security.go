@@ -24,9 +24,13 @@ func declareAccess(f *flagSet, access *gateway.Access) {
 type clientSettings struct{ caFile, certFile, keyFile, natsCreds string }
 
 func (s *clientSettings) declare(f *flagSet) {
-	f.path(&s.caFile, "ca-file", "also trust the PEM certificates in `FILE` for sinks and upstream")
 	f.path(&s.natsCreds, "nats-creds", "log in to NATS with the credentials in `FILE`")
-	f.path(&s.certFile, "client-cert", "show the PEM certificate in `FILE` to sinks and upstream")
+	s.declareTLS(f, "sinks, sources and upstream")
+}
+
+func (s *clientSettings) declareTLS(f *flagSet, peers string) {
+	f.path(&s.caFile, "ca-file", "also trust the PEM certificates in `FILE` for "+peers)
+	f.path(&s.certFile, "client-cert", "show the PEM certificate in `FILE` to "+peers)
 	f.path(&s.keyFile, "client-key", "that certificate's PEM key is in `FILE`")
 }
 

@@ -53,6 +53,8 @@ func (s *serveSettings) serve(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	s.logLevel.apply()
+	config.Program = thisProgram()
 	if config.Listeners, err = useActivatedSockets(portsOf(&config)...); err != nil {
 		return err
 	}
@@ -75,7 +77,7 @@ func (s *serveSettings) serve(c *cli.Context) error {
 	}
 	r.gateway = g
 	go r.followDenials()
-	reloadUntilDone(c.Context, signals, log, given, func() (description, error) {
+	reloadUntilDone(c.Context, signals, log, config.Program, given, func() (description, error) {
 		reopenFiles(config)
 		return r.reload()
 	})

@@ -32,6 +32,7 @@ type serveSettings struct {
 	skyline   skylineSettings
 	queries   querySettings
 	history   historySettings
+	logLevel  logLevel
 }
 
 func newServeSettings() *serveSettings {
@@ -54,6 +55,7 @@ func (s *serveSettings) declare(f *flagSet) {
 	f.list(&s.sources, "source", "also take records from `URL`: "+sourceForms+", with ?stream=NAME for a named stream")
 	f.text(&s.group, "group", "gateways with the same `NAME` split their sources between them (default: tidegate; for MQTT, none)")
 	declareFormat(f, &s.Format, &s.NoHeader, "by Content-Type, or json")
+	s.logLevel.declare(f)
 	s.delivery.declare(f)
 	f.duration(&s.SinkTimeout, "sink-timeout", "give a call up as unconfirmed after `TIME`, or twice the deadline if that is longer")
 	f.duration(&s.ShutdownDelay, "shutdown-delay", "after SIGTERM, fail /readyz but take records for `TIME`")
@@ -124,6 +126,7 @@ func (s *serveSettings) read(c *cli.Context) (given description, err error) {
 	}
 	s.delivery.Results, s.delivery.MergesResults = "", false // the other lanes have none
 	setDestinations(s.sinks)
+	setLabels(s.sinks)
 	return given, nil
 }
 

@@ -50,14 +50,16 @@ func (s *skylineSettings) declareForServe(f *flagSet) {
 	f.category = "Skyline"
 	s.declareSpec(f, "skyline", "skyline-")
 	f.text(&s.from, "skyline-from", "the skyline reads the stream `NAME`")
-	declareTime(f, &s.TimeField, &s.TimeUnit, &s.Lateness)
-	s.Idle = defaultIdle
-	declareOrder(f, &s.TimeBy, &s.Idle)
-	f.duration(&s.MaxSkew, "max-skew", "skip records dated more than `TIME` ahead of the clock (default: 1m, or half the skyline's window, from 2s to 1m)")
 	f.text(&s.upstream, "upstream", "send the skyline's changes to `URL`: a coordinator's http://HOST:PORT, or nats://HOST:PORT/SUBJECT")
 	f.path(&s.tokenFile, "upstream-token-file", "show the coordinator the token in `FILE`")
 	f.text(&s.Site, "site", "this gateway's `NAME` at the coordinator (default: the host name)")
 	f.text((*string)(&s.Protocol), "protocol", "`NAME` of what goes upstream: bocs; shared, which sends less; or bots or bods to compare")
+
+	f.category = "Event time"
+	declareTime(f, &s.TimeField, &s.TimeUnit, &s.Lateness)
+	s.Idle = defaultIdle
+	declareOrder(f, &s.TimeBy, &s.Idle)
+	f.duration(&s.MaxSkew, "max-skew", "skip records dated more than `TIME` ahead of the clock (default: 1m, or half the skyline's window, from 2s to 1m)")
 }
 
 func (s *skylineSettings) parseSpec(flag string) (err error) {

@@ -5,6 +5,10 @@ import (
 	"fmt"
 	"runtime"
 	"runtime/debug"
+	"strings"
+	"sync/atomic"
+
+	"github.com/tidegate/tidegate/gateway/stats"
 )
 
 // releaseVersion is set by the linker; see .goreleaser.yaml.
@@ -13,6 +17,11 @@ var releaseVersion string
 func version() string {
 	build, _ := debug.ReadBuildInfo()
 	return describeBuild(releaseVersion, cmp.Or(build, new(debug.BuildInfo)))
+}
+
+func thisProgram() stats.Program {
+	name, _, _ := strings.Cut(version(), " ")
+	return stats.Program{Version: name, FailedReloads: new(atomic.Uint64)}
 }
 
 func describeBuild(release string, build *debug.BuildInfo) string {

@@ -22,8 +22,10 @@ import (
 	"github.com/tidegate/tidegate/gateway"
 	"github.com/tidegate/tidegate/gateway/internal/access"
 	"github.com/tidegate/tidegate/gateway/internal/conns"
+	"github.com/tidegate/tidegate/gateway/internal/diagnosis"
 	"github.com/tidegate/tidegate/gateway/internal/memory"
 	"github.com/tidegate/tidegate/gateway/internal/web"
+	"github.com/tidegate/tidegate/gateway/stats"
 	"github.com/tidegate/tidegate/ringbuf"
 	"github.com/tidegate/tidegate/sinks/natsconn"
 	"github.com/tidegate/tidegate/sinks/skyline"
@@ -46,6 +48,7 @@ type Config struct {
 	SiteTimeout    time.Duration // how long a step waits for a site that lags or is silent
 	ExpectedSites  []string      // nothing is exact until these have been heard of
 	MaxMemoryBytes int           // a gateway's default if 0
+	Program        stats.Program
 	Log            zerolog.Logger
 
 	Source string           // nats://HOST:PORT/SUBJECT, if sites publish there
@@ -55,6 +58,8 @@ type Config struct {
 // Coordinator is a running coordinator.
 type Coordinator struct {
 	merger     *skyline.Merger
+	doctor     *diagnosis.SiteDoctor
+	program    stats.Program
 	source     *source // nil without one
 	guard      *access.Guard
 	http       *web.Server
@@ -92,6 +97,7 @@ func Start(config Config) (c *Coordinator, err error) {
 	defaults := gateway.Defaults()
 	memoryBytes := cmp.Or(config.MaxMemoryBytes, defaults.MaxMemoryBytes)
 	c = &Coordinator{
+		doctor: diagnosis.NewSiteDoctor(time.Now(), config.Log), program: config.Program,
 		started: time.Now(), refusalLog: web.Occasional(config.Log),
 		intake: memory.NewQuota(memoryBytes / 4), budget: &memory.Budget{Pool: ringbuf.NewPool(memoryBytes)},
 	}
@@ -135,14 +141,17 @@ func (c *Coordinator) Reload(files gateway.Access) error { return c.guard.Reload
 func (c *Coordinator) now() time.Duration { return time.Since(c.started) }
 
 func (c *Coordinator) tick(ctx context.Context) {
-	ticker := time.NewTicker(tickInterval)
+	ticker, readings := time.NewTicker(tickInterval), time.NewTicker(diagnosis.Interval)
 	defer ticker.Stop()
+	defer readings.Stop()
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
 			c.merger.Tick(c.now())
+		case now := <-readings.C:
+			c.doctor.Observe(now, c.merger.Sites(c.now()), c.merger.Exact())
 		}
 	}
 }

@@ -33,6 +33,7 @@ func (c *Coordinator) routes() map[string]web.Route {
 		deltasPath:              {Post: web.Admitting(c.handleDeltas), Scope: access.Ingest},
 		"/v1/sites":             {Get: func(ctx *fasthttp.RequestCtx) { web.JSON(ctx, fasthttp.StatusOK, sitesAnswer{c.merger.Sites(c.now())}) }},
 		sitePath + web.Wildcard: {Delete: c.handleRetire},
+		"/v1/diagnosis":         {Vital: true, Get: func(ctx *fasthttp.RequestCtx) { web.JSON(ctx, fasthttp.StatusOK, c.doctor.Diagnosis()) }},
 		"/metrics":              {Get: c.handleMetrics, Vital: true},
 		"/":                     {Get: c.handleReady},
 		"/healthz":              ok,
@@ -115,5 +116,6 @@ func (c *Coordinator) handleMetrics(ctx *fasthttp.RequestCtx) {
 			page.Value(family.name, family.value(site), "site", site.Site)
 		}
 	}
-	page.Process()
+	page.Findings(c.doctor.Diagnosis().Findings)
+	page.Process(c.program)
 }

@@ -7,6 +7,7 @@ package queries
 
 import (
 	"cmp"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"maps"
@@ -53,7 +54,15 @@ type Options struct {
 type Definition struct {
 	Name string // empty to have one chosen
 	SQL  string
+	// Temporary gives it a name that [IsTemporary] knows, for a caller that removes it again.
+	Temporary bool
 }
+
+// temporaryMark begins no name that a user can give.
+const temporaryMark = "~"
+
+// IsTemporary reports whether the query of that name belongs to one client's connection.
+func IsTemporary(name string) bool { return strings.HasPrefix(name, temporaryMark) }
 
 // Registry is a set of queries, and the processor that feeds them the stream events. It is safe for concurrent use.
 type Registry struct {
@@ -165,6 +174,9 @@ func (r *Registry) Add(definition Definition, history *ringbuf.Batch) (Status, e
 		return Status{}, err
 	}
 	name, others := cmp.Or(definition.Name, r.unusedName()), r.count()
+	if definition.Temporary {
+		name = temporaryMark + strings.ToLower(rand.Text()[:8])
+	}
 	switch {
 	case r.closed:
 		return Status{}, ErrClosed
@@ -184,7 +196,7 @@ func (r *Registry) Add(definition Definition, history *ringbuf.Batch) (Status, e
 	r.mu.Lock()
 	r.entries[name] = e
 	r.mu.Unlock()
-	if definition.Name == "" {
+	if definition.Name == "" && !definition.Temporary {
 		r.unnamed++
 	}
 	return r.status(e), nil

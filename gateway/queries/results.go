@@ -27,7 +27,8 @@ type Results struct {
 
 	mu            sync.Mutex
 	rows          [][]byte
-	gone          uint64 // how many came before rows[0]
+	gone          uint64   // how many came before rows[0]
+	starts        []uint64 // the cursors before the last windows
 	heldBytes     int
 	reservedBytes int // less only while rows wait for a lossless sink
 	state         State

@@ -1,7 +1,11 @@
 // Package stats is what a gateway reports of itself, as plain data.
 package stats
 
-import "github.com/tidegate/tidegate/gateway/queries"
+import (
+	"sync/atomic"
+
+	"github.com/tidegate/tidegate/gateway/queries"
+)
 
 // Gateway is the answer of /v1/stats.
 type Gateway struct {
@@ -95,4 +99,10 @@ type StoredLane struct {
 	Shed       uint64   `json:"shed"`
 	Pending    uint64   `json:"pending"`
 	StateBytes uint64   `json:"state_bytes"` // of its processor's snapshot
+}
+
+// Program is what metrics say of the program around a gateway or a coordinator. Both fields may be empty.
+type Program struct {
+	Version       string
+	FailedReloads *atomic.Uint64
 }

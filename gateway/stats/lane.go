@@ -10,20 +10,23 @@ import (
 // Lane is one consistent reading of a lane. Rates are in records per second.
 type Lane struct {
 	Name      string            `json:"name"`
-	From      []string          `json:"from,omitempty"` // streams; none for a query's sink
-	Filtered  uint64            `json:"filtered"`       // by its condition, outside the ledger
+	Label     string            `json:"label,omitempty"` // for people, where the name says too little
+	From      []string          `json:"from,omitempty"`  // streams; none for a query's sink
+	Filtered  uint64            `json:"filtered"`        // by its condition, outside the ledger
 	Received  uint64            `json:"received"`
 	Processed uint64            `json:"processed"`
 	Late      uint64            `json:"late"`
 	Shed      map[string]uint64 `json:"shed"`
 	Pending   uint64            `json:"pending"`
 	Spooled   int               `json:"spooled"` // of the pending
-	P         float64           `json:"p"`
+	P         float64           `json:"p"`       // processed within the deadline, over received
 	MeanP     float64           `json:"p_mean"`
 
 	State            string             `json:"state"` // "normal" or "shedding"
 	Job              ratecontrol.Health `json:"job"`
 	LastError        *Error             `json:"last_error"` // null until a call fails
+	Retries          uint64             `json:"retries"`    // calls that failed, and whose records went back to the queue
+	Restarts         uint64             `json:"restarts"`   // of its program
 	DeadlineSeconds  float64            `json:"deadline_seconds"`
 	OldestAgeSeconds float64            `json:"oldest_age_seconds"` // of the records processed in about the last second
 	Zones            ratecontrol.Zones  `json:"zones"`

@@ -76,6 +76,18 @@ func (c *Copies) Ready() error {
 	return nil
 }
 
+// Program adds up the copies' restarts, and has the last words of the one with the most.
+func (c *Copies) Program() (all sinks.ProgramState) {
+	var most uint64
+	for _, s := range c.all {
+		one := s.Program()
+		if all.Starting, all.Restarts = all.Starting || one.Starting, all.Restarts+one.Restarts; one.Restarts > most {
+			most, all.LastExit, all.LastWords = one.Restarts, one.LastExit, one.LastWords
+		}
+	}
+	return all
+}
+
 // Concurrent is true without a key.
 func (c *Copies) Concurrent() bool { return c.key == nil }
 

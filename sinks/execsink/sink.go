@@ -70,6 +70,9 @@ type Sink struct {
 	mutex sync.Mutex
 	child *child
 	down  error // why there is no child
+
+	ends       sinks.ProgramState
+	lastStderr *tail // of the last child that ended
 }
 
 // New splits command into words, with a shell's quotes and backslashes but no

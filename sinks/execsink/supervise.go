@@ -5,9 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"strings"
 	"time"
 
 	"github.com/cenkalti/backoff/v5"
+
+	"github.com/tidegate/tidegate/sinks"
 )
 
 const (
@@ -53,6 +56,7 @@ func (s *Sink) supervise(first chan<- error) {
 			}
 		}
 		s.setChild(nil, err)
+		s.noteEnd(running, err)
 		pause := restarts.NextBackOff()
 		if failures >= crashLoop && running != nil {
 			s.log.Error().Err(err).Int("times", failures).Str("stderr", running.stderr.String()).Stringer("restart_in", pause).Msg("the job is in a crash loop")
@@ -67,6 +71,28 @@ func (s *Sink) supervise(first chan<- error) {
 		}
 		running, err = s.spawn()
 	}
+}
+
+// noteEnd takes a nil child for one that could not be started.
+func (s *Sink) noteEnd(c *child, cause error) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.ends.Restarts, s.ends.LastExit, s.lastStderr = s.ends.Restarts+1, cause.Error(), nil
+	if c != nil {
+		s.lastStderr = &c.stderr // the last of it may still be on its way
+	}
+}
+
+// Program is for [sinks.Supervised].
+func (s *Sink) Program() sinks.ProgramState {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	state := s.ends
+	if state.Starting = errors.Is(s.down, errStarting); s.lastStderr != nil {
+		words := s.lastStderr.String()
+		state.LastWords = words[strings.LastIndexByte(words, '\n')+1:]
+	}
+	return state
 }
 
 // awaitStart keeps calls from a child until it waits for input, so that its start counts for nothing in the job's speed.

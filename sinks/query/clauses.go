@@ -17,6 +17,9 @@ type Filters struct {
 // NewFilters returns an empty set. timeUnit is that of numbers which are used as dates; seconds if empty.
 func NewFilters(timeUnit string) *Filters { return &Filters{row: expr.NewRow(timeUnit)} }
 
+// LimitWork comes before Add. It gives each record the work that a live query may take; past that, text functions give NULL.
+func (f *Filters) LimitWork() { f.row.MaxWork = maxWork }
+
 // Add compiles one more condition.
 func (f *Filters) Add(condition string) error {
 	q, err := planClause("SELECT * FROM events WHERE\n" + condition)

@@ -59,6 +59,12 @@ type Output interface {
 	End(err error)
 }
 
+// WindowOutput is an [Output] that tells windows apart.
+type WindowOutput interface {
+	// Windows comes before Rows, with the index of each of those rows that begins a window.
+	Windows(starts []int)
+}
+
 // Engine runs queries over the records that it processes. Its methods may be called concurrently.
 type Engine struct {
 	options   Options
@@ -268,15 +274,19 @@ func (j *job) followEnd(other *job) {
 	}
 }
 
-// warnOfFields tells once, after enough records to know, of a field that a live query has never found.
+// warnOfFields looks, ever less often, for a field that a live query has never found. It tells once, after enough records to know.
 func (e *Engine) warnOfFields(j *job) {
 	const enoughRecords = 1000
-	if !e.options.Live || e.options.Warn == nil || j.fieldsChecked || j.nodes[0].rowsIn < enoughRecords {
+	read := j.nodes[0].rowsIn
+	if !e.options.Live || read <= j.checkedAt+j.checkedAt/2 && (j.warned || read < enoughRecords) {
 		return
 	}
-	j.fieldsChecked = true
-	if err := j.checkFields(); err != nil {
-		e.options.Warn(fmt.Errorf("query %s: %w", j.name, err))
+	j.checkedAt, j.unseen = read, j.checkFields()
+	if read >= enoughRecords && !j.warned {
+		j.warned = true
+		if j.unseen != nil && e.options.Warn != nil {
+			e.options.Warn(fmt.Errorf("query %s: %w", j.name, j.unseen))
+		}
 	}
 }
 

@@ -34,7 +34,10 @@ type job struct {
 	late          Stats
 	thinned, lost uint64
 	load
-	fieldsChecked bool
+
+	unseen    error // a field, as of checkedAt records
+	checkedAt uint64
+	warned    bool
 }
 
 func (j *job) fail(err error) {

@@ -60,8 +60,9 @@ type node struct {
 	rows     chunk // for the readers, until flush
 	ends     []int // of those rows in lines
 	lines    []byte
-	written  int // rows in lines
-	readRows int // the most that readers take at once
+	written  int   // rows in lines
+	starts   []int // of windows, among those rows
+	readRows int   // the most that readers take at once
 
 	rowsIn, rowsOut uint64
 	cost            time.Duration
@@ -142,6 +143,12 @@ func (n *node) emit(at stamp, early bool) {
 	}
 }
 
+func (n *node) beginWindow() {
+	if last := len(n.starts) - 1; last < 0 || n.starts[last] < n.written {
+		n.starts = append(n.starts, n.written)
+	}
+}
+
 func (n *node) feedsStepped() bool {
 	for _, reader := range n.out.ports {
 		if reader.node.stepped {
@@ -157,8 +164,12 @@ func (n *node) flush() {
 		return
 	}
 	if n == n.job.top && !n.job.stopping.Load() {
+		if out, tellsApart := n.job.out.(WindowOutput); tellsApart {
+			out.Windows(n.starts)
+		}
 		n.job.out.Rows(n.lines, n.written)
 	}
+	n.starts = n.starts[:0]
 	c, start, kept := &n.rows, 0, 0
 	for i, end := range n.ends {
 		if c.stamps[i].weight > 0 {

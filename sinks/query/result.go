@@ -42,6 +42,7 @@ type window struct {
 }
 
 func (r *selector) emitWindow(s *scope, end int64, early bool) {
+	r.node.beginWindow()
 	lossy, at := r.describe(s, end, early), r.stampOf(end)
 	w := r.rowsOf(s, end)
 	filler := r.EmitEmpty && !r.grouped && len(w.rows) == 0

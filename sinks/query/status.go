@@ -39,8 +39,10 @@ type Status struct {
 	Cost
 }
 
-// Cost is what a live query has taken and lost since the gateway started.
+// Cost is what a live query has read, taken and lost since the gateway started.
 type Cost struct {
+	Records    uint64  `json:"records"`          // that it has read
+	Unseen     string  `json:"unseen,omitempty"` // while it has no row: a field that none of those has had
 	CPUSeconds float64 `json:"cpu_seconds"`
 	KeptShare  float64 `json:"kept_share"` // of its records, now; under 1 while it is over its share of the CPU
 	Thinned    uint64  `json:"thinned"`    // records that it has passed over for that
@@ -108,6 +110,10 @@ func (e *Engine) publish(ended []*job) {
 func (j *job) status() Status {
 	s := Status{Cost: Cost{CPUSeconds: j.cost().Seconds(), KeptShare: j.share, Thinned: j.thinned, Shed: j.lost}}
 	s.Groups, s.StateBytes = j.usage()
+	s.Records = j.nodes[0].rowsIn
+	if j.unseen != nil && j.top.rowsOut == 0 {
+		s.Unseen = j.unseen.Error()
+	}
 	s.Warnings = each(j.mismatches.Found(), func(m expr.Mismatch) Warning { return Warning(m) })
 	return s
 }

@@ -75,3 +75,18 @@ func TestASiteThatIsRetiredUnheardIsDoubtedForTheFirstWindow(t *testing.T) {
 		t.Errorf("error %v, and the state %+v", err, m.Current())
 	}
 }
+
+func TestPointsExpireWhenAllSitesHaveStopped(t *testing.T) {
+	east := siteOf(t, "east")
+	m := mergerOf(t, east.spec, 0)
+	runSites(t, m, 0, 20, east)
+	_ = east.Close()
+	deliver(t, east, m, 21*time.Second)
+	recordsAt := func(now time.Duration) int {
+		m.Tick(now)
+		return len(m.Current().Records)
+	}
+	if stopped, later, past := recordsAt(21*time.Second), recordsAt(28*time.Second), recordsAt(33*time.Second); later == 0 || later >= stopped || past > 0 {
+		t.Errorf("there are %d records, then %d, and %d after the window", stopped, later, past)
+	}
+}

@@ -33,11 +33,12 @@ type Merger struct {
 	sharing   sharing
 
 	startedAt              time.Duration
-	missing                []string // expected, and not yet heard of
-	relist                 bool     // the sites have changed since they were last shown
-	retiredUntil           int64    // the last step with points of a retired site
-	firstStep              int64    // that was shown
-	retiredUnheard         bool     // a site may have had points until then
+	missing                []string      // expected, and not yet heard of
+	relist                 bool          // the sites have changed since they were last shown
+	retiredUntil           int64         // the last step with points of a retired site
+	stoppedAt              time.Duration // since when all sites have been stopped, or Forever
+	firstStep              int64         // that was shown
+	retiredUnheard         bool          // a site may have had points until then
 	replays, hadForerunner bool
 }
 
@@ -51,7 +52,7 @@ func NewMerger(spec Spec, patience, now time.Duration) (*Merger, error) {
 	if err := spec.validateForMerging(); err != nil {
 		return nil, err
 	}
-	m := &Merger{patience: patience, readyAt: now + min(patience, gathering), sites: map[string]*site{}, startedAt: now, retiredUntil: steps.None, firstStep: steps.None}
+	m := &Merger{patience: patience, readyAt: now + min(patience, gathering), sites: map[string]*site{}, startedAt: now, retiredUntil: steps.None, firstStep: steps.None, stoppedAt: dominance.Forever}
 	// Sites apply the keys, and say which points to take out.
 	m.init(spec, spec.newSet(func(p dominance.Point, label *dominance.Label) { label.Key = keyOf(p.ID) }))
 	m.covered = []string{}
@@ -82,6 +83,13 @@ func (m *Merger) Ready() bool {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return m.ready
+}
+
+// Exact is that part of [Merger.Current], without the cost of the records.
+func (m *Merger) Exact() bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.exact
 }
 
 // Receive takes a site's message, in any order and any number of times, and returns the reply. The next Tick shows its effect.
@@ -213,13 +221,20 @@ func (m *Merger) show(now time.Duration, step int64) {
 
 // due is the last step to close: the one that all active sites have reached, or one that has waited too long.
 func (m *Merger) due(now time.Duration) int64 {
-	reached, newest := int64(dominance.Forever), int64(steps.None)
+	reached, newest, allStopped := int64(dominance.Forever), int64(steps.None), true
 	for _, s := range m.sites {
+		allStopped = allStopped && s.finished()
 		if newest = max(newest, s.through); !s.finished() && !m.silent(now, s) && (s.newest != steps.None || s.gap) {
 			reached = min(reached, s.through)
 		}
 	}
 	reached = min(reached, newest)
+	if !allStopped || newest == steps.None || now < m.currentAt {
+		m.stoppedAt = dominance.Forever
+	} else { // no site moves the window on, yet their points expire
+		m.stoppedAt = min(m.stoppedAt, now)
+		reached = newest + min(int64((now-m.stoppedAt)/m.spec.step()), m.spec.windowSteps()+1)
+	}
 	for len(m.deadlines) > 0 && (m.deadlines[0].at <= now || m.deadlines[0].step <= reached) {
 		reached, m.deadlines = max(reached, m.deadlines[0].step), m.deadlines[1:]
 	}

@@ -43,7 +43,8 @@ func (h *handlers) handleMetrics(ctx *fasthttp.RequestCtx) {
 	writeRuleMetrics(page, s.Lanes)
 	writeSkyline(page, s.Lanes)
 	writeQueries(page, s.Queries)
-	page.Process()
+	page.Findings(h.Doctor.Diagnosis().Findings)
+	page.Process(h.Program)
 }
 
 func streamMetrics(s stats.Stream) []metric {
@@ -66,11 +67,11 @@ func writeStreams(page prom.Page, streams []stats.Stream) {
 }
 
 func writeSources(page prom.Page, sources []stats.Source) {
-	page.Family("source_lag_messages", "Messages that the source's group has not acknowledged.")
+	page.Family("source_lag_messages", "Messages that the consumer group has not acknowledged, as of the last 2 s, by source and stream.")
 	for _, s := range sources {
 		page.Value("source_lag_messages", float64(s.LagMessages), "source", s.Name, "stream", s.Stream)
 	}
-	page.Family("source_lag_seconds", "The age of the oldest message that was read and not acknowledged.")
+	page.Family("source_lag_seconds", "The age of the oldest message that was read and not acknowledged, by source and stream.")
 	for _, s := range sources {
 		page.Value("source_lag_seconds", s.LagSeconds, "source", s.Name, "stream", s.Stream)
 	}

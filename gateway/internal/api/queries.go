@@ -55,6 +55,10 @@ func (h *handlers) handleNewQuery(ctx *fasthttp.RequestCtx, body []byte) {
 		web.Problem(ctx, fasthttp.StatusBadRequest, err.Error())
 		return
 	}
+	if wantsEvents(ctx) && posted.Name == "" {
+		h.runTemporary(ctx, posted.SQL)
+		return
+	}
 	switch status, err := h.Queries.Add(queries.Definition{Name: posted.Name, SQL: posted.SQL}); {
 	case err == nil:
 		ctx.Response.Header.Set("Location", queriesPath+"/"+url.PathEscape(status.Name))

@@ -52,11 +52,15 @@ func (h *handlers) handleResults(ctx *fasthttp.RequestCtx) {
 	case page.Cursor < after:
 		web.Problem(ctx, fasthttp.StatusBadRequest,
 			fmt.Sprintf("the query has given only %d rows, so the cursor is of an earlier query or an earlier run of the gateway; start again from 0", page.Cursor))
-	case bytes.Contains(bytes.ToLower(header.Peek("Accept")), []byte("text/event-stream")):
+	case wantsEvents(ctx):
 		web.Stream(ctx, 0, func(events *web.Events) { followResults(results, after, events) })
 	default:
 		writePage(ctx, page)
 	}
+}
+
+func wantsEvents(ctx *fasthttp.RequestCtx) bool {
+	return bytes.Contains(bytes.ToLower(ctx.Request.Header.Peek("Accept")), []byte("text/event-stream"))
 }
 
 // writePage makes no copy of the rows, so slow readers cost little memory.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tidegate/tidegate/gateway/internal/access"
 	"github.com/tidegate/tidegate/gateway/internal/dashboard"
+	"github.com/tidegate/tidegate/gateway/internal/diagnosis"
 	"github.com/tidegate/tidegate/gateway/internal/intake"
 	"github.com/tidegate/tidegate/gateway/internal/lane"
 	"github.com/tidegate/tidegate/gateway/internal/queryhost"
@@ -25,6 +26,8 @@ type Parts struct {
 	Skyline        skyroutes.Source // nil without one
 	Lanes          func() []*lane.Lane
 	Stats          func() stats.Gateway
+	Doctor         *diagnosis.Doctor
+	Program        stats.Program
 	Ready          func() error
 	RequestTimeout time.Duration
 	Log            zerolog.Logger
@@ -55,9 +58,12 @@ func Routes(parts Parts) map[string]web.Route {
 		"/ping":                         {Scope: access.Probe, Get: handleInfluxPing},
 		"/health":                       {Scope: access.Probe, Get: h.handleInfluxHealth},
 
-		"/v1/stats":  {Get: func(ctx *fasthttp.RequestCtx) { web.JSON(ctx, fasthttp.StatusOK, h.Stats()) }},
-		"/v1/window": {Get: h.handleWindow},
-		"/metrics":   {Vital: true, Get: h.handleMetrics},
+		"/v1/stats":     {Get: func(ctx *fasthttp.RequestCtx) { web.JSON(ctx, fasthttp.StatusOK, h.Stats()) }},
+		"/v1/diagnosis": {Vital: true, Get: func(ctx *fasthttp.RequestCtx) { web.JSON(ctx, fasthttp.StatusOK, h.Doctor.Diagnosis()) }},
+		"/v1/trace":     {Get: h.handleTrace},
+		"/v1/tail":      {Get: h.handleTail},
+		"/v1/window":    {Get: h.handleWindow},
+		"/metrics":      {Vital: true, Get: h.handleMetrics},
 
 		queriesPath:            {Get: h.handleQueryList, Post: web.Reading(maxQueryBodyBytes, h.handleNewQuery)},
 		queryPath:              {Get: h.handleQuery, Delete: h.handleDeleteQuery},
@@ -67,6 +73,8 @@ func Routes(parts Parts) map[string]web.Route {
 		skyroutes.Add(routes, h.Skyline)
 	}
 	dashboard.AddLatest(routes, h.pinWindow)
+	dashboard.AddRows(routes, h.Queries.Registry())
+	dashboard.AddHistory(routes, h.Doctor)
 	dashboard.Add(routes)
 	return routes
 }

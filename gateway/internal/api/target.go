@@ -28,6 +28,11 @@ func (h *handlers) targetOf(ctx *fasthttp.RequestCtx) (*intake.Target, error) {
 			name = ctx.QueryArgs().Peek("stream")
 		}
 	}
+	return h.targetNamed(ctx, name)
+}
+
+// targetNamed takes no name to mean the first.
+func (h *handlers) targetNamed(ctx *fasthttp.RequestCtx, name []byte) (*intake.Target, error) {
 	i := 0
 	if len(name) > 0 {
 		i = slices.IndexFunc(h.Targets, func(t *intake.Target) bool { return strings.EqualFold(t.Name(), string(name)) })

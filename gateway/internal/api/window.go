@@ -5,6 +5,7 @@ import (
 
 	"github.com/valyala/fasthttp"
 
+	"github.com/tidegate/tidegate/gateway/internal/lane"
 	"github.com/tidegate/tidegate/gateway/internal/web"
 	"github.com/tidegate/tidegate/ringbuf"
 )
@@ -23,15 +24,24 @@ func (h *handlers) handleWindow(ctx *fasthttp.RequestCtx) {
 	web.SendLent(ctx, "application/x-ndjson", lines, unpin)
 }
 
-// pinWindow lends out the window zone of a lane; no name means the first.
+// pinWindow lends out the window zone of a lane.
 func (h *handlers) pinWindow(name string) (window *ringbuf.Batch, unpin func(), err error) {
+	l, err := h.laneNamed(name)
+	if err != nil {
+		return nil, nil, err
+	}
+	window, unpin = l.PinWindow()
+	return window, unpin, nil
+}
+
+// laneNamed takes no name to mean the first.
+func (h *handlers) laneNamed(name string) (*lane.Lane, error) {
 	var names []string
 	for _, l := range h.Lanes() {
 		if name == "" || name == l.Name() {
-			window, unpin = l.PinWindow()
-			return window, unpin, nil
+			return l, nil
 		}
 		names = append(names, l.Name())
 	}
-	return nil, nil, fmt.Errorf("no such lane; there are %q", names)
+	return nil, fmt.Errorf("no such lane; there are %q", names)
 }

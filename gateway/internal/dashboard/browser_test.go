@@ -16,12 +16,16 @@ import (
 	"github.com/chromedp/chromedp"
 )
 
+var patience = flag.Duration("patience", time.Minute, "how long to wait for what a page should show")
+
 var screenshots = flag.String("screenshots", "", "keep pictures of the pages in this folder")
 
 // tab is a page in a real browser. Its test fails if a script throws, or if the page asks another origin for anything.
 type tab struct {
-	t   *testing.T
-	ctx context.Context
+	t       *testing.T
+	ctx     context.Context
+	origins *sync.Map // that it has visited
+	kill    func()    // ends the browser with no word to the page
 }
 
 func browserPath(t *testing.T) string {
@@ -36,12 +40,13 @@ func browserPath(t *testing.T) string {
 
 func open(t *testing.T, addr string) tab {
 	t.Helper()
+	t.Parallel() // the tests mostly wait for the page's next reading
 	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(browserPath(t)), chromedp.DisableGPU,
 		chromedp.WindowSize(1280, 900), chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")) // the browser itself stays on loopback too
 	ctx, stopBrowser := chromedp.NewExecAllocator(context.Background(), options...)
 	ctx, closeTab := chromedp.NewContext(ctx)
-	origin, messages, requests := "http://"+addr+"/", chromedp.Console(ctx), chromedp.Events(ctx, network.RequestWillBeSent)
+	origins, messages, requests := new(sync.Map), chromedp.Console(ctx), chromedp.Events(ctx, network.RequestWillBeSent)
 
 	var watchers sync.WaitGroup
 	watchers.Go(func() {
@@ -53,7 +58,11 @@ func open(t *testing.T, addr string) tab {
 	})
 	watchers.Go(func() {
 		for event, err := range requests {
-			if err == nil && !strings.HasPrefix(event.Request.URL, origin) {
+			if err != nil {
+				continue
+			}
+			host, _, _ := strings.Cut(strings.TrimPrefix(event.Request.URL, "http://"), "/")
+			if _, visited := origins.Load(host); !visited {
 				t.Errorf("the page asked for %s", event.Request.URL)
 			}
 		}
@@ -63,9 +72,28 @@ func open(t *testing.T, addr string) tab {
 		stopBrowser()
 		watchers.Wait()
 	})
-	page := tab{t, ctx}
-	page.do(chromedp.Navigate(origin))
+	page := tab{t, ctx, origins, stopBrowser}
+	page.visit(addr)
 	return page
+}
+
+func (p tab) visit(addr string) {
+	p.t.Helper()
+	p.origins.Store(addr, true)
+	p.do(chromedp.Navigate("http://" + addr + "/"))
+}
+
+// drawnText is the labels of the last drawing on the canvas that watchCanvas has chosen, between bars, with "shade" for each shaded span.
+const drawnText = "`|${globalThis.drawn.join('|')}|`"
+
+func (p tab) watchCanvas(id string) {
+	p.t.Helper()
+	p.eval(fmt.Sprintf(`((context, real) => {
+		globalThis.drawn = [];
+		context.clearRect = (...args) => (drawn.length = 0, real.clearRect.apply(context, args));
+		context.fillText = (...args) => (drawn.push(args[0]), real.fillText.apply(context, args));
+		context.fillRect = (...args) => (drawn.push("shade"), real.fillRect.apply(context, args));
+	})(document.querySelector("#%s canvas").getContext("2d"), CanvasRenderingContext2D.prototype)`, id))
 }
 
 func (p tab) do(steps ...chromedp.Action[chromedp.Void]) {
@@ -90,7 +118,14 @@ func (p tab) eval(script string) string {
 // await waits until the value of a script holds all parts.
 func (p tab) await(script string, parts ...string) {
 	p.t.Helper()
-	for giveUp := time.Now().Add(time.Minute); ; time.Sleep(20 * time.Millisecond) {
+	p.until(func() {}, script, parts...)
+}
+
+// until is await with a step before each look.
+func (p tab) until(step func(), script string, parts ...string) {
+	p.t.Helper()
+	for giveUp := time.Now().Add(*patience); ; time.Sleep(20 * time.Millisecond) {
+		step()
 		text, missing := p.eval(script), ""
 		for _, part := range parts {
 			if !strings.Contains(text, part) {

@@ -2,8 +2,10 @@ package dashboard
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
 
+	"github.com/dustin/go-humanize"
 	"github.com/valyala/fasthttp"
 
 	"github.com/tidegate/tidegate/gateway/internal/web"
@@ -34,7 +36,7 @@ func newestFirst(window *ringbuf.Batch) []string {
 		for rest := run.Lines; len(rest) > 0; {
 			end := len(rest) - 1
 			start := bytes.LastIndexByte(rest[:end], '\n') + 1
-			if records = append(records, excerpt(rest[start:end])); len(records) == latestRecords {
+			if records = append(records, excerpt(rest[start:end], maxExcerptBytes)); len(records) == latestRecords {
 				return records
 			}
 			rest = rest[:start]
@@ -44,9 +46,10 @@ func newestFirst(window *ringbuf.Batch) []string {
 }
 
 // excerpt bounds what a page that is left open costs, however large the records are.
-func excerpt(record []byte) string {
-	if len(record) <= maxExcerptBytes {
-		return string(record)
+func excerpt(text []byte, maxBytes int) string {
+	if len(text) <= maxBytes {
+		return string(text)
 	}
-	return string(bytes.ToValidUTF8(record[:maxExcerptBytes], nil)) + "…"
+	kept := bytes.ToValidUTF8(text[:maxBytes], nil)
+	return fmt.Sprintf("%s… (%s more bytes)", kept, humanize.Comma(int64(len(text)-len(kept))))
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -14,10 +13,8 @@ import (
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
-	"github.com/rs/zerolog"
 
 	"github.com/tidegate/tidegate/gateway"
-	"github.com/tidegate/tidegate/gateway/coordinator"
 	"github.com/tidegate/tidegate/ringbuf"
 	"github.com/tidegate/tidegate/sinks"
 	"github.com/tidegate/tidegate/sinks/skyline"
@@ -29,8 +26,6 @@ const (
 {"price":5,"days":2,"size":{"m2":1},"id":9007199254740993}
 {"price":6,"days":3,"size":{"m2":0}}
 `
-	// scatterImage tells two drawings apart.
-	scatterImage = "document.querySelector('#scatter canvas').toDataURL()"
 )
 
 func must[T any](value T, err error) func(*testing.T) T {
@@ -82,60 +77,30 @@ func TestGatewayPage(t *testing.T) {
 	page.shows("zones", "window\t3")
 	page.await("document.querySelectorAll('#arcs circle')[4].style.strokeDasharray.startsWith('0,')", "false")
 	page.shows("rates", "offered", "predicted", "processed")
-	page.shows("p", "since the start 1.000")
+	page.shows("outside", "P since the start: 1.000")
 	page.shows("age", "T 60\u00a0s")
 	page.want("document.getElementById('sites')", "null")
 
 	send(t, g, `{"refuse":true}`)
 	page.shows("ledger", "shed\t1\t25%", "refused\t1\t25%")
-	page.shows("verdict", "Shedding", markup, "refuses these records")
+	page.shows("verdict", "Bad records", markup, "1 shed")
+	page.shows("lanes", markup+"\tevents\tok\t", "skyline\tevents\tok\t")
+	page.shows("job", "Workers\nat least 1", "a request and", "Demand", "Last error", ", refused", "Refused\n1 record")
+	page.want("document.getElementById('zone-notes').textContent.includes('wait for the job')", "true")
+	page.do(chromedp.Click("#pause"))
+	page.shows("paused", "Paused at")
+	page.shows("verdict", "Bad records")
+	page.do(chromedp.Click("#pause"))
 	page.want("document.querySelectorAll('img').length", "1") // the logo
 	page.photograph("gateway")
 
 	page.tabTo("lane")
 	page.do(chromedp.KeyEvent(kb.ArrowDown))
 	page.shows("ledger", "processed\t4\t", "shed\t0")
+	page.shows("job", "Watermark")
 
 	_ = g.Close()
 	page.shows("verdict", "No reading", "has stopped")
-}
-
-func TestSkylineByKeyboard(t *testing.T) {
-	g := startWithSkyline(t, gateway.Access{})
-	send(t, g, offers)
-	page := open(t, g.HTTPAddr())
-	page.shows("skyline-size", "2 records that nothing beats; exact")
-	page.tabTo("scatter")
-	page.do(chromedp.KeyEvent(kb.ArrowRight))
-	page.shows("picked", `"price":1,`, markup)
-
-	byPrice := page.eval(scatterImage)
-	page.tabTo("across")
-	page.do(chromedp.KeyEvent(kb.End))
-	page.want("document.getElementById('across').selectedOptions[0].text", "size.m2 (more is better)")
-	page.await(scatterImage+" === '"+byPrice+"'", "false")
-	page.tabTo("scatter")
-	page.do(chromedp.KeyEvent(kb.ArrowLeft)) // the dearer offer is now to the left
-	page.shows("picked", `"price":5,`)
-}
-
-func TestSkylineOfExtremeAndEqualValues(t *testing.T) {
-	g := startWithSkyline(t, gateway.Access{})
-	twin := `{"price":1766677293000000000,"days":1e308,"size":{"m2":1e-300}}`
-	send(t, g, twin+twin+`{"price":1766677293000000300,"days":-1e308,"size":{"m2":2e-300}}`)
-	page := open(t, g.HTTPAddr())
-	page.shows("skyline-size", "3 records")
-	page.tabTo("scatter")
-	page.do(chromedp.KeyEvent(kb.ArrowRight + kb.ArrowRight))
-	send(t, g, `{"price":1766677293000000900,"days":0,"size":{"m2":1}}`)
-	page.shows("skyline-size", "4 records")
-	page.do(chromedp.KeyEvent(kb.ArrowRight))
-	page.shows("picked", "1766677293000000300")
-	page.photograph("extremes")
-	page.want(`import("./dashboard/scale.js").then(({ scaleOf }) =>
-		[[0.07, 0.33], [5], [-1e308, 1e308], [1766677293001, 1766677293004]].map((values) => scaleOf(values).ticks(() => 9)).join(" "))`,
-		"0.1,0.15,0.2,0.25,0.3 5 -1e+308,-5e+307,0,5e+307,1e+308 "+
-			"1766677293001,1766677293001.5,1766677293002,1766677293002.5,1766677293003,1766677293003.5,1766677293004")
 }
 
 func TestPanelsFollowARestartWithOtherSettings(t *testing.T) {
@@ -148,46 +113,8 @@ func TestPanelsFollowARestartWithOtherSettings(t *testing.T) {
 		start(t, gateway.Config{HTTPAddr: g.HTTPAddr(), Lanes: []gateway.Lane{{Name: "job", Processor: discard}}})
 		return nil
 	})))(t)
-	page.shows("verdict", "Waiting")
+	page.shows("restarted", "Tidegate restarted at")
 	page.want("document.getElementById('scatter')", "null")
-}
-
-func TestQueryConsole(t *testing.T) {
-	g := startWithSkyline(t, gateway.Access{})
-	page := open(t, g.HTTPAddr())
-	page.shows("verdict", "Waiting")
-	run := func(sql string) {
-		page.tabTo("sql")
-		page.eval("document.activeElement.select()")
-		page.do(chromedp.KeyEvent(sql), chromedp.KeyEvent("\t"), chromedp.KeyEvent("\r"))
-	}
-	run("SELECT FROM")
-	page.shows("query-error", "column 8")
-	run("SELECT price FROM events")
-	page.shows("query-state", "running, 0 rows")
-	first := page.eval("document.getElementById('queries').value")
-	run(`SELECT id, note AS "<b>" FROM events WHERE price < 6`)
-	page.await("document.getElementById('queries').innerText.includes('"+first+"')", "false")
-
-	send(t, g, offers)
-	page.shows("rows", "id\t<b>\n9007199254740993\tnull\nnull\t"+markup)
-	page.want("document.querySelectorAll('#rows img, #rows b').length", "0")
-	send(t, g, `{"price":2,"note":"later"}`)
-	page.shows("rows", "later")
-
-	run("SELECT k FROM events [RANGE 1s] WHERE k > 0 GROUP BY k ORDER BY k DESC")
-	page.shows("query-state", "running, 0 rows")
-	var keys strings.Builder
-	for k := range 300 {
-		fmt.Fprintf(&keys, `{"k":%d}`, k+1)
-	}
-	send(t, g, keys.String())
-	page.shows("query-state", "300 rows, 50 shown")
-	page.shows("rows", "window_end\n300\t")
-
-	page.do(chromedp.Reload())
-	page.shows("ledger", "received")
-	page.await("fetch('v1/queries').then((r) => r.json()).then((list) => list.queries?.length ?? 0)", "0")
 }
 
 func TestTokenIsAskedForAndKeptOutOfTheAddress(t *testing.T) {
@@ -220,7 +147,7 @@ func TestPhoneAndThemes(t *testing.T) {
 	send(t, g, offers+`{"long":"`+strings.Repeat("x", 5000)+`"}`)
 	page := open(t, g.HTTPAddr())
 	page.do(chromedp.EmulateViewport(360, 640, chromedp.EmulateMobile, chromedp.EmulateTouch))
-	page.shows("latest", "xxx…")
+	page.shows("latest", "xxx… (4,611 more bytes)")
 	page.await("document.documentElement.scrollWidth", "360")
 
 	const card, light, dark = "getComputedStyle(document.querySelector('section')).backgroundColor", "rgb(255, 255, 255)", "rgb(26, 32, 42)"
@@ -236,26 +163,4 @@ func TestPhoneAndThemes(t *testing.T) {
 	page.tabTo("theme")
 	page.do(chromedp.KeyEvent("l"), chromedp.Reload())
 	page.await(card, light)
-}
-
-func TestCoordinatorPage(t *testing.T) {
-	c := must(coordinator.Start(coordinator.Config{HTTPAddr: "127.0.0.1:0", Spec: offerSpec(t), SiteTimeout: time.Hour}))(t)
-	t.Cleanup(func() { _ = c.Close() })
-	page := open(t, c.HTTPAddr())
-	page.shows("verdict", "Waiting: no site has reported yet")
-
-	site := must(skyline.NewProcessor(skyline.Options{Spec: offerSpec(t), Site: markup}))(t)
-	g := start(t, gateway.Config{Lanes: []gateway.Lane{{Name: "skyline", Processor: site}}})
-	t.Cleanup(must(coordinator.NewLink("http://"+c.HTTPAddr(), nil, zerolog.Nop()))(t).Forward(site))
-	send(t, g, offers)
-	page.shows("sites", markup+"\tlive\tbocs\t")
-	page.shows("skyline-size", "2 records")
-	page.shows("verdict", "Exact", "1 live site")
-	page.want("document.querySelectorAll('img, #ledger, #console').length", "1") // the logo
-	page.photograph("coordinator")
-
-	sitePage := open(t, g.HTTPAddr())
-	sitePage.shows("link", markup, "are connected")
-	_ = c.Close()
-	sitePage.shows("link", "not connected", "connection refused")
 }

@@ -1,6 +1,9 @@
 package dashboard
 
 import (
+	"hash/maphash"
+	"strconv"
+
 	"github.com/valyala/fasthttp"
 
 	"github.com/tidegate/tidegate/gateway/internal/web"
@@ -29,16 +32,30 @@ type axis struct {
 }
 
 type point struct {
+	ID     string    `json:"id"` // equal records share one
 	Values []float64 `json:"values"`
 	Record string    `json:"record"`
 }
 
-// AddSkyline adds the points of the scatter plot.
+// AddSkyline adds the points of the scatter plot, and the whole record of each.
 func AddSkyline(routes map[string]web.Route, source Skyline) {
 	routes["/dashboard/skyline"] = web.Route{Get: func(ctx *fasthttp.RequestCtx) {
 		web.JSON(ctx, fasthttp.StatusOK, plotOf(source.Current(), source.Dimensions()))
 	}}
+	routes["/dashboard/point"] = web.Route{Get: func(ctx *fasthttp.RequestCtx) {
+		for _, record := range source.Current().Records {
+			if idOf(record) == string(ctx.QueryArgs().Peek("id")) {
+				web.JSON(ctx, fasthttp.StatusOK, string(record))
+				return
+			}
+		}
+		web.Refuse(ctx, fasthttp.StatusNotFound, "the record has left the skyline")
+	}}
 }
+
+var idSeed = maphash.MakeSeed()
+
+func idOf(record []byte) string { return strconv.FormatUint(maphash.Bytes(idSeed, record), 36) }
 
 // plotOf takes an even choice of a skyline that has more than maxPoints.
 func plotOf(state skyline.State, dimensions []skyline.Dimension) plot {
@@ -50,7 +67,7 @@ func plotOf(state skyline.State, dimensions []skyline.Dimension) plot {
 	fields := field.NewSet(paths...)
 	for i := range p.Points {
 		record := state.Records[i*len(state.Records)/len(p.Points)]
-		p.Points[i].Record = excerpt(record)
+		p.Points[i].ID, p.Points[i].Record = idOf(record), excerpt(record, maxExcerptBytes)
 		for _, value := range fields.Find(record) {
 			number, _ := value.Number() // the skyline has skipped the records that lack one
 			p.Points[i].Values = append(p.Points[i].Values, number)

@@ -25,6 +25,7 @@ type invalidInput struct {
 	pieces int
 	lines  []byte // its capacity is reserved
 	full   bool
+	last   error
 }
 
 func (in *Intake) account() *memory.Account {
@@ -32,7 +33,8 @@ func (in *Intake) account() *memory.Account {
 }
 
 func (v *invalidInput) add(in *Intake, to *Target, line int, cause error) {
-	if v.pieces++; len(to.invalidTo) == 0 || v.full {
+	v.pieces, v.last = v.pieces+1, cause
+	if len(to.invalidTo) == 0 || v.full {
 		return
 	}
 	letter := deadletter.New(fmt.Sprintf("invalid input to the stream %s, line %d: %v", to.Name(), line, cause), "").AppendText(nil, decode.TextOf(cause))
@@ -47,7 +49,7 @@ func (v *invalidInput) add(in *Intake, to *Target, line int, cause error) {
 
 func (v *invalidInput) commit(in *Intake, to *Target) {
 	if v.pieces > 0 {
-		to.CountInvalid(v.pieces)
+		to.CountInvalid(v.pieces, v.last)
 		for _, outlet := range to.invalidTo {
 			outlet.Spill(v.lines, v.pieces)
 		}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/tidegate/tidegate/gateway/decode"
+	"github.com/tidegate/tidegate/gateway/internal/diagnosis"
 	"github.com/tidegate/tidegate/gateway/internal/stream"
 	"github.com/tidegate/tidegate/gateway/source"
 	"github.com/tidegate/tidegate/ringbuf"
@@ -29,6 +30,7 @@ type SourceIntake struct {
 
 	mu     sync.Mutex
 	oldest map[*time.Time]bool // of each chunk that is not settled, and whether that is a time
+	signs  diagnosis.SourceSigns
 }
 
 // ForSource returns the way in for a source, which the log knows by name. rank tells it from the gateway's other sources.
@@ -48,9 +50,23 @@ func (s *SourceIntake) Lag() (lag time.Duration) {
 	return lag
 }
 
-func (s *SourceIntake) follow(oldest time.Time) (forget func()) {
+// TakeSigns returns what has happened since its last call.
+func (s *SourceIntake) TakeSigns() (signs diagnosis.SourceSigns) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	signs, s.signs = s.signs, signs
+	return signs
+}
+
+func (s *SourceIntake) follow(c *chunk) (forget func()) {
+	oldest := slices.MinFunc(c.since, time.Time.Compare)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for i, run := range c.runs {
+		if age := time.Since(c.since[i]); c.since[i].Unix() > 0 && age > c.span*runsPerDeadline/2 {
+			s.signs.Overdue, s.signs.Oldest = s.signs.Overdue+run.Count, max(s.signs.Oldest, age)
+		}
+	}
 	s.oldest[&oldest] = oldest.Unix() > 0
 	return func() {
 		s.mu.Lock()
@@ -83,7 +99,7 @@ func (s *SourceIntake) Take(ctx context.Context, messages []source.Message, sett
 	defer c.invalid.reset(s.in)
 	for next := 0; next < len(messages); {
 		from, to := next, next+c.fill(messages[next:])
-		forget := s.follow(slices.MinFunc(c.since, time.Time.Compare))
+		forget := s.follow(c)
 		done := func() {
 			forget()
 			settled(from, to)

@@ -71,6 +71,7 @@ func (l *Lane) Admits(d Demand) (ok bool, wait time.Duration, heldBytes int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	ok, wait = l.dispatcher.Admits(l.clock.Now(), d.Records, d.standing)
+	l.signs.PushedBack = l.signs.PushedBack || !ok
 	if l.dispatcher.Ledger().Pending > 0 {
 		heldBytes = l.dispatcher.HeldBytes() - l.dispatcher.SpareBytes()
 	}

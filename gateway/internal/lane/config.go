@@ -17,6 +17,7 @@ import (
 // Config sets up a lane. It has no defaults.
 type Config struct {
 	Name              string
+	Label             string          // for people; it may be empty
 	Number            int             // its place among the sinks, from 1; an address may hold secrets, so the log gives this
 	ID                string          // what its stored state belongs to; its name if empty
 	Processor, ShedTo sinks.Processor // the last may be nil
@@ -41,6 +42,8 @@ type Config struct {
 	Budget *memory.Budget
 	Clock  clock.Clock
 	Log    zerolog.Logger
+
+	isOutlet bool
 }
 
 // Tuning is the settings that can change while a lane runs.

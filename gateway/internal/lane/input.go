@@ -4,6 +4,7 @@ import (
 	"sync/atomic"
 
 	"github.com/tidegate/tidegate/gateway/internal/screen"
+	"github.com/tidegate/tidegate/gateway/internal/tap"
 	"github.com/tidegate/tidegate/ratecontrol"
 	"github.com/tidegate/tidegate/ringbuf"
 	"github.com/tidegate/tidegate/sinks"
@@ -23,6 +24,7 @@ type Upstream struct {
 	Feed                Feed
 	Router              *screen.Router // needed by a lane with a condition
 	Senders             sinks.Senders  // needed by a lane with a watermark
+	ShedTap             *tap.Point     // may be nil
 	Disk                Disk           // nil without a data folder
 	NextSeq             uint64
 	TimeField, TimeUnit string
@@ -34,6 +36,7 @@ type Input struct {
 	route    *screen.Route // nil without a condition
 	feed     Feed
 	disk     Disk
+	shedTap  *tap.Point
 	name     string       // of the stream
 	fixed    screen.Rules // the part that no tuning changes
 	screen   atomic.Pointer[screen.Screen]
@@ -44,7 +47,7 @@ type Input struct {
 
 // Connect adds an input.
 func (l *Lane) Connect(from Upstream) *Input {
-	in := &Input{Lane: l, name: from.Name, feed: from.Feed, disk: from.Disk, nextSeq: from.NextSeq}
+	in := &Input{Lane: l, name: from.Name, feed: from.Feed, disk: from.Disk, shedTap: from.ShedTap, nextSeq: from.NextSeq}
 	in.fixed = screen.Rules{TimeField: from.TimeField, TimeUnit: from.TimeUnit}
 	if l.config.Where != "" {
 		in.route, _ = from.Router.Add(l.config.Where) // it has been validated
@@ -145,6 +148,7 @@ func (in *Input) offer(pieces []screen.Piece) (rest []screen.Piece) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	now, d := in.clock.Now(), in.dispatcher
+	var records, bytes int // that are load on the job
 	for ; len(pieces) > 0; pieces = pieces[1:] {
 		piece := &pieces[0]
 		if piece.Filtered {
@@ -158,19 +162,23 @@ func (in *Input) offer(pieces []screen.Piece) (rest []screen.Piece) {
 		d.SetNextSeq(piece.Seq)
 		switch {
 		case piece.Stale:
+			in.signs.Stalest = max(in.signs.Stalest, in.screen.Load().Stalest)
 			d.Drop(now, piece.Run, ratecontrol.ShedStale)
 			piece.Count = 0
 		case piece.Beaten:
 			d.Drop(now, piece.Run, ratecontrol.Processed)
 			piece.Count = 0
 		default:
+			records, bytes = records+piece.Count, bytes+len(piece.Lines)
 			piece.Run = d.Offer(now, piece.Run)
 		}
 		in.nextSeq = d.NextSeq()
 		if piece.Count > 0 {
+			records, bytes = records-piece.Count, bytes-len(piece.Lines)
 			break
 		}
 	}
+	in.noteLoad(now, records, bytes)
 	in.pump(now)
 	return pieces
 }
@@ -182,6 +190,7 @@ func (in *Input) Drop(run ringbuf.Run, reason ratecontrol.Outcome) {
 	now := in.clock.Now()
 	in.dispatcher.SetNextSeq(run.Seq)
 	in.dispatcher.Drop(now, run, reason)
+	in.noteLoad(now, run.Count, len(run.Lines))
 	in.nextSeq = in.dispatcher.NextSeq()
 	in.pump(now)
 }

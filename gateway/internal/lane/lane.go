@@ -3,18 +3,17 @@ package lane
 import (
 	"cmp"
 	"context"
-	"errors"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/tidegate/tidegate/gateway/internal/clock"
+	"github.com/tidegate/tidegate/gateway/internal/diagnosis"
 	"github.com/tidegate/tidegate/gateway/internal/saved"
 	"github.com/tidegate/tidegate/gateway/internal/screen"
 	"github.com/tidegate/tidegate/gateway/stats"
 	"github.com/tidegate/tidegate/ratecontrol"
 	"github.com/tidegate/tidegate/ringbuf"
-	"github.com/tidegate/tidegate/sinks"
 )
 
 // Lane gives a dispatcher what it lacks: a lock, a clock, a timer and goroutines for its calls.
@@ -50,6 +49,8 @@ type Lane struct {
 	log        laneLog
 	refusals   []refusal
 	lastError  *stats.Error
+	retries    uint64
+	signs      diagnosis.LaneSigns
 	drained    chan struct{} // set while Drain waits
 	closed     bool
 }
@@ -58,7 +59,7 @@ type Lane struct {
 func New(config Config) *Lane {
 	l := &Lane{
 		config: config, traits: traitsOf(config.Processor), clock: config.Clock, wakeAt: ratecontrol.Never,
-		notes: saved.Notes{Lane: cmp.Or(config.ID, config.Name)}, log: newLaneLog(config.Log, config.Name),
+		notes: saved.Notes{Lane: cmp.Or(config.ID, config.Name)}, log: newLaneLog(&config),
 	}
 	l.ctx, l.cancel = context.WithCancel(context.Background())
 	l.rewriters.New = func() any { return newRewriter(config.Select, config.TimeUnit) }
@@ -131,7 +132,7 @@ func (l *Lane) settled(run ringbuf.Run, outcome ratecontrol.Outcome, now time.Du
 		l.oldest.add(now, now-run.Arrival)
 	case ratecontrol.ShedDamaged: // there are no bytes to pass on
 	default:
-		l.log.lastReason = outcome
+		in.shedTap.Pass(run.Lines, run.Count)
 		if l.shedTo != nil && run.Lines != nil && (outcome != ratecontrol.ShedRefused || l.config.RefusedTo == nil) {
 			l.shedTo.keep(ringbuf.Run{Lines: run.Lines, Count: run.Count, Arrival: now})
 		}
@@ -161,7 +162,7 @@ func (l *Lane) pump(now time.Duration) {
 		l.timer.Reset(wake - now)
 	}
 	l.tendDisk()
-	l.log.noteChanges(l.dispatcher, l.Deadline())
+	l.noteHealth()
 	if l.drained != nil && l.dispatcher.Ledger().Pending == 0 {
 		close(l.drained)
 		l.drained = nil
@@ -172,7 +173,8 @@ func (l *Lane) pump(now time.Duration) {
 func (l *Lane) work(call *ratecontrol.Call) {
 	for call != nil {
 		l.takeTurn()
-		call = l.complete(call, l.process(call))
+		began := l.clock.Now()
+		call = l.complete(call, l.process(call), began)
 		l.endTurn()
 	}
 }
@@ -189,7 +191,7 @@ func (l *Lane) endTurn() {
 	}
 }
 
-func (l *Lane) complete(call *ratecontrol.Call, result ratecontrol.Result) (next *ratecontrol.Call) {
+func (l *Lane) complete(call *ratecontrol.Call, result ratecontrol.Result, began time.Duration) (next *ratecontrol.Call) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.closed {
@@ -197,11 +199,9 @@ func (l *Lane) complete(call *ratecontrol.Call, result ratecontrol.Result) (next
 	}
 	now := l.clock.Now()
 	if result.Reason != nil {
-		l.lastError = &stats.Error{At: time.Now().UTC(), Kind: kindOf(result), Text: describe(result.Reason)}
-		l.log.noteFailure(result)
-		if errors.Is(result.Reason, sinks.ErrDenied) && l.config.Denied != nil {
-			l.config.Denied()
-		}
+		l.noteFailure(result)
+	} else {
+		l.signs.SlowestAnswer = max(l.signs.SlowestAnswer, now-began)
 	}
 	l.dispatcher.Complete(now, call, result)
 	if l.history != nil {

@@ -33,8 +33,9 @@ func (l *Lane) passLateOn(ctx context.Context) {
 	late := l.late
 	l.late = lateRecords{}
 	needed := late.lateness.Truncate(time.Second) + time.Second
-	l.log.lateness = max(l.log.lateness, needed)
-	l.log.late.Warn().Int("records", late.count).Msgf("records came after their windows had closed; --lateness %v would have kept all so far", l.log.lateness)
+	l.mu.Lock()
+	l.signs.LateRecords, l.signs.Lateness = l.signs.LateRecords+late.count, max(l.signs.Lateness, needed)
+	l.mu.Unlock()
 
 	letter := deadletter.New(fmt.Sprintf("late: its windows had closed; --lateness %v would have kept it", needed), l.Name())
 	written, awaited := make(chan struct{}, late.count), 0

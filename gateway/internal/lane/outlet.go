@@ -39,7 +39,7 @@ func OpenOutlet(name string, processor sinks.Processor, queueBytes int, beside C
 		beside.Log.Warn().Str("lane", name).Msg("its queue does not fit in --max-memory, and comes on top of it")
 	}
 	config := Config{
-		Name: name, Processor: processor, Tuning: Tuning{Deadline: outletDeadline}, Rejects: true, MaxBatchBytes: outletBatchBytes, SinkTimeout: beside.SinkTimeout,
+		isOutlet: true, Name: name, Processor: processor, Tuning: Tuning{Deadline: outletDeadline}, Rejects: true, MaxBatchBytes: outletBatchBytes, SinkTimeout: beside.SinkTimeout,
 		ShareBytes: flightPart * queueBytes, Budget: &memory.Budget{Pool: ringbuf.NewPool(queueBytes)}, Denied: beside.Denied, Clock: beside.Clock, Log: beside.Log,
 	}
 	traits := traitsOf(processor)

@@ -21,7 +21,8 @@ func (c Config) setsAside() bool { return c.RefusedTo != nil && (c.Rejects || c.
 func (l *Lane) RefusedTo() *Outlet { return l.config.RefusedTo }
 
 func (l *Lane) refused(run ringbuf.Run, reason error) {
-	l.log.refusals.Error().Err(reason).Int("records", run.Count).Msg("the job refused records; they are shed")
+	l.signs.Refusal = failureOf(reason)
+	l.log.refusals.WithLevel(l.log.callLevel).Err(reason).Int("records", run.Count).Msg("the job refused records; they are shed")
 	if l.config.RefusedTo == nil {
 		return
 	}

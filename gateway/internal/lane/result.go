@@ -3,7 +3,6 @@ package lane
 import (
 	"context"
 	"errors"
-	"strings"
 
 	"github.com/tidegate/tidegate/ratecontrol"
 	"github.com/tidegate/tidegate/sinks"
@@ -64,15 +63,6 @@ func wholeResult(ctx context.Context, err error) ratecontrol.Result {
 		}
 	}
 	return result
-}
-
-// describe has the job's own answer, but not the stack of a panic.
-func describe(reason error) string {
-	text, _, _ := strings.Cut(reason.Error(), "\n")
-	if quoted, ok := errors.AsType[*sinks.Quoted](reason); ok {
-		text += ": " + quoted.Answer
-	}
-	return text
 }
 
 // kindOf is for last_error.

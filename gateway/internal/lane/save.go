@@ -86,7 +86,6 @@ func (l *Lane) Resume(ledger ratecontrol.Ledger, pending ratecontrol.Backlog, fr
 	l.notes.Written, l.filtered = from.Notes, from.Filtered
 	l.dispatcher.Resume(ledger, pending)
 	ledger = l.dispatcher.Ledger()
-	l.log.shedBefore = ledger.Shed()
 	if from.Key() != l.ID() && ledger.Received > 0 {
 		l.log.log.Info().Str("stored_as", from.Name).Int("sink_number", l.config.Number).Str("id", l.ID()).Uint64("pending", ledger.Pending).
 			Msg("the stored lane of that name, with its spool, belongs to this sink from now on")

@@ -13,7 +13,7 @@ func (l *Lane) Stats() stats.Lane {
 	l.mu.Lock()
 	s, ages, rules := l.dispatcher.Status(), l.ages, l.ruleStats()
 	history, oldest := l.historyStats(s.Zones.Window), l.oldest.read(l.clock.Now())
-	filtered, from, lastError := l.filtered, l.streamNames(), l.lastError
+	filtered, from, lastError, retries := l.filtered, l.streamNames(), l.lastError, l.retries
 	demand := l.dispatcher.Demand(l.clock.Now())
 	l.mu.Unlock()
 	state := "normal"
@@ -21,9 +21,10 @@ func (l *Lane) Stats() stats.Lane {
 		state = "shedding"
 	}
 	return stats.Lane{
-		Name: l.Name(), From: from, Filtered: filtered, Received: s.Received, Processed: s.Count(ratecontrol.Processed), Late: s.Late,
+		Name: l.Name(), Label: l.config.Label, From: from, Filtered: filtered, Received: s.Received, Processed: s.Count(ratecontrol.Processed), Late: s.Late,
 		Shed: s.ShedByReason(), Pending: s.Pending, Spooled: s.Spooled, P: s.P(), MeanP: s.MeanP,
 		State: state, Job: s.Health, LastError: lastError, DeadlineSeconds: l.Deadline().Seconds(), OldestAgeSeconds: oldest.Seconds(), Zones: s.Zones,
+		Retries: retries, Restarts: l.traits.program().Restarts,
 		ArrivalRate: s.ArrivalRate, PredictedRate: s.PredictedRate, ProcessingRate: s.ProcessingRate, CapacityRate: s.CapacityRate,
 		BatchRecords: s.BatchRecords, Concurrency: s.Concurrency, RoundTripSeconds: s.RoundTrip.Seconds(), JobModel: s.Job, Demand: demand,
 		RingBytes: s.HeldBytes, HighWaterBytes: s.HighWaterBytes, KeyTimePoints: s.KeyTimePoints, Grows: s.Grows, Shrinks: s.Shrinks,

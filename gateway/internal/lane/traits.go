@@ -22,6 +22,7 @@ type traits struct {
 	stateful        sinks.Stateful
 	freezer         sinks.Freezer
 	connected       sinks.Connected
+	supervised      sinks.Supervised
 	closer          io.Closer
 	// suspender has state that goes on after a restart, and that Close would flush.
 	suspender interface{ Suspend() error }
@@ -49,6 +50,7 @@ func traitsOf(processor sinks.Processor) (t traits) {
 	ask(processor, &t.stateful)
 	ask(processor, &t.freezer)
 	ask(processor, &t.connected)
+	ask(processor, &t.supervised)
 	ask(processor, &t.closer)
 	ask(processor, &t.suspender)
 	ask(processor, &t.windowed)
@@ -61,6 +63,13 @@ func traitsOf(processor sinks.Processor) (t traits) {
 }
 
 func ask[Trait any](processor sinks.Processor, trait *Trait) { *trait, _ = processor.(Trait) }
+
+func (t *traits) program() sinks.ProgramState {
+	if t.supervised == nil {
+		return sinks.ProgramState{}
+	}
+	return t.supervised.Program()
+}
 
 // tellOfLoss is for records that were shed.
 func (t *traits) tellOfLoss(run ringbuf.Run, outcome ratecontrol.Outcome) {

@@ -2,12 +2,15 @@
 package prom
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"runtime"
 	"strings"
+	"sync/atomic"
 
 	"github.com/VictoriaMetrics/metrics"
+	"github.com/tidegate/tidegate/gateway/stats"
 	"github.com/tidegate/tidegate/sinks/console"
 )
 
@@ -56,8 +59,29 @@ func (p Page) Single(name, help string, value float64) {
 	p.Value(name, value)
 }
 
-// Process writes the process's goroutines, CPU, memory and descriptors.
-func (p Page) Process() {
+// Findings writes the open ones.
+func (p Page) Findings(findings []stats.Finding) {
+	for _, family := range []struct {
+		name, help string
+		value      func(stats.Finding) float64
+	}{
+		{"finding_open", "1 for each open finding.", func(stats.Finding) float64 { return 1 }},
+		{"finding_records", "Records that an open finding has affected so far.", func(f stats.Finding) float64 { return float64(f.Records) }},
+	} {
+		p.Family(family.name, family.help)
+		for _, f := range findings {
+			if f.Ended == nil {
+				p.Value(family.name, family.value(f), "code", f.Code, "severity", string(f.Severity), "lane", f.Lane, "source", f.Source)
+			}
+		}
+	}
+}
+
+// Process writes the program's version and reloads, and its goroutines, CPU, memory and descriptors.
+func (p Page) Process(program stats.Program) {
+	p.Family("build_info", "1, with the program's version.")
+	p.Value("build_info", 1, "version", program.Version, "goversion", runtime.Version())
+	p.Single("reload_failures_total", "Reloads that failed, and left the old settings in place.", float64(cmp.Or(program.FailedReloads, new(atomic.Uint64)).Load()))
 	p.Single("goroutines", "Goroutines in the process.", float64(runtime.NumGoroutine()))
 	p.Single("log_lines_dropped_total", "Lines for standard error that its reader did not take in time.", float64(console.Log.Dropped()))
 	metrics.WriteProcMetrics(p.Out)

@@ -83,6 +83,11 @@ func (h *Host) Revive(name string, streams []string) {
 
 // Start follows recovery.
 func (h *Host) Start() {
+	for _, q := range h.Registry().List() {
+		if queries.IsTemporary(q.Name) { // its client was of an earlier run
+			_, _ = h.Registry().Remove(q.Name) // one that another reads stays
+		}
+	}
 	for _, o := range h.outlets {
 		o.start()
 	}
@@ -97,7 +102,7 @@ func (h *Host) Start() {
 // Add starts a query, from the history if there is one.
 func (h *Host) Add(definition queries.Definition) (queries.Status, error) {
 	status, err := h.add(definition)
-	if err != nil {
+	if err != nil || definition.Temporary {
 		return status, err
 	}
 	if err = h.store(); err != nil {
@@ -145,7 +150,7 @@ func (h *Host) feedOf(streams []string) *Feed {
 
 // Remove ends a query, and reports whether there was one. After an error it has ended, but a restart may bring it back.
 func (h *Host) Remove(name string) (found bool, err error) {
-	if found, err = h.Registry().Remove(name); err == nil && (found || h.unstored.Load()) {
+	if found, err = h.Registry().Remove(name); err == nil && (found && !queries.IsTemporary(name) || h.unstored.Load()) {
 		err = h.store()
 	}
 	return found, err

@@ -46,6 +46,7 @@ type Screen struct {
 	// Undated counts the records whose age could not be told, and Cause is why the last one's could not.
 	Undated uint64
 	Cause   error
+	Stalest time.Duration // the greatest age of a stale record in the last run
 	records int
 }
 
@@ -98,7 +99,7 @@ func (s *Screen) Refine(pieces []Piece) []Piece {
 	if s.fields == nil {
 		return pieces
 	}
-	s.pieces = s.pieces[:0]
+	s.pieces, s.Stalest = s.pieces[:0], 0
 	for i := range pieces {
 		if pieces[i].Filtered {
 			s.pieces = append(s.pieces, pieces[i])
@@ -178,5 +179,10 @@ func (s *Screen) isStale(value field.Value, records int, arrival time.Duration) 
 		s.Undated, s.Cause = s.Undated+uint64(records), err
 		return false
 	}
-	return micros < (arrival - s.MaxAge).Microseconds()
+	age := time.Duration(min(arrival.Microseconds()-micros, math.MaxInt64/2000)) * time.Microsecond
+	if micros >= (arrival - s.MaxAge).Microseconds() {
+		return false
+	}
+	s.Stalest = max(s.Stalest, age)
+	return true
 }

@@ -37,6 +37,8 @@ type Commitment struct {
 	NeverReject bool               // their sender can no longer be told
 	Done        func(*ringbuf.Run) // if set, is told as soon as a run's bytes are no longer needed
 	Settled     func()             // if set, is told when the journal has the records or, without one, when every lane has settled them
+
+	counted bool // as unstored, at an earlier try
 }
 
 // Commit is the second phase of admission: every lane receives all the runs, or none does.
@@ -45,6 +47,11 @@ func (s *Stream) Commit(c Commitment) error {
 	err := s.commit(c)
 	if err != nil {
 		s.senders.note(&c, err)
+	}
+	if _, unstored := errors.AsType[Unstored](err); unstored && c.counted {
+		s.countUnstored(nil, err)
+	} else if unstored {
+		s.countUnstored(c.Runs, err)
 	}
 	return err
 }
@@ -71,9 +78,11 @@ func (s *Stream) CommitPatiently(ctx context.Context, c Commitment) error {
 	pauses := backoff.ExponentialBackOff{InitialInterval: firstPause, Multiplier: 2, MaxInterval: longestPause}
 	for {
 		err := s.Commit(c)
-		if _, unstored := errors.AsType[Unstored](err); !unstored && !errors.Is(err, ErrRejected) {
+		_, unstored := errors.AsType[Unstored](err)
+		if !unstored && !errors.Is(err, ErrRejected) {
 			return err
 		}
+		c.counted = c.counted || unstored
 		if clock.WaitFor(ctx.Done(), pauses.NextBackOff()) {
 			return ctx.Err()
 		}
@@ -113,6 +122,7 @@ func (s *Stream) deliver(c Commitment) {
 		run := &c.Runs[i]
 		run.Seq = s.nextSeq
 		s.nextSeq, s.received = s.nextSeq+uint64(run.Count), s.received+uint64(run.Count)
+		s.Passing.Pass(run.Lines, run.Count)
 		s.router.Judge(run)
 		for _, in := range s.inputs {
 			in.Deliver(*run)

@@ -6,8 +6,10 @@ import (
 	"time"
 
 	"github.com/tidegate/tidegate/gateway/internal/clock"
+	"github.com/tidegate/tidegate/gateway/internal/diagnosis"
 	"github.com/tidegate/tidegate/gateway/internal/lane"
 	"github.com/tidegate/tidegate/gateway/internal/screen"
+	"github.com/tidegate/tidegate/gateway/internal/tap"
 	"github.com/tidegate/tidegate/ratecontrol"
 	"github.com/tidegate/tidegate/ringbuf"
 )
@@ -34,10 +36,16 @@ type Config struct {
 
 // Stream is the way from intake to the lanes.
 type Stream struct {
+	// Passing gets each record that is committed, and Shed each that a lane sheds.
+	Passing, Shed tap.Point
+
 	config            Config
 	watched           lane.Watchlist
 	senders           senders
 	invalid, rejected atomic.Uint64
+
+	signsMu sync.Mutex
+	signs   diagnosis.StreamSigns
 
 	appendMu sync.Mutex // gives the journal requests in the order of their arrival times
 
@@ -73,7 +81,7 @@ func (s *Stream) Attach(l *lane.Lane) error {
 		return ErrClosed
 	}
 	in := l.Connect(lane.Upstream{
-		Name: s.config.Name, Feed: &s.watched, Router: s.router, Senders: &s.senders,
+		Name: s.config.Name, Feed: &s.watched, Router: s.router, Senders: &s.senders, ShedTap: &s.Shed,
 		Disk: s.config.Journal, NextSeq: s.nextSeq, TimeField: s.config.TimeField, TimeUnit: s.config.TimeUnit,
 	})
 	s.inputs = append(s.inputs, in)
@@ -133,8 +141,30 @@ func (s *Stream) Seal() {
 	s.AwaitAppends()
 }
 
-// CountInvalid counts pieces of input that were no record.
-func (s *Stream) CountInvalid(pieces int) { s.invalid.Add(uint64(pieces)) }
+// CountInvalid counts pieces of input that were no record, and keeps why the last was none.
+func (s *Stream) CountInvalid(pieces int, cause error) {
+	s.invalid.Add(uint64(pieces))
+	s.signsMu.Lock()
+	defer s.signsMu.Unlock()
+	s.signs.Invalid.Add(pieces, cause.Error())
+}
+
+// countUnstored counts records that had to be turned away, or made to wait, for the journal.
+func (s *Stream) countUnstored(runs []ringbuf.Run, cause error) {
+	batch := ringbuf.Batch{Runs: runs}
+	s.signsMu.Lock()
+	defer s.signsMu.Unlock()
+	s.signs.Unstored.Add(batch.Len(), cause.Error())
+	s.signs.UnstoredBytes += batch.Bytes()
+}
+
+// TakeSigns returns what has happened since its last call.
+func (s *Stream) TakeSigns() (signs diagnosis.StreamSigns) {
+	s.signsMu.Lock()
+	defer s.signsMu.Unlock()
+	signs, s.signs = s.signs, signs
+	return signs
+}
 
 // CountRejected counts records whose sender was told to send them again.
 func (s *Stream) CountRejected(records int) { s.rejected.Add(uint64(records)) }

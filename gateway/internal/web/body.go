@@ -36,6 +36,7 @@ func (s *Server) post(ctx *fasthttp.RequestCtx, p *Poster) {
 	defer h.keepOnly(0)
 	if body, ok := s.readBody(ctx, h, p.maxBytes); ok {
 		s.answerWith(ctx, func(ctx *fasthttp.RequestCtx) { p.reading(ctx, body) }, false)
+		s.beginStream(ctx)
 	}
 }
 

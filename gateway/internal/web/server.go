@@ -137,6 +137,9 @@ func (s *Server) handle(ctx *fasthttp.RequestCtx) {
 	s.dispatch(ctx, route, found)
 	if ctx.Response.StatusCode() >= fasthttp.StatusBadRequest && route.Scope != access.Probe {
 		cause := causeOf(ctx)
+		if route.Scope == access.Ingest && ctx.IsPost() {
+			s.refusals.noteSender(ctx.Response.StatusCode(), cause)
+		}
 		if route.Restate != nil && ctx.IsPost() {
 			route.Restate(ctx, cause)
 		}

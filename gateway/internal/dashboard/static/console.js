@@ -1,47 +1,30 @@
 // The query console. It runs one query of its own at a time, and can show any that the gateway has.
 
-import { request } from "./api.js";
-import { byId, fillTable, setOptions, setText } from "./dom.js";
-import { plural } from "./format.js";
+import { ignoreGone, open, request, unreachable } from "./api.js";
+import { byId, element, setOptions, setText } from "./dom.js";
+import { hintOf, showRows, stateOf } from "./rows.js";
 
-const shownRows = 50;
-const maxWindowRows = 5000;
-const maxColumns = 50;
-const maxCellLength = 200;
+const noRows = { columns: [], windows: [] };
 
-const pathOf = (name) => `v1/queries/${encodeURIComponent(name)}`;
-
-// keepDigits saves the integers that a double would round.
-const keepDigits = (_, value, context) =>
-  Number.isInteger(value) && !Number.isSafeInteger(value) && context?.source ? JSON.rawJSON(context.source) : value;
-
-function cellText(value) {
-  const text = typeof value === "string" ? value : (JSON.stringify(value) ?? "");
-  return text.length > maxCellLength ? `${text.slice(0, maxCellLength)}…` : text;
+// showError marks the mistake in the line itself, where it stays however that wraps.
+function showError(message) {
+  const [, cause, line, indent] = message.match(/^(.*)\n {2}(.*)\n {2}( *)\^$/) ?? [];
+  if (!cause) return setText("query-error", message);
+  const [before, rest] = [[...line].slice(0, indent.length).join(""), [...line].slice(indent.length).join("")];
+  const mistake = rest.match(/^([\p{L}\p{N}_]+|.)/u)?.[0] ?? "";
+  byId("query-error").replaceChildren(`${cause}\n${before}`, element("mark", {}, mistake || "\u00a0"), rest.slice(mistake.length));
 }
 
-function showRows(rows) {
-  const isBound = (name) => name === "window_start" || name === "window_end"; // these would fill a phone's width
-  const names = [...new Set(rows.flatMap(Object.keys))].sort((a, b) => isBound(a) - isBound(b)).slice(0, maxColumns);
-  const cells = rows.map((row) => names.map((name) => (Object.hasOwn(row, name) ? cellText(row[name]) : "")));
-  fillTable("rows", names, cells, (column) => rows.some((row) => typeof row[names[column]] === "string"));
-}
-
-// newestRows gives the newest window first, each from its first row on, since those count most in an ordered result.
-async function newestRows(query, wanted = shownRows) {
-  const after = Math.max(query.rows - wanted, 0);
-  const page = await request(`${pathOf(query.name)}/results?after=${after}&limit=${query.rows - after}`, { reviver: keepDigits });
-  const windows = [...Map.groupBy(page.rows, (row) => row.window_end ?? row).values()];
-  if (page.rows[0]?.window_end && (after > 0 || page.missed > 0)) windows.shift(); // it may have begun earlier
-  if (windows.length === 0 && wanted < maxWindowRows) return newestRows(query, Math.min(wanted * 10, maxWindowRows));
-  return windows.reverse().flat().slice(0, shownRows);
-}
-
-function stateOf(query, rows) {
-  const parts = [query.state, plural(query.rows, "row"), query.reason];
-  if (query.rows === 0 && query.state === "running") parts.push("a window's rows come when it closes");
-  if (rows.length < query.rows) parts.push(rows.length ? `${rows.length} shown` : "too many in one window to show; add LIMIT");
-  return parts.filter(Boolean).join(", ");
+// startTemporary returns the name of a query that the gateway keeps for as long as the connection lasts, or the plan for an EXPLAIN.
+async function startTemporary(sql, signal) {
+  const response = await open("v1/queries?rows=false", { method: "POST", body: JSON.stringify({ sql }), headers: { Accept: "text/event-stream" }, signal });
+  if (response.headers.get("Content-Type") === "application/json") return response.json();
+  const events = response.body.pipeThrough(new TextDecoderStream()).getReader();
+  let text = "";
+  while (!text.includes("\n\n")) text += (await events.read().catch(unreachable)).value ?? (await unreachable());
+  const first = JSON.parse(text.match(/^data: (.*)$/m)[1]);
+  if (!first.name) throw new Error(first.reason);
+  return { name: first.name, events }; // a reader that is collected would end the connection
 }
 
 // newConsole returns a function that refreshes the results.
@@ -52,36 +35,35 @@ export function newConsole() {
 
   async function refresh(choose) {
     const queries = (await request("v1/queries")).queries ?? [];
-    setOptions(choice, queries.length ? queries.map(({ name }) => [name, name]) : [["", "no query yet"]]);
+    setOptions(choice, queries.length ? queries.map(({ name }) => [name, name === own?.name ? "this page's" : name]) : [["", "no query yet"]]);
     if (choose) choice.value = choose;
     const query = queries.find(({ name }) => name === choice.value);
     byId("remove").disabled = !query;
 
     const version = JSON.stringify(query);
     if (version === shown) return;
-    const rows = query?.rows ? await newestRows(query) : [];
+    const rows = query?.rows ? await request(`dashboard/rows?query=${encodeURIComponent(query.name)}`) : noRows;
     if (query && query.name !== choice.value) return;
     shown = version;
     setText("query-state", query ? stateOf(query, rows) : "");
+    setText("query-hint", query ? hintOf(query) : "");
     setText("query-sql", query?.sql ?? "");
     showRows(rows);
   }
 
-  // The page's own query must not outlive it. It may be gone already.
-  const removeOwn = () => own && request(pathOf(own), { method: "DELETE", keepalive: true }).catch(() => {});
-
   async function run() {
-    const name = `console-${Math.random().toString(36).slice(2, 8)}`;
-    await request("v1/queries", { method: "POST", body: JSON.stringify({ name, sql: byId("sql").value }) });
-    const removed = removeOwn();
-    own = name;
-    await removed;
-    await refresh(name);
+    const connection = new AbortController();
+    const started = await startTemporary(byId("sql").value, connection.signal);
+    setText("query-plan", started.plan ?? "");
+    if (started.plan) return;
+    own?.connection.abort();
+    own = { ...started, connection };
+    await refresh(own.name);
   }
 
   async function remove() {
-    if (choice.value !== own && !confirm(`Remove the query ${choice.value} and its results, for everyone?`)) return;
-    await request(pathOf(choice.value), { method: "DELETE" });
+    if (choice.value !== own?.name && !confirm(`Remove the query ${choice.value} and its results, for everyone?`)) return;
+    await request(`v1/queries/${encodeURIComponent(choice.value)}`, { method: "DELETE" });
     byId("sql").focus(); // the button is about to be disabled
     await refresh();
   }
@@ -89,7 +71,7 @@ export function newConsole() {
   const reporting = (action) => (event) => {
     event.preventDefault();
     setText("query-error", "");
-    action().catch((error) => setText("query-error", error.message));
+    action().catch((error) => showError(error.message));
   };
   byId("console").addEventListener("submit", reporting(run));
   byId("remove").addEventListener("click", reporting(remove));
@@ -97,10 +79,7 @@ export function newConsole() {
   byId("sql").addEventListener("keydown", (event) => {
     if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) byId("console").requestSubmit();
   });
-  addEventListener("pagehide", removeOwn);
+  addEventListener("pagehide", () => own?.connection.abort()); // a browser may keep a page that has been left
 
-  // Another client may remove a query between the two requests.
-  return () => refresh().catch((error) => {
-    if (error.status !== 404) throw error;
-  });
+  return () => refresh().catch(ignoreGone);
 }

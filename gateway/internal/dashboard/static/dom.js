@@ -25,15 +25,20 @@ export function labelledRow(label, values, className = "") {
   return element("tr", { className }, element("th", { scope: "row" }, ...label), ...values.map((v) => element("td", {}, v)));
 }
 
-// fillTable sets the columns that isText names to the left.
-export function fillTable(id, names, rows, isText) {
-  const cells = (tag, texts, properties) =>
-    texts.map((text, i) => element(tag, { ...properties, className: isText(i) ? "text" : "" }, text));
-  byId(id).replaceChildren(
-    element("tr", {}, ...cells("th", names, { scope: "col" })),
-    ...rows.map((row) => element("tr", {}, ...cells("td", row))),
-  );
+// setChildren leaves unchanged content alone, so that a selection in it lasts.
+export function setChildren(id, children) {
+  const fresh = byId(id).cloneNode(false);
+  fresh.append(...children);
+  if (!fresh.isEqualNode(byId(id))) byId(id).replaceChildren(...fresh.childNodes);
 }
+
+// tableRow sets the columns that isText names to the left.
+export function tableRow(cells, isText, { header = false, ...properties } = {}) {
+  const cell = (content, i) => element(header ? "th" : "td", { className: isText(i) ? "text" : "", ...(header && { scope: "col" }) }, content);
+  return element("tr", properties, ...cells.map(cell));
+}
+
+export const definitions = (pairs) => pairs.flatMap(([term, text]) => [element("dt", {}, ...[term].flat()), element("dd", {}, text)]);
 
 export function swatch(color) {
   const node = element("span", { className: "swatch" });

@@ -13,6 +13,9 @@ export function percent(share) {
   return `${Math.round(share * 100)}%`;
 }
 
+// share writes P, rounded down so that only no loss at all is 1.
+export const share = (p) => (Math.floor(p * 1000 + 1e-6) / 1000).toFixed(3);
+
 export function duration(seconds) {
   if (seconds < 1) return `${rounded(seconds * 1000)}\u00a0ms`;
   if (seconds < 120) return `${rounded(seconds)}\u00a0s`;
@@ -22,4 +25,14 @@ export function duration(seconds) {
 export function bytes(size) {
   const power = Math.min(Math.floor(Math.log2(Math.max(size, 1)) / 10), 3);
   return `${rounded(size / 1024 ** power)} ${["B", "KiB", "MiB", "GiB"][power]}`;
+}
+
+export const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
+export const seconds = (date) => Date.parse(date) / 1000;
+
+// clock gives the day too, unless it is today.
+export function clock(unixSeconds) {
+  const date = new Date(unixSeconds * 1000);
+  const time = date.toLocaleTimeString("en-GB");
+  return date.toDateString() === new Date().toDateString() ? time : `${date.toLocaleDateString("en-CA")} ${time}`;
 }

@@ -1,14 +1,16 @@
-import { requestText, token } from "./api.js";
+import { request, requestText, token } from "./api.js";
 import { redrawCharts } from "./chart.js";
 import { newConsole } from "./console.js";
 import { byId, setText } from "./dom.js";
-import { newLanes, showLatest } from "./lanes.js";
+import { showEpisodes } from "./episodes.js";
+import { clock, duration, seconds } from "./format.js";
+import { newLanes } from "./lanes.js";
 import { showSites } from "./sites.js";
 import { newSkyline } from "./skyline.js";
 import { startTheme } from "./theme.js";
-import { coordinatorVerdict } from "./verdict.js";
 
 const pauseMs = 500;
+const startKey = "tidegate-started";
 const routes = new Set(document.body.dataset.routes.split(" "));
 const panels = document.querySelector("main");
 let paused = false;
@@ -21,15 +23,25 @@ function showVerdict({ tone, state, detail }) {
   document.title = `${state} · Tidegate`;
 }
 
+// showStart tells of a restart since this tab last looked, even if the page has been loaded anew.
+function showStart({ started, at }) {
+  const first = sessionStorage.getItem(startKey) ?? started;
+  sessionStorage.setItem(startKey, first);
+  byId("restarted").hidden = first === started;
+  setText("restarted", `Tidegate restarted at ${clock(seconds(started))}; the charts and episodes begin there.`);
+  if (byId("uptime")) setText("uptime", `up for ${duration(Math.max(Math.round(seconds(at) - seconds(started)), 1))}, since ${clock(seconds(started))}`);
+}
+
 // newRefresh returns a function that brings all panels up to date, and gives the verdict.
 function newRefresh() {
-  const showSkyline = routes.has("/v1/skyline") ? newSkyline() : () => {};
-  if (routes.has("/v1/sites")) return async () => coordinatorVerdict(await showSites(), await showSkyline());
-  const [showLanes, showResults] = [newLanes(), newConsole()];
+  const shows = routes.has("/v1/sites") ? [showSites] : [newLanes(), newConsole()];
+  if (routes.has("/v1/skyline")) shows.push(newSkyline());
   return async () => {
-    const verdict = await showLanes();
-    await Promise.all([showLatest(), showSkyline(), showResults()]);
-    return verdict;
+    const diagnosis = await request("v1/diagnosis");
+    await Promise.all(shows.map((show) => show(diagnosis)));
+    showEpisodes(diagnosis.findings);
+    showStart(diagnosis);
+    return diagnosis.summary;
   };
 }
 
@@ -72,7 +84,8 @@ async function update(refresh) {
 function setPaused(pause) {
   paused = pause;
   setText("pause", paused ? "Resume" : "Pause");
-  if (paused) showVerdict({ tone: "idle", state: "Paused", detail: ` at ${new Date().toLocaleTimeString()}: the page stands still, and Tidegate goes on.` });
+  byId("paused").hidden = !paused;
+  setText("paused", `Paused at ${clock(Date.now() / 1000)}: the page stands still, and Tidegate goes on.`);
 }
 
 for (const panel of document.querySelectorAll("[data-needs]")) {

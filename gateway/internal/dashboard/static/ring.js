@@ -1,16 +1,15 @@
-import { byId, labelledRow, setText, swatch } from "./dom.js";
-import { bytes, count } from "./format.js";
-import { sum } from "./readings.js";
+import { byId, definitions, labelledRow, setChildren, setText, swatch } from "./dom.js";
+import { bytes, count, sum } from "./format.js";
 
 // The zones, clockwise in the order in which a record passes them.
 const zones = [
-  ["input", "input", "sky"],
-  ["waiting", "waiting", "amber"],
-  ["discard", "discard", "red"],
-  ["in_flight", "in flight", "violet"],
-  ["window", "window", "green"],
-  ["idle", "idle", "grey"],
-].map(([key, name, color]) => ({ key, name, color }));
+  ["input", "input", "sky", "Free room that is kept ready for the records expected next."],
+  ["waiting", "waiting", "amber", "Records that wait for the job."],
+  ["discard", "discard", "red", "Records that are about to be shed; only with --policy paper."],
+  ["in_flight", "in flight", "violet", "Records that the job has, and has not confirmed yet."],
+  ["window", "window", "green", "The last processed records, kept to be looked at."],
+  ["idle", "idle", "grey", "Spare room, which is given back if the load stays low."],
+].map(([key, name, color, note]) => ({ key, name, color, note }));
 
 const size = (lane) => sum(Object.values(lane.zones));
 
@@ -22,10 +21,11 @@ function newArc(color) {
   return byId("arcs").appendChild(arc);
 }
 
-// newRing returns a function that draws a lane's ring, on the scale of the largest among its recent readings.
+// newRing returns a function that draws a lane's ring, on the scale of its largest size so far.
 export function newRing() {
   const arcs = zones.map(({ color }) => newArc(color));
-  return (lane, recent) => {
+  setChildren("zone-notes", definitions(zones.map(({ name, color, note }) => [[swatch(color), name], note])));
+  return (lane) => {
     const total = size(lane);
     let start = 0;
     zones.forEach(({ key }, i) => {
@@ -34,10 +34,10 @@ export function newRing() {
       start += share;
     });
     const smallest = 0.55; // leaves room for the number in the middle
-    const scale = smallest + ((1 - smallest) * total) / Math.max(1, total, ...recent.map(size));
+    const scale = smallest + ((1 - smallest) * lane.ring_bytes) / Math.max(1, lane.high_water_bytes, lane.ring_bytes);
     byId("arcs").style.transform = `rotate(-90deg) scale(${scale})`;
     setText("ring-pending", count(lane.pending));
     setText("ring-size", `${count(total)} places, ${bytes(lane.ring_bytes)}`);
-    byId("zones").replaceChildren(...zones.map(({ key, name, color }) => labelledRow([swatch(color), name], [count(lane.zones[key])])));
+    setChildren("zones", zones.map(({ key, name, color }) => labelledRow([swatch(color), name], [count(lane.zones[key])])));
   };
 }

@@ -2,47 +2,66 @@ import { request } from "./api.js";
 import { axis, newChart } from "./chart.js";
 import { byId, setOptions, setText } from "./dom.js";
 import { count, plural } from "./format.js";
+import { newPicked } from "./picked.js";
 import { scaleOf, widthOf } from "./scale.js";
 import { color } from "./theme.js";
 
 const keySteps = { ArrowRight: 1, ArrowDown: 1, ArrowLeft: -1, ArrowUp: -1 };
 
-// newSkyline returns a function that reads the skyline, draws it, and tells whether it is exact.
+// Dots that are closer than so many pixels share a spot.
+const spotSize = 5;
+// Among more spots, the counts would cover the dots.
+const maxCountedSpots = 200;
+const height = 260;
+
+// newSkyline returns a function that reads the skyline and draws it.
 export function newSkyline() {
-  const [across, up, place] = [byId("across"), byId("up"), byId("scatter")];
-  const hint = byId("picked").textContent;
+  const [across, up, place, showPicked] = [byId("across"), byId("up"), byId("scatter"), newPicked()];
   let points = [];
-  let picked = null;
+  let spots = []; // each a list of points, from left to right
+  let picked = [];
+  let held = false;
   let [xScale, yScale] = [scaleOf([]), scaleOf([])];
 
   const x = (point) => xScale.place(point.values[across.selectedIndex]);
   const y = (point) => yScale.place(point.values[up.selectedIndex]);
   const position = (point, inCanvas) => [chart.valToPos(x(point), "x", inCanvas), chart.valToPos(y(point), "y", inCanvas)];
+  const pickedSpot = () => spots.find((spot) => spot.some(({ id }) => id === picked[0]?.id));
 
-  function pick(point) {
-    if (!point || point === picked) return;
-    picked = point;
-    setText("picked", point.record);
-    chart.redraw(false);
+  // A held point stays in view after it has left the skyline.
+  function show() {
+    const spot = pickedSpot();
+    picked = spot ? [...spot].sort((a, b) => (b.id === picked[0].id) - (a.id === picked[0].id)) : held ? picked : [];
+    chart.redraw(false, true); // uPlot's scales never change, so it would keep the old labels
+    return showPicked(picked, held, !spot);
   }
 
-  function pickNearest(event) {
+  function pick(spot, hold) {
+    [picked, held] = [spot ?? [], hold && Boolean(spot)];
+    show().catch(() => {}); // the next reading reports it
+  }
+
+  function nearest(event) {
     const { left, top } = chart.over.getBoundingClientRect();
-    const distances = points.map((point) => position(point)).map(([a, b]) => Math.hypot(left + a - event.clientX, top + b - event.clientY));
-    pick(points[distances.indexOf(Math.min(...distances))]);
+    const distances = spots.map(([point]) => position(point)).map(([a, b]) => Math.hypot(left + a - event.clientX, top + b - event.clientY));
+    return spots[distances.indexOf(Math.min(...distances))];
   }
 
   function drawDots({ ctx }) {
-    const dot = (point, radius) => {
+    const dot = ([point], radius) => {
       ctx.beginPath();
       ctx.arc(...position(point, true), radius * devicePixelRatio, 0, 2 * Math.PI);
       ctx.fill();
     };
     ctx.save();
-    ctx.fillStyle = color("blue");
-    points.forEach((point) => dot(point, 3));
+    Object.assign(ctx, { fillStyle: color("blue"), textAlign: "left", textBaseline: "bottom" });
+    for (const spot of spots) {
+      const [a, b] = position(spot[0], true);
+      dot(spot, spot.length > 1 ? 4.5 : 3);
+      if (spot.length > 1 && spots.length <= maxCountedSpots) ctx.fillText(`×${spot.length}`, a + 4 * devicePixelRatio, b);
+    }
     ctx.fillStyle = color("amber");
-    if (picked) dot(picked, 6);
+    if (pickedSpot()) dot(pickedSpot(), 6);
     ctx.restore();
   }
 
@@ -52,7 +71,7 @@ export function newSkyline() {
   }
 
   const range = [-0.05, 1.05];
-  const chart = newChart("scatter", 260, {
+  const chart = newChart("scatter", height, {
     scales: { x: { time: false, range }, y: { range } },
     axes: [
       ticked(() => xScale, (labels) => (place.clientWidth * 0.6) / (widthOf(labels) + 20), 24),
@@ -66,17 +85,20 @@ export function newSkyline() {
   function draw() {
     [xScale, yScale] = [across, up].map((choice) => scaleOf(points.map((point) => point.values[choice.selectedIndex])));
     points.sort((a, b) => x(a) - x(b)); // uPlot needs that
+    const cell = (point) => [x(point) * (place.clientWidth || 600), y(point) * height].map((pixels) => Math.round(pixels / spotSize)).join();
+    spots = [...Map.groupBy(points, cell).values()];
     chart.setData([points.map(x), points.map(y)]);
+    return show();
   }
 
-  across.addEventListener("change", draw);
-  up.addEventListener("change", draw);
-  place.addEventListener("pointermove", pickNearest);
-  place.addEventListener("pointerdown", pickNearest);
+  for (const choice of [across, up]) choice.addEventListener("change", () => draw().catch(() => {}));
+  place.addEventListener("pointermove", (event) => held || pick(nearest(event), false));
+  place.addEventListener("click", (event) => pick(nearest(event), !held || nearest(event) !== pickedSpot()));
   place.addEventListener("keydown", (event) => {
+    if (event.key === "Escape") pick(null, false);
     if (!keySteps[event.key]) return;
     event.preventDefault();
-    pick(points[Math.max(points.indexOf(picked) + keySteps[event.key], 0)]);
+    pick(spots[Math.min(Math.max(spots.indexOf(pickedSpot()) + keySteps[event.key], 0), spots.length - 1)], true);
   });
 
   return async () => {
@@ -86,14 +108,9 @@ export function newSkyline() {
     setOptions(across, options);
     setOptions(up, options);
     if (isFirst) up.selectedIndex = Math.min(1, options.length - 1);
-    const twins = () => points.filter(({ record }) => record === picked.record);
-    const which = picked && twins().indexOf(picked);
     points = plot.points;
-    picked = picked && (twins()[which] ?? twins()[0]);
-    if (!picked) setText("picked", hint);
     const shown = points.length < plot.records ? `, of which ${count(points.length)} are shown` : "";
     setText("skyline-size", `${plural(plot.records, "record")} that nothing beats${shown}; ${plot.exact ? "exact" : "not exact"}`);
-    draw();
-    return plot.exact;
+    await draw();
   };
 }
