@@ -61,3 +61,12 @@ func TestEveryLinkLeadsSomewhere(t *testing.T) {
 		}
 	}
 }
+
+func TestTheContentsListEveryPage(t *testing.T) {
+	contents := prose(t, "README.md")
+	for _, page := range manual(t) {
+		if page != "README.md" && !strings.Contains(contents, "("+filepath.ToSlash(page)+")") {
+			t.Errorf("README.md lacks %s", page)
+		}
+	}
+}

@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -82,20 +81,6 @@ func (s *serverClient) request(ctx context.Context, path string, query url.Value
 		cause = "give a token that it knows with --token-file"
 	}
 	return nil, fmt.Errorf("%s answered %s: %s", hostOnly(s.address), response.Status, cmp.Or(cause, "is that a Tidegate?"))
-}
-
-func readJSON[T any](ctx context.Context, s *serverClient, path string) (value T, err error) {
-	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
-	defer cancel()
-	response, err := s.request(ctx, path, nil, nil)
-	if err != nil {
-		return value, err
-	}
-	defer response.Body.Close()
-	if err := json.NewDecoder(response.Body).Decode(&value); err != nil {
-		return value, fmt.Errorf("%s gave no answer of a Tidegate: %w", hostOnly(s.address), err)
-	}
-	return value, nil
 }
 
 // readEvents passes on each server-sent event, whose data ends in a newline, and calls idle before it waits for more.

@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"os"
 	"os/exec"
@@ -14,11 +15,30 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-func TestAlertsPassPromtool(t *testing.T) {
+func grafanaQueries(t *testing.T) (queries []string) {
+	var dashboard struct {
+		Panels []struct{ Targets []struct{ Expr string } }
+	}
+	if err := json.Unmarshal([]byte(readDoc(t, "deploy/grafana.json")), &dashboard); err != nil || len(dashboard.Panels) == 0 {
+		t.Fatalf("grafana.json has no panel: %v", err)
+	}
+	for _, panel := range dashboard.Panels {
+		for _, target := range panel.Targets {
+			queries = append(queries, target.Expr)
+		}
+	}
+	return queries
+}
+
+func TestAlertsAndGrafanaPassPromtool(t *testing.T) {
 	if _, err := exec.LookPath("promtool"); err != nil {
 		t.Skip("promtool is not installed; it comes with Prometheus")
 	}
-	for _, args := range []string{"check rules --lint-fatal alerts.yml", "test rules alerts_test.yml"} {
+	panels := "groups:\n- name: panels\n  rules:\n"
+	for i, query := range grafanaQueries(t) {
+		panels += fmt.Sprintf("  - {record: panel%d, expr: %q}\n", i, strings.ReplaceAll(query, "$__rate_interval", "1m"))
+	}
+	for _, args := range []string{"check rules " + writeFile(t, "panels.yml", panels), "check rules --lint-fatal alerts.yml", "test rules alerts_test.yml"} {
 		promtool := exec.CommandContext(t.Context(), "promtool", strings.Fields(args)...)
 		promtool.Dir = "../../docs/deploy"
 		if out, err := promtool.CombinedOutput(); err != nil {
@@ -31,16 +51,16 @@ func TestAlertsPassPromtool(t *testing.T) {
 	}
 }
 
-func TestAlertsNameRealMetrics(t *testing.T) {
+func TestAlertsAndGrafanaNameRealMetrics(t *testing.T) {
 	var pages string
 	for _, s := range fullServers(t) {
 		pages += s.metrics(t)
 	}
-	rules := readDoc(t, "deploy/alerts.yml")
+	rules := readDoc(t, "deploy/alerts.yml") + strings.Join(grafanaQueries(t), "\n")
 	exposed, named := captures(`(?m)^(\w+)`, pages), captures(`(tidegate_\w+)`, rules)
 	for _, name := range named {
 		if !slices.Contains(exposed, name) {
-			t.Errorf("alerts.yml names %s, which /metrics does not have", name)
+			t.Errorf("alerts.yml or grafana.json names %s, which /metrics does not have", name)
 		}
 	}
 	for _, reasons := range captures(`reason[!=~]+"([^"]+)"`, rules) {

@@ -1,7 +1,11 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
+	"flag"
+	"fmt"
+	"maps"
 	"net/http"
 	"os"
 	"os/exec"
@@ -31,81 +35,86 @@ func captures(pattern, text string) (found []string) {
 	return found
 }
 
-// referenceEntries are the names in the first column of a chapter's tables, without their labels, under
-// the headings that name command or its parent. Those before the first heading are under the command "".
-func referenceEntries(t *testing.T, chapter, command string) (entries []string) {
-	_, text, _ := strings.Cut(readDoc(t, "reference/http-api.md"), "\n## "+chapter+"\n")
-	text, _, _ = strings.Cut(text, "\n## ")
-	parent, _, _ := strings.Cut(command, " ")
-	applies := command == ""
-	for line := range strings.Lines(text) {
-		if strings.HasPrefix(line, "### ") {
-			applies = strings.Contains(line, "`"+command+"`") || strings.Contains(line, "`"+parent+"`")
-		} else if applies && strings.HasPrefix(line, "|") {
-			entries = append(entries, captures("`([^`{]+)[^`]*`", strings.Split(line, "|")[1])...)
-		}
-	}
-	return entries
-}
+var updateReference = flag.Bool("update-reference", false, "write the reference of flags and metrics anew")
 
-// wantInReference compares in both directions.
-func wantInReference(t *testing.T, chapter, command string, names []string) {
+// wantGenerated compares what follows the mark on a page of the reference. What precedes it is written by hand.
+func wantGenerated(t *testing.T, name, want string) {
 	t.Helper()
-	entries := referenceEntries(t, chapter, command)
-	for _, name := range names {
-		if !slices.Contains(entries, name) {
-			t.Errorf("docs/reference.md lacks `%s`; add it under %s, for %q", name, chapter, command)
+	const mark = "<!-- Generated: go test ./cmd/tidegate -run Reference -update-reference -->\n"
+	introduction, got, _ := strings.Cut(readDoc(t, name), mark)
+	if *updateReference {
+		if err := os.WriteFile("../../docs/"+name, []byte(introduction+mark+want), 0o644); err != nil {
+			t.Fatal(err)
 		}
-	}
-	for _, entry := range entries {
-		if !slices.Contains(names, entry) {
-			t.Errorf("docs/reference.md lists `%s` for %q, which has no such thing; remove it", entry, command)
-		}
+	} else if got != want {
+		t.Errorf("docs/%s is out of date; run the test with -update-reference", name)
 	}
 }
 
-func TestReferenceHasEveryCommandAndFlag(t *testing.T) {
-	common := referenceEntries(t, "Flags", "")
-	var seen []string
-	var visit func(path string, command *cli.Command)
-	visit = func(path string, command *cli.Command) {
-		var own []string
-		for _, flag := range command.Flags {
-			if name := "--" + flag.Names()[0]; slices.Contains(common, name) {
-				seen = append(seen, name)
-			} else {
-				own = append(own, name)
-			}
-		}
-		if path == "" {
-			seen = append(seen, own...)
-		} else if len(own) > 0 {
-			wantInReference(t, "Flags", path, own)
-		}
-		for _, sub := range command.VisibleCommands() {
-			visit(strings.TrimSpace(path+" "+sub.Name), sub)
-		}
-	}
-	app := newApp(allCommands()...)
-	app.Setup()
-	visit("", &cli.Command{Flags: app.Flags, Subcommands: app.Commands})
-	wantInReference(t, "Flags", "", seen)
+var tableCell = strings.NewReplacer("|", `\|`, "<", "&lt;")
 
-	introduction, _, _ := strings.Cut(readDoc(t, "reference/http-api.md"), "\n## ")
-	for _, command := range app.VisibleCommands() {
-		wantParts(t, introduction, "`"+command.Name+"`")
+func flagRow(f cli.Flag) string {
+	doc, name := f.(cli.DocGenerationFlag), "--"+f.Names()[0]
+	usage, byDefault, _ := strings.Cut(doc.GetUsage(), " (default: ")
+	byDefault = cmp.Or(strings.TrimSuffix(byDefault, ")"), strings.Trim(doc.GetDefaultText(), `"`))
+	if !doc.TakesValue() {
+		byDefault = ""
+	} else if value := captures("`([^`]+)`", usage); len(value) > 0 {
+		name += " " + value[0]
 	}
+	if f.Names()[0] == "max-memory" { // the text would depend on the machine
+		byDefault = "256 MiB, or half the cgroup's limit if that is less"
+	}
+	if _, repeats := f.(*cli.StringSliceFlag); repeats {
+		usage += " (repeats)"
+	}
+	return fmt.Sprintf("| `%s` | %s | %s |\n", name, tableCell.Replace(byDefault), tableCell.Replace(usage))
+}
+
+func writeFlags(page *strings.Builder, path string, command *cli.Command, inherited []string) {
+	fmt.Fprintf(page, "\n## %s\n\n`%s`: %s.\n", path, strings.TrimSpace("tidegate "+path+" "+command.ArgsUsage), command.Usage)
+	byCategory := map[string]string{}
+	for _, f := range command.Flags {
+		if !slices.Contains(inherited, f.Names()[0]) {
+			byCategory[f.(cli.CategorizableFlag).GetCategory()] += flagRow(f)
+		}
+	}
+	for _, category := range slices.Sorted(maps.Keys(byCategory)) {
+		if category != "" {
+			fmt.Fprintf(page, "\n### %s\n", category)
+		}
+		page.WriteString("\n| Flag | Default | Meaning |\n|---|---|---|\n" + byCategory[category])
+	}
+	for _, sub := range command.Subcommands {
+		writeFlags(page, path+" "+sub.Name, sub, inherited)
+	}
+}
+
+func TestReferenceOfFlags(t *testing.T) {
+	var page strings.Builder
+	for _, command := range newApp(allCommands()...).Commands {
+		inherited := []string{"config"}
+		if command.Name == "check" {
+			inherited = slices.AppendSeq(inherited, maps.Keys(newServeSettings().flags.getters))
+		}
+		writeFlags(&page, command.Name, command, inherited)
+	}
+	wantGenerated(t, "reference/flags.md", page.String())
 }
 
 // fullServers are a coordinator, and its site with every feature that adds a route or a metric.
 func fullServers(t *testing.T) map[string]*server {
 	dir, spec := t.TempDir(), []string{"--skyline", "x min, y min", "--window", "1m"}
-	coordinator := launch(t, exec.Command(program, append([]string{"coordinator", "--http", "127.0.0.1:0"}, spec...)...))
+	coordinator := launch(t, exec.Command(program, append([]string{"coordinator", "--http", "127.0.0.1:0", "--expect-site", "absent"}, spec...)...))
 	site := serve(t, append(spec, "--upstream", "http://"+coordinator.HTTP, "--sink", "null",
 		"--priority", "level=error", "--fair-by", "tenant", "--shed", "sample", "--shed-to", "file:"+filepath.Join(dir, "shed"),
 		"--query", "all=SELECT * FROM events", "--query-sink", "all=null", "--history", "1m",
 		"--archive", filepath.Join(dir, "archive"), "--data-dir", filepath.Join(dir, "data"))...)
 	site.post(t, `{"x":1,"y":2,"tenant":"a"}`)
+	eventually(t, "both have an open finding", func() bool {
+		site.request(t, "POST", "/v1/ingest", "no record")
+		return strings.Contains(site.metrics(t), "tidegate_finding_open{") && strings.Contains(coordinator.metrics(t), "tidegate_finding_open{")
+	})
 	eventually(t, "the coordinator knows the site", func() bool { return strings.Contains(coordinator.metrics(t), "tidegate_site_up{") })
 	return map[string]*server{"serve": site, "coordinator": coordinator}
 }
@@ -137,9 +146,29 @@ func (s *server) routes(t *testing.T) (routes []string) {
 	return routes
 }
 
-func TestReferenceHasEveryRouteAndMetric(t *testing.T) {
-	for command, s := range fullServers(t) {
-		wantInReference(t, "Routes", command, s.routes(t))
-		wantInReference(t, "Metrics", command, captures(`(?m)^# TYPE tidegate_(\w+)`, s.metrics(t)))
+func metricRows(page string) (rows string) {
+	for _, family := range regexp.MustCompile(`(?m)^# HELP (tidegate_\w+) (.*)\n# TYPE \w+ (\w+)\n(?:\w+\{(.*)\})?`).FindAllStringSubmatch(page, -1) {
+		labels := slices.DeleteFunc(captures(`(\w+)="(?:[^"\\]|\\.)*"`, family[4]), func(label string) bool { return label == "le" })
+		rows += fmt.Sprintf("| `%s` | %s | %s | %s |\n", family[1], family[3], strings.Join(labels, ", "), family[2])
+	}
+	return rows
+}
+
+func TestReferenceOfRoutesAndMetrics(t *testing.T) {
+	var metrics string
+	var served []string
+	servers := fullServers(t)
+	for _, command := range []string{"serve", "coordinator"} {
+		s := servers[command]
+		served = append(served, s.routes(t)...)
+		metrics += fmt.Sprintf("\n## %s\n\n| Metric | Type | Labels | Meaning |\n|---|---|---|---|\n%s", command, metricRows(s.metrics(t)))
+	}
+	wantGenerated(t, "reference/metrics.md", metrics)
+
+	listed := captures("`((?:GET|POST|DELETE) /[^`]*)`", strings.Join(captures(`(?m)^(\|[^|]*)`, readDoc(t, "reference/http-api.md")), ""))
+	slices.Sort(listed)
+	slices.Sort(served)
+	if served = slices.Compact(served); !slices.Equal(listed, served) {
+		t.Errorf("docs/reference/http-api.md lists\n%q\nbut there are\n%q", listed, served)
 	}
 }

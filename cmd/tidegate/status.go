@@ -91,10 +91,7 @@ func (s *statusSettings) follow(ctx context.Context) error {
 }
 
 func (s *statusSettings) read(ctx context.Context) (text []byte, failing bool, err error) {
-	d, err := readJSON[stats.Diagnosis](ctx, &s.server, "/v1/diagnosis")
-	if err == nil && d.Summary.State == "" {
-		err = fmt.Errorf("%s gave no answer of a Tidegate", hostOnly(s.server.address))
-	}
+	d, err := s.diagnosis(ctx)
 	if err != nil {
 		return nil, false, err
 	}
@@ -104,11 +101,25 @@ func (s *statusSettings) read(ctx context.Context) (text []byte, failing bool, e
 	}
 	var out bytes.Buffer
 	fmt.Fprintf(&out, "%s\nUp for %v.\n", oneLine(d.Summary.State+d.Summary.Detail), d.At.Sub(d.Started).Round(time.Second))
-	if counts, err := readJSON[stats.Gateway](ctx, &s.server, "/v1/stats"); err == nil { // a coordinator has no lanes
-		writeLanes(&out, counts.Lanes)
+	if len(d.Lanes) > 0 {
+		writeLanes(&out, d.Lanes)
 	}
 	writeFindings(&out, d.Findings)
 	return out.Bytes(), d.Failing(), nil
+}
+
+func (s *statusSettings) diagnosis(ctx context.Context) (d stats.Diagnosis, err error) {
+	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
+	defer cancel()
+	response, err := s.server.request(ctx, "/v1/diagnosis", nil, nil)
+	if err != nil {
+		return d, err
+	}
+	defer response.Body.Close()
+	if err := json.NewDecoder(response.Body).Decode(&d); err != nil || d.Summary.State == "" {
+		return d, fmt.Errorf("%s gave no diagnosis; is that a Tidegate?", hostOnly(s.server.address))
+	}
+	return d, nil
 }
 
 func oneLine(text string) string { return outputFormat{}.textCell(text) }

@@ -127,3 +127,11 @@ func TestWalkthroughThreeSites(t *testing.T) {
 	}
 	wantParts(t, printed, `{site="east"} 2`+"\n", `{site="north"} 2`+"\n", `{site="west"} 2`+"\n")
 }
+
+func TestTheFirstJobOfTheREADME(t *testing.T) {
+	if _, err := exec.LookPath("python3"); err != nil {
+		t.Skip("python3 is not installed")
+	}
+	const elsewhere = "```sh\nset +e\nexport TIDEGATE_HTTP=127.0.0.1:7070 TIDEGATE_TCP=off TIDEGATE_STATUS_SERVER=127.0.0.1:7070 TIDEGATE_LOADGEN_SEND_TO=http://127.0.0.1:7070\n```"
+	wantParts(t, runShellBlocks(t, elsewhere+readDoc(t, "../README.md")), "(exec:python3): the job does", "times the capacity")
+}

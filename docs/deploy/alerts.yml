@@ -84,6 +84,12 @@ groups:
         annotations:
           summary: "The journal of {{ $labels.instance }} is over 80% of --max-disk."
 
+      - alert: TidegateReloadFailed
+        expr: increase(tidegate_reload_failures_total[10m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} could not reload, and runs with its old settings; the log says why."
+
       # From a coordinator.
       - alert: TidegateSiteDown
         expr: tidegate_site_up == 0

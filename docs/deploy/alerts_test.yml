@@ -157,6 +157,18 @@ tests:
           - exp_labels: {instance: bad, severity: warning}
             exp_annotations: {summary: "The journal of bad is over 80% of --max-disk."}
 
+  # Quiet for an old failure.
+  - interval: 1m
+    input_series:
+      - {series: 'tidegate_reload_failures_total{instance="bad"}', values: 0x14 1x5}
+      - {series: 'tidegate_reload_failures_total{instance="good"}', values: 0 1x19}
+    alert_rule_test:
+      - alertname: TidegateReloadFailed
+        eval_time: 17m
+        exp_alerts:
+          - exp_labels: {instance: bad, severity: warning}
+            exp_annotations: {summary: "bad could not reload, and runs with its old settings; the log says why."}
+
   # Quiet for a restart.
   - interval: 1m
     input_series:

@@ -102,7 +102,7 @@ func (c *Coordinator) handleMetrics(ctx *fasthttp.RequestCtx) {
 	ctx.SetContentType(prom.ContentType)
 	page, state, sites := prom.Page{Out: ctx}, c.merger.Current(), c.merger.Sites(c.now())
 	page.Single("skyline_records", "Records on the skyline.", float64(len(state.Records)))
-	page.Single("skyline_exact", "0 while the window lacks records.", prom.OneIf(state.Exact))
+	page.Single("skyline_exact", "0 while the skyline's window lacks records.", prom.OneIf(state.Exact))
 	for _, family := range []struct {
 		name, help string
 		value      func(skyline.SiteStatus) float64

@@ -7,7 +7,8 @@ type Diagnosis struct {
 	Started  time.Time `json:"started"` // this run
 	At       time.Time `json:"at"`
 	Summary  Summary   `json:"summary"`
-	Findings []Finding `json:"findings"` // the open ones, then those that have ended; the worst first in each
+	Findings []Finding `json:"findings"`        // the open ones, then those that have ended; the worst first in each
+	Lanes    []Lane    `json:"lanes,omitempty"` // at the same reading, so that their counts agree
 }
 
 // Summary is the state in one sentence: State, then Detail.

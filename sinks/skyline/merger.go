@@ -201,7 +201,7 @@ func (m *Merger) Tick(now time.Duration) {
 		m.show(now, step)
 	}
 	if plain, ok := m.maintainer.(*dominance.Maintainer); ok && m.closed > before && len(m.sharing.samples) > 0 {
-		m.sharing.choose(plain, m.closed)
+		m.sharing.choose(plain, m.closed, m.spec.windowSteps())
 	}
 	if m.closed != steps.None && (m.amended || m.exact != m.exactAt(now, m.closed)) {
 		m.show(now, m.closed)

@@ -1,6 +1,7 @@
 package skyline
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strconv"
@@ -11,6 +12,7 @@ import (
 const (
 	maxStrongInReply = 128  // of 16 dimensions at full length, these still fit a reply
 	maxSamples       = 1024 // in a step
+	nomineesForEach  = 8    // point that is shared
 )
 
 // sharing is the coordinator's half of the shared protocol. It picks the points that would have saved sites the most.
@@ -31,28 +33,64 @@ func (s *sharing) sample(d delta) {
 	}
 }
 
-// choose follows a step, whose points m has.
-func (s *sharing) choose(m *dominance.Maintainer, step int64) {
+// choose follows a step, whose points m has. It spreads maxStrong over a window, or they would all expire together.
+func (s *sharing) choose(m *dominance.Maintainer, step, windowSteps int64) {
 	s.strong = slices.DeleteFunc(s.strong, func(p sharedPoint) bool { return int64(p.numbers[0]) <= step })
-	spreads, chosen := spreadsOf(s.samples), len(s.strong)
-	for _, values := range s.samples {
-		if len(s.strong)-chosen == maxStrongInReply || len(s.strong) >= maxStrong {
+	wanted := min(maxStrongInReply, int(maxStrong/(windowSteps+1))+1, maxStrong-len(s.strong))
+	spreads, nominees := spreadsOf(s.samples), s.nominate(m, nomineesForEach*wanted)
+	covered := make([]bool, len(s.samples))
+	for range min(wanted, len(nominees)) {
+		worth := func(n nominee) (steps int64) {
+			for _, sample := range n.beats {
+				if !covered[sample] {
+					steps += n.Until - step
+				}
+			}
+			return steps
+		}
+		best := slices.MaxFunc(nominees, func(a, b nominee) int { return cmp.Compare(worth(a), worth(b)) })
+		if worth(best) == 0 {
 			break
 		}
-		if slices.ContainsFunc(s.strong[chosen:], func(p sharedPoint) bool { return dominance.Beats(p.numbers[1:], values) }) {
-			continue
+		for _, sample := range best.beats {
+			covered[sample] = true
 		}
-		p, found := m.Strongest(values)
-		if found && !slices.ContainsFunc(s.strong, func(known sharedPoint) bool { return known.id == p.ID }) {
-			numbers := []float64{float64(p.Until)}
-			for d, value := range p.Values {
-				numbers = append(numbers, roundUp(value, spreads[d]/1000))
-			}
-			s.count++
-			s.strong = append(s.strong, sharedPoint{s.count, p.ID, numbers})
+		numbers := []float64{float64(best.Until)}
+		for d, value := range best.Values {
+			numbers = append(numbers, roundUp(value, spreads[d]/1000))
 		}
+		s.count++
+		s.strong = append(s.strong, sharedPoint{s.count, best.ID, numbers})
 	}
 	s.samples = nil
+}
+
+// nominee is a point that could be shared, and the samples that it beats.
+type nominee struct {
+	dominance.Point
+	beats []int
+}
+
+// nominate takes the strongest dominator of each sample that no nominee beats yet.
+func (s *sharing) nominate(m *dominance.Maintainer, most int) (nominees []nominee) {
+	beaten := make([]bool, len(s.samples))
+	for i := 0; i < len(s.samples) && len(nominees) < most; i++ {
+		if beaten[i] {
+			continue
+		}
+		p, found := m.Strongest(s.samples[i])
+		if !found || slices.ContainsFunc(s.strong, func(known sharedPoint) bool { return known.id == p.ID }) {
+			continue
+		}
+		n := nominee{Point: p}
+		for j, values := range s.samples {
+			if dominance.Beats(p.Values, values) {
+				n.beats, beaten[j] = append(n.beats, j), true
+			}
+		}
+		nominees = append(nominees, n)
+	}
+	return nominees
 }
 
 // after gives the next strong points for a site, and moves on its number.

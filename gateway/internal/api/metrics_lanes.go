@@ -27,8 +27,8 @@ func laneMetrics(s stats.Lane) []metric {
 		{"lane_p_ratio", "P: records processed within the deadline, over those received.", s.P},
 		{"lane_mean_p_ratio", "P of each period, at most 1, averaged over the periods with arrivals.", s.MeanP},
 		{"lane_demand_ratio", "The capacity that would keep all within T now, over the capacity that there is.", s.Demand.Now},
-		{"lane_peak_demand_ratio", "The same at the load's expected peak.", s.Demand.Peak},
-		{"lane_shedding", "1 while the lane sheds.", prom.OneIf(s.State != "normal")},
+		{"lane_peak_demand_ratio", "The capacity that would keep all within T at the load's expected peak, over the capacity that there is.", s.Demand.Peak},
+		{"lane_shedding", "1 if the lane has shed a record in the last second or period.", prom.OneIf(s.State != "normal")},
 		{"lane_job_up", "0 while the job fails or stalls.", prom.OneIf(s.Job == ratecontrol.Healthy)},
 		{"lane_retries_total", "Calls that failed, and whose records went back to the queue.", float64(s.Retries)},
 		{"lane_program_restarts_total", "Times that the lane's exec: program ended and had to be started again.", float64(s.Restarts)},
@@ -36,7 +36,7 @@ func laneMetrics(s stats.Lane) []metric {
 		{"lane_arrival_rate", "Records a second that arrived in the last period.", s.ArrivalRate},
 		{"lane_predicted_rate", "Records a second expected in this period.", s.PredictedRate},
 		{"lane_processing_rate", "Records a second processed in the last period.", s.ProcessingRate},
-		{"lane_capacity_rate", "Records a second that the job can do.", s.CapacityRate},
+		{"lane_capacity_rate", "Records a second that the job can do, by the model; it may be too low until the job has been saturated.", s.CapacityRate},
 		{"lane_batch_records", "The largest batch that would be sent.", float64(s.BatchRecords)},
 		{"lane_concurrency", "Calls that the job is given to work on at once.", float64(s.Concurrency)},
 		{"lane_round_trip_seconds", "The job's time for a single record.", s.RoundTripSeconds},
@@ -60,7 +60,7 @@ func splitMetrics(s stats.Lane) []splitMetric {
 	return []splitMetric{
 		{"lane_shed_total", "Records that were shed.", "reason", s.Shed},
 		{"lane_resizes_total", "Times that the ring changed its size.", "direction", map[string]uint64{"grow": s.Grows, "shrink": s.Shrinks}},
-		{"lane_zone_records", "The size of each zone.", "zone", map[string]uint64{
+		{"lane_zone_records", "The size of each zone. Free room counts in records of the recent mean size.", "zone", map[string]uint64{
 			"idle": uint64(z.Idle), "input": uint64(z.Input), "waiting": uint64(z.Waiting),
 			"discard": uint64(z.Discard), "in_flight": uint64(z.InFlight), "window": uint64(z.Window),
 		}},
@@ -130,7 +130,7 @@ func ruleMetrics(s stats.Rules) []metric {
 		{"lane_shed_written_total", "Shed records that --shed-to has kept.", float64(shedTo.Written)},
 		{"lane_shed_dropped_total", "Shed records that --shed-to had no room for.", float64(shedTo.Dropped)},
 		{"lane_refused_written_total", "Lines that the lane's --refused-to has kept.", float64(refusedTo.Written)},
-		{"lane_refused_dropped_total", "Lines that it had no room for.", float64(refusedTo.Dropped)},
+		{"lane_refused_dropped_total", "Lines that the lane's --refused-to had no room for.", float64(refusedTo.Dropped)},
 	}
 }
 

@@ -54,9 +54,9 @@ func TestConsoleRows(t *testing.T) {
 	page.shows("rows", "n\tpad\n60\txxx", "… (39,800 more bytes)")
 	page.shows("query-state", "60 rows, 50 shown")
 
-	page.runs("SELECT n FROM events WHERE levle = 'error'")
+	page.runs("SELECT n FROM events WHERE lvl = 'error'")
 	send(t, g, `{"n":1,"level":"error"}`)
-	page.shows("query-hint", `no record so far has the field "levle"`, "level")
+	page.shows("query-hint", `no record so far has the field "lvl"`, "level")
 	page.runs("SELECT n FROM events WHERE n < 0")
 	send(t, g, `{"n":1}`)
 	page.shows("query-hint", "1 record, and none matches")

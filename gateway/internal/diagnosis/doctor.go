@@ -83,7 +83,7 @@ func (d *Doctor) Diagnosis() stats.Diagnosis {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	findings := d.book.findings()
-	return stats.Diagnosis{Started: d.started.UTC(), At: d.book.now.UTC(), Summary: d.summary(findings), Findings: findings}
+	return stats.Diagnosis{Started: d.started.UTC(), At: d.book.now.UTC(), Summary: d.summary(findings), Findings: findings, Lanes: d.last.Lanes}
 }
 
 // History is a lane's seconds after a Unix time.

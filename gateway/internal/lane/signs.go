@@ -30,13 +30,13 @@ func (l *Lane) TakeSigns() diagnosis.LaneSigns {
 }
 
 func (l *Lane) noteLoad(now time.Duration, records, bytes int) {
-	load, grain := l.signs.Load, min(max(l.tuning.Deadline/grainsPerDeadline, finestGrain), coarsestGrain)
-	if last := len(load) - 1; last >= 0 && (now-load[last].At < grain || last == maxArrivals) {
-		load[last].Records += records
+	s, grain := &l.signs, min(max(l.tuning.Deadline/grainsPerDeadline, finestGrain), coarsestGrain)
+	if last := len(s.Load) - 1; last >= 0 && (now-s.Load[last].At < grain || last == maxArrivals) {
+		s.Load[last].Records += records
 	} else if records > 0 {
-		l.signs.Load = append(load, diagnosis.Arrival{At: now, Records: records})
+		s.Load = append(s.Load, diagnosis.Arrival{At: now, Records: records})
 	}
-	l.signs.LoadBytes += bytes
+	s.LoadBytes += bytes
 }
 
 func (l *Lane) noteHealth() {
