@@ -62,8 +62,8 @@ func TestAnOutageIsToldInTheJobsOwnWords(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			job, log := &faulty{Processor: &doing{rate: 1000}}, new(recorder)
-			g := start(t, Config{Lanes: lanesOf(job), Log: zerolog.New(log).Level(zerolog.WarnLevel)})
-			offer(t, g, 10, 100*time.Millisecond, 5*time.Second)
+			g := start(t, Config{Lanes: lanesOf(job), Log: zerolog.New(log).Level(zerolog.ErrorLevel)})
+			offer(t, g, 10, 100*time.Millisecond, 5500*time.Millisecond)
 			began := time.Now()
 			job.fault.Store(new(error(&sinks.Quoted{Answer: answer, Err: fault})))
 			offer(t, g, 10, 100*time.Millisecond, 12*time.Second)
@@ -105,7 +105,37 @@ func TestASlowJob(t *testing.T) {
 		}))})
 		offer(t, g, 1, 100*time.Millisecond, 20*time.Second)
 		time.Sleep(5 * time.Second)
-		wantFirst(t, g, "job_stalled", 200, "took 1.5s", "T = 3s")
+		wantFirst(t, g, "job_stalled", 200, "took 1.5s", "T = 4.5s")
+	})
+}
+
+func TestAJobThatRefusesEverythingIsOneFinding(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		job := new(faulty)
+		job.fault.Store(&sinks.ErrRefused)
+		g := start(t, Config{Lanes: lanesOf(job)})
+		offer(t, g, 3, 100*time.Millisecond, 8*time.Second)
+		time.Sleep(time.Minute)
+		wantFirst(t, g, "job_refusing", 240, "no record has come to try the job again")
+	})
+}
+
+func TestAQuotaOnRecordsIsOverload(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		tokens, filledAt := 0.0, time.Now()
+		g := start(t, Config{Lanes: lanesOf(sinks.Func(func(_ context.Context, batch *ringbuf.Batch) error {
+			time.Sleep(time.Millisecond)
+			tokens, filledAt = min(tokens+50*time.Since(filledAt).Seconds(), 50), time.Now()
+			if tokens < float64(batch.Len()) {
+				return fmt.Errorf("%w: the job answered 429", sinks.ErrBusy)
+			}
+			tokens -= float64(batch.Len())
+			return nil
+		}))})
+		offer(t, g, 10, 100*time.Millisecond, 30*time.Second)
+		if f := g.Diagnosis().Findings[0]; f.Code != "overloaded" || !strings.Contains(f.Cause, "429") || f.Suggested.CapacityFactor < 2 {
+			t.Errorf("%+v", g.Diagnosis().Findings)
+		}
 	})
 }
 

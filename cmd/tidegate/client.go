@@ -66,7 +66,7 @@ func (s *serverClient) request(ctx context.Context, path string, query url.Value
 	}
 	response, err := s.http.Do(request)
 	if err != nil {
-		return nil, fmt.Errorf("no answer from %s: %w; start it, or give its address with --server", hostOnly(s.address), errors.Unwrap(err))
+		return nil, fmt.Errorf("no answer from %s: %w; check that it runs, and the address in --server", hostOnly(s.address), errors.Unwrap(err))
 	}
 	if response.StatusCode < http.StatusMultipleChoices {
 		return response, nil

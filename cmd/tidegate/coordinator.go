@@ -67,9 +67,6 @@ func (s *coordinatorSettings) run(c *cli.Context) error {
 	reloadUntilDone(c.Context, signals, s.Log, s.Program, given, func() (description, error) {
 		fresh := new(coordinatorSettings)
 		err := reparse(c, fresh.command(), func(*cli.Context) error { return running.Reload(fresh.Access) })
-		if err == nil {
-			fresh.logLevel.apply()
-		}
 		return describeFlags(&fresh.flags), err
 	})
 	return running.Close()

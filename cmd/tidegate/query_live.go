@@ -2,9 +2,11 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/tidwall/gjson"
 	"github.com/urfave/cli/v2"
@@ -43,6 +45,8 @@ func (s *fileQuery) runLive(c *cli.Context) error {
 		switch name {
 		case "":
 			rows.Rows(data, 1)
+		case "query":
+			go s.tellOfProblems(c.Context, gjson.GetBytes(data, "name").Str)
 		case "missed":
 			missed.add(data)
 		case "end":
@@ -57,4 +61,23 @@ func (s *fileQuery) runLive(c *cli.Context) error {
 		return rows.err
 	})
 	return cmp.Or(err, rows.finish())
+}
+
+// tellOfProblems follows a live query's status, for a misspelt field and values of the wrong type.
+func (s *fileQuery) tellOfProblems(ctx context.Context, name string) {
+	for range time.Tick(time.Second) {
+		response, err := s.server.request(ctx, "/v1/queries/"+name, nil, nil)
+		if err != nil {
+			return // the stream of rows reports it
+		}
+		var status queries.Status
+		_ = json.NewDecoder(response.Body).Decode(&status) // likewise
+		_ = response.Body.Close()
+		if status.Unseen != "" {
+			s.tellOnce("%s", status.Unseen)
+		}
+		for _, warning := range status.Warnings {
+			s.tellOnce("the field %q is not %s in some records", warning.Field, warning.Expected)
+		}
+	}
 }

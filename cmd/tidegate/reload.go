@@ -102,7 +102,11 @@ func reloadUntilDone(ctx context.Context, hangups <-chan os.Signal, log zerolog.
 			log.Error().Err(err).Msg("nothing was reloaded; the old settings stay")
 			continue
 		}
+		var level logLevel
+		_ = level.Set(fresh[setting{name: "log-level"}])                // it has been parsed before
+		zerolog.SetGlobalLevel(min(level.Level, zerolog.GlobalLevel())) // so that a reload does not hide its own lines
 		logReload(log, started, last, fresh)
+		level.apply()
 		last = fresh
 	}
 }

@@ -40,14 +40,11 @@ func (r *reloader) reread(use func(fresh *serveSettings, config gateway.Config) 
 
 func (r *reloader) reload() (description, error) {
 	return r.reread(func(fresh *serveSettings, config gateway.Config) error {
-		if err := r.gateway.Reload(config); err != nil {
-			return err
-		}
-		fresh.logLevel.apply()
-		if r.link != nil && fresh.skyline.link != nil {
+		err := r.gateway.Reload(config)
+		if err == nil && r.link != nil && fresh.skyline.link != nil {
 			r.link.TakeCredentials(fresh.skyline.link)
 		}
-		return nil
+		return err
 	})
 }
 

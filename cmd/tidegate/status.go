@@ -55,7 +55,7 @@ func (s *statusSettings) run(c *cli.Context) error {
 	}
 	text, failing, err := s.read(c.Context)
 	if err == nil {
-		_, err = os.Stdout.Write(text)
+		_, err = standardOutput().Write(text)
 	}
 	if err == nil && failing {
 		return errors.New("an error is open")
@@ -76,11 +76,11 @@ func (s *statusSettings) follow(ctx context.Context) error {
 			text = []byte(console.Visible(err.Error()) + "\n")
 		}
 		if !s.json && isTerminal(os.Stdout) {
-			text = append([]byte(clearScreen), text...)
+			fmt.Print(clearScreen)
 		} else if !s.json {
 			text = append(text, '\n')
 		}
-		if _, err := os.Stdout.Write(text); err != nil {
+		if _, err := standardOutput().Write(text); err != nil {
 			return err
 		}
 		select {

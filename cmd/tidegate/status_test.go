@@ -165,17 +165,27 @@ func TestALiveQueryEndsWithItsClient(t *testing.T) {
 	endless.await(t, `{"n":4}`)
 	endless.signal(t, syscall.SIGKILL)
 	running(0)
+	misspelt := follow(t, "query", "--server", s.HTTP, "SELECT n FROM events WHERE lvl = 1")
+	running(1)
+	s.post(t, `{"n":1}`)
+	misspelt.await(t, `no record so far has the field "lvl"`)
+	misspelt.stop(t)
+	running(0)
 	wantParts(t, succeed(t, "", "query", "--server", s.HTTP, "EXPLAIN SELECT n FROM events"), "events")
 
 	orphan := follow(t, "query", "--server", s.HTTP, "SELECT n FROM events")
 	running(1)
-	s.addQuery(t, "lasting", "SELECT n FROM events") // which stores both
+	s.addQuery(t, "lasting", "SELECT n FROM events") // which stores the queries
+	_, list := s.request(t, "GET", "/v1/queries", "")
+	if status, _ := s.request(t, "POST", "/v1/queries", `{"sql":"SELECT * FROM \"`+onlyCapture(t, `"(~\w+)"`, list)+`\""}`); status != http.StatusBadRequest {
+		t.Errorf("a query that reads a temporary one gets %d", status)
+	}
 	s.signal(t, syscall.SIGKILL)
 	_ = s.cmd.Wait()
 	if err := orphan.cmd.Wait(); err == nil {
 		t.Error("a query that was cut off exits with 0")
 	}
-	s = serve(t, "--sink", "null", "--data-dir", dir)
+	s = serve(t, "--sink", "null", "--data-dir", dir, "--max-queries", "1")
 	running(1)
 }
 

@@ -61,7 +61,7 @@ type Definition struct {
 // temporaryMark begins no name that a user can give.
 const temporaryMark = "~"
 
-// IsTemporary reports whether the query of that name belongs to one client's connection.
+// IsTemporary reports whether the query of that name belongs to one client's connection. Such a one is not stored, and no other can read it.
 func IsTemporary(name string) bool { return strings.HasPrefix(name, temporaryMark) }
 
 // Registry is a set of queries, and the processor that feeds them the stream events. It is safe for concurrent use.
@@ -119,7 +119,7 @@ func (r *Registry) place(sql string) (p placed, err error) {
 	}
 	views := map[string]string{}
 	for _, e := range r.all() {
-		if name := strings.ToLower(e.name); views[name] == "" || name == e.name {
+		if name := strings.ToLower(e.name); !IsTemporary(name) && (views[name] == "" || name == e.name) {
 			views[name] = e.sql
 		}
 	}

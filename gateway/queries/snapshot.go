@@ -47,7 +47,9 @@ func (s *Stream) Freeze() func(io.Writer) error {
 	writeEngine := s.engine.Freeze(func() {
 		saved.Unnamed = r.unnamed
 		for _, e := range s.entries() {
-			saved.Queries = append(saved.Queries, e.save())
+			if !IsTemporary(e.name) {
+				saved.Queries = append(saved.Queries, e.save())
+			}
 		}
 	})
 	if len(saved.Queries) == 0 && s != r.Stream {

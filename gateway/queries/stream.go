@@ -31,7 +31,8 @@ var (
 
 // AddStream lets queries read FROM name. Call it before any other method.
 func (r *Registry) AddStream(name string, options query.Options) (*Stream, error) {
-	if options.Live = true; name != "" {
+	options.Live, options.Unsaved = true, IsTemporary
+	if name != "" {
 		options.Streams = []query.Stream{{Name: name, TimeField: options.TimeField, TimeUnit: options.TimeUnit, TimeBy: options.TimeBy}}
 	}
 	engine, err := query.NewEngine(options)

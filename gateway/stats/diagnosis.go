@@ -32,6 +32,7 @@ type Finding struct {
 	Code     string   `json:"code"`
 	Severity Severity `json:"severity"`
 	Lane     string   `json:"lane,omitempty"`
+	Label    string   `json:"label,omitempty"`  // of the lane, if it has one
 	Source   string   `json:"source,omitempty"` // a broker, a stream or a site
 
 	Began time.Time  `json:"began"`

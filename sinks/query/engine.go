@@ -42,6 +42,9 @@ type Options struct {
 
 	Live bool        // the input has no end, and may lose records on its way
 	Warn func(error) // if set, hears of the first record that each cause leaves out
+
+	// Unsaved, if set, picks queries by name that snapshots leave out. No other query may read theirs.
+	Unsaved func(name string) bool
 }
 
 // Stream is an input of an engine. Its fields are as in [Options].

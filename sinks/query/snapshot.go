@@ -87,7 +87,11 @@ func (e *Engine) save(meanwhile func()) *savedEngine {
 		saved.Streams = append(saved.Streams, savedStream{s.Name, s.timeSettings(), s.times.Order(), len(s.ports) > 0})
 	}
 	saved.Held = each(t.held.all(), func(h heldRecord) savedHeld { return savedHeld{h.micros, h.order, h.data, h.weight, h.source.index} })
-	saved.Queries = each(e.jobs, (*job).save)
+	for _, j := range e.jobs {
+		if e.options.Unsaved == nil || !e.options.Unsaved(j.name) {
+			saved.Queries = append(saved.Queries, j.save())
+		}
+	}
 	if meanwhile != nil {
 		meanwhile()
 	}

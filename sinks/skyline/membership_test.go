@@ -90,3 +90,15 @@ func TestPointsExpireWhenAllSitesHaveStopped(t *testing.T) {
 		t.Errorf("there are %d records, then %d, and %d after the window", stopped, later, past)
 	}
 }
+
+func TestABacklogDoesNotShortenThatDoubt(t *testing.T) {
+	east := siteOf(t, "east")
+	for now := range time.Duration(50) {
+		feed(t, east, now*time.Second, `{"id":1,"x":1}`)
+	}
+	m := mergerOf(t, east.spec, 50*time.Second)
+	m.Expect("east", "west")
+	if err := m.Retire(50*time.Second, "west"); err != nil || runSites(t, m, 50, 57, east).Exact || !runSites(t, m, 58, 66, east).Exact {
+		t.Errorf("error %v, and the state %+v", err, m.Current())
+	}
+}

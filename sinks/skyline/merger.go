@@ -252,7 +252,7 @@ func (m *Merger) exactAt(now time.Duration, step int64) bool {
 			return false
 		}
 	}
-	return now >= m.currentAt && len(m.missing) == 0 && step > m.retiredUntil && (!m.retiredUnheard || step > m.firstStep+windowSteps)
+	return now >= m.currentAt && len(m.missing) == 0 && step > m.retiredUntil && (!m.retiredUnheard || step > m.firstStep+windowSteps && now-m.startedAt > m.spec.Window)
 }
 
 // Close ends the watches.

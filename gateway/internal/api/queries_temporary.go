@@ -20,7 +20,7 @@ func (h *handlers) runTemporary(ctx *fasthttp.RequestCtx, sql string) {
 			events.Flush()
 			return
 		}
-		defer func() { _, _ = h.Queries.Remove(status.Name) }() // one that another reads stays
+		defer func() { _, _ = h.Queries.Remove(status.Name) }() // nothing can read it, and nothing is stored
 		text, _ := json.Marshal(status)                         // these types cannot fail
 		events.Send("query", text)
 		if results := h.Queries.Registry().Results(status.Name); withRows && results != nil {

@@ -17,8 +17,8 @@ import (
 const (
 	// A tail reads one buffer at this interval, which bounds its share of the processor.
 	tailInterval = 25 * time.Millisecond
-	// After so many records, a field that none has had is probably misspelt.
-	enoughRecords = 100
+	// A field that no record has had for so long is probably misspelt.
+	fieldPatience = 2 * time.Second
 )
 
 type tail struct {
@@ -61,7 +61,8 @@ func (t *tail) follow(events *web.Events) {
 	keepAlive := time.NewTicker(web.KeepAliveInterval)
 	defer keepAlive.Stop()
 	var lines []byte
-	for judged, missed := 0, uint64(0); events.Flush(); {
+	var missed uint64
+	for began, checked := time.Now(), t.where == nil; events.Flush(); {
 		select {
 		case <-events.Gone:
 			return
@@ -74,9 +75,10 @@ func (t *tail) follow(events *web.Events) {
 			if record := line[:len(line)-1]; t.where == nil || t.where.Judge(record)[0] {
 				events.Send("", record)
 			}
-			if judged++; judged == enoughRecords && t.where != nil {
-				t.warnOfFields(events)
-			}
+		}
+		if !checked && len(lines) > 0 && time.Since(began) > fieldPatience {
+			checked = true
+			t.warnOfFields(events)
 		}
 		if missed > 0 {
 			events.Send("missed", fmt.Appendf(nil, `{"missed":%d}`, missed))

@@ -2,7 +2,6 @@ package api
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/valyala/fasthttp"
@@ -20,7 +19,9 @@ func (h *handlers) handleTrace(ctx *fasthttp.RequestCtx) {
 	}
 	seconds := h.Doctor.History(l.Name(), 0)
 	offered := func(s diagnosis.Second) uint32 { return s.Received + s.Rejected }
-	seconds = seconds[max(slices.IndexFunc(seconds, func(s diagnosis.Second) bool { return offered(s) > 0 }), 0):]
+	for len(seconds) > 0 && offered(seconds[0]) == 0 {
+		seconds = seconds[1:]
+	}
 	for len(seconds) > 2 && offered(seconds[len(seconds)-1]) == 0 { // two rows show the interval
 		seconds = seconds[:len(seconds)-1]
 	}

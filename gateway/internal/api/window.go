@@ -38,7 +38,7 @@ func (h *handlers) pinWindow(name string) (window *ringbuf.Batch, unpin func(), 
 func (h *handlers) laneNamed(name string) (*lane.Lane, error) {
 	var names []string
 	for _, l := range h.Lanes() {
-		if name == "" || name == l.Name() {
+		if name == "" || name == l.Name() || name == l.Label() {
 			return l, nil
 		}
 		names = append(names, l.Name())

@@ -149,6 +149,7 @@ func TestPhoneAndThemes(t *testing.T) {
 	page.do(chromedp.EmulateViewport(360, 640, chromedp.EmulateMobile, chromedp.EmulateTouch))
 	page.shows("latest", "xxx… (4,611 more bytes)")
 	page.await("document.documentElement.scrollWidth", "360")
+	page.want("document.querySelector('#lanes td:last-child').getBoundingClientRect().right <= 360", "true")
 
 	const card, light, dark = "getComputedStyle(document.querySelector('section')).backgroundColor", "rgb(255, 255, 255)", "rgb(26, 32, 42)"
 	prefer := func(scheme string) {

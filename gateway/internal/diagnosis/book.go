@@ -22,7 +22,6 @@ type subject struct{ family, lane, source string }
 type episode struct {
 	stats.Finding
 	subject subject
-	where   string // the lane or source, for people
 	answer  string // the job's own words
 	effect  string // on the records
 	blocks  bool   // nothing gets through
@@ -51,7 +50,7 @@ func (b *book) find(about subject) *episode {
 func (b *book) note(about subject) *episode {
 	e := b.find(about)
 	if e == nil {
-		e = &episode{subject: about, where: cmp.Or(about.lane, about.source), quiet: usualQuiet}
+		e = &episode{subject: about, quiet: usualQuiet}
 		e.Code, e.Lane, e.Source, e.Began = about.family, about.lane, about.source, b.before.UTC()
 		b.open = append(b.open, e)
 	}
@@ -64,20 +63,28 @@ func (b *book) settle(all bool) {
 	b.open = slices.DeleteFunc(b.open, func(e *episode) bool {
 		if !e.logged {
 			e.logged = true
-			b.write(b.log.Warn(), e, "trouble began")
+			b.write(e, "trouble began")
 		}
 		if !all && b.now.Sub(e.seenAt) < e.quiet {
 			return false
 		}
 		e.Ended = new(e.seenAt.UTC())
-		b.write(b.log.Warn().Stringer("lasted", e.Ended.Sub(e.Began).Round(time.Second)), e, "trouble ended")
+		b.write(e, "trouble ended")
 		b.ended = append(b.ended, e)
 		return true
 	})
 	b.ended = slices.Delete(b.ended, 0, max(len(b.ended)-keptEpisodes, 0))
 }
 
-func (b *book) write(line *zerolog.Event, e *episode, event string) {
+func (b *book) write(e *episode, event string) {
+	level := zerolog.WarnLevel
+	if e.isError() {
+		level = zerolog.ErrorLevel
+	}
+	line := b.log.WithLevel(level)
+	if e.Ended != nil {
+		line = line.Stringer("lasted", e.Ended.Sub(e.Began).Round(time.Second))
+	}
 	if e.Lane != "" {
 		line = line.Str("lane", e.Lane)
 	}
@@ -87,10 +94,12 @@ func (b *book) write(line *zerolog.Event, e *episode, event string) {
 	line.Str("code", e.Code).Uint64("records", e.Records).Uint64("lost", e.Lost).Msg(event + ": " + e.sentence(e.Cause))
 }
 
+func (e *episode) isError() bool { return e.Lost > 0 || e.blocks }
+
 func (e *episode) sentence(cause string) string {
 	text := titles[e.Code]
-	if e.where != "" {
-		text += " (" + e.where + ")"
+	if where := cmp.Or(e.Label, e.subject.lane, e.subject.source); where != "" {
+		text += " (" + where + ")"
 	}
 	if text += ": " + cause; e.effect != "" {
 		text += "; " + e.effect
@@ -100,7 +109,8 @@ func (e *episode) sentence(cause string) string {
 
 func (e *episode) finding() stats.Finding {
 	f := e.Finding
-	if f.Severity = stats.SeverityWarning; e.Lost > 0 || e.blocks {
+	f.Severity = stats.SeverityWarning
+	if e.isError() {
 		f.Severity = stats.SeverityError
 	}
 	if e.answer != "" {

@@ -9,8 +9,10 @@ import (
 
 const (
 	jobFamily = "job"
-	// How long an episode stays open once the job answers again, and while no record shows whether it would.
-	recoveredQuiet, untriedQuiet = 3 * time.Second, time.Minute
+	// How long an episode stays open once the job answers again.
+	recoveredQuiet = 3 * time.Second
+	// A lane learns a new job by single calls, so its first records wait for about two answers before their own.
+	answersPerDeadline = 3
 )
 
 // outage is what is known of a job's open episode.
@@ -47,23 +49,38 @@ func (l *lane) judgeJob(b *book, h harm) bool {
 	l.strain.forgetBefore(time.Duration(e.seenAt.UnixNano())) // no capacity would have helped with that load
 
 	away, waiting := l.now.Job != ratecontrol.Healthy || l.signs.Program.Starting, uint64(l.now.Spooled)
-	e.Cause, e.quiet, e.blocks = o.cause, untriedQuiet, away && e.Code != jobStarting
+	e.Cause, e.Remedy, e.quiet, e.blocks = o.cause, o.remedy, usualQuiet, away && e.Code != jobStarting
 	switch {
+	case away && code == "":
+		e.Cause = "no record has come to try the job again; last, " + o.cause
 	case away:
 		waiting = l.now.Pending
 	case e.Code == jobCrashing: // the next crash may be seconds away
-		e.quiet, e.Cause = usualQuiet, o.cause+", and is back"
+		e.Cause += ", and is back"
+	case e.Code == jobStalled:
+		e.quiet, e.Cause = recoveredQuiet, "the job answers in time again; before that, "+o.cause
 	default:
-		e.quiet, e.Cause = recoveredQuiet, "the job is back; before that, "+o.cause
+		e.quiet, e.Cause, e.Remedy = recoveredQuiet, "the job is back; before that, "+o.cause, "none is needed now"
+	}
+	if e.Code == jobRefusing { // the records are not to blame
+		h.shed, l.refused = h.shed+l.refused, 0
 	}
 	o.harm.add(h)
 	o.harm.writeTo(e, waiting)
-	e.Remedy = o.remedy
 	if e.Lost > 0 && e.Code != jobStalled && e.Code != jobStarting {
 		_, size := mebibytes(float64(e.Lost) * l.strain.recordBytes)
 		e.Remedy += "; --data-dir with --overflow spool would have kept all, in about " + size + " of disk"
 	}
 	return true
+}
+
+// throttles reports whether the job takes some requests and is too busy for the rest, which is overload and no outage.
+func (l *lane) throttles() bool {
+	admissions := 0
+	for _, some := range l.admissions {
+		admissions += some
+	}
+	return admissions > 1 && l.signs.Failure.Kind == "busy" // one is the end of an outage
 }
 
 // jobTrouble is a code, or empty.
@@ -77,7 +94,7 @@ func (l *lane) jobTrouble() string {
 		return jobStarting
 	case l.shedFor(ratecontrol.ShedUnconfirmed) > 0, unwell && l.signs.Unwell == ratecontrol.Stalled:
 		return jobStalled
-	case !unwell:
+	case !unwell, l.throttles():
 		return ""
 	case failure.Denied:
 		return jobDenied
@@ -116,7 +133,7 @@ func (l *lane) explainStall(e *episode) {
 	o.cause, e.answer = "the job did not answer within T = "+span(l.now.DeadlineSeconds), ""
 	o.remedy = "see why it hangs"
 	if o.slowest > l.deadline()/2 {
-		e.Suggested.DeadlineSeconds = enough(2 * max(o.slowest, l.deadline()).Seconds())
+		e.Suggested.DeadlineSeconds = enough(answersPerDeadline * max(o.slowest, l.deadline()).Seconds())
 		o.cause = fmt.Sprintf("the job took %s to answer, and T is %s", roughly(o.slowest), span(l.now.DeadlineSeconds))
 		o.remedy = fmt.Sprintf("T = %s would leave it time, unless it should not be so slow", span(e.Suggested.DeadlineSeconds))
 	}

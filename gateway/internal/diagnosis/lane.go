@@ -16,6 +16,8 @@ import (
 type lane struct {
 	now, before stats.Lane
 	signs       LaneSigns
+	admissions  [recentSeconds]int // of the last readings
+	refused     uint64             // since the last reading, and in no finding yet
 	history     history
 	strain      strain
 	outage      outage
@@ -30,6 +32,9 @@ func (l *lane) turnTo(now stats.Lane, signs LaneSigns) {
 	l.slowestBefore, l.wasStarting = l.signs.SlowestAnswer, l.signs.Program.Starting
 	signs.Failure, signs.Refusal = cmp.Or(signs.Failure, l.signs.Failure), cmp.Or(signs.Refusal, l.signs.Refusal)
 	l.before, l.now, l.signs = l.now, now, signs
+	copy(l.admissions[1:], l.admissions[:])
+	l.admissions[0] = signs.Admissions
+	l.refused = l.shedFor(ratecontrol.ShedRefused)
 }
 
 func (l *lane) deadline() time.Duration {
@@ -45,7 +50,7 @@ func (l *lane) shedFor(reasons ...ratecontrol.Outcome) (records uint64) {
 
 func (l *lane) note(b *book, family string) *episode {
 	e := b.note(subject{family: family, lane: l.now.Name})
-	e.where = cmp.Or(l.now.Label, l.now.Name)
+	e.Label = l.now.Label
 	return e
 }
 
@@ -84,7 +89,7 @@ func (l *lane) lose(b *book, code string, records uint64, fate string) *episode 
 
 // judgeRecords is for the troubles that lie in the records.
 func (l *lane) judgeRecords(b *book) {
-	if e := l.lose(b, badRecords, l.shedFor(ratecontrol.ShedRefused), "shed"); e != nil {
+	if e := l.lose(b, badRecords, l.refused, "shed"); e != nil {
 		e.Cause, e.answer, e.Remedy = l.signs.Refusal.Text, l.signs.Refusal.Answer, "mend their sender; --refused-to keeps each with the reason"
 	}
 	if e := l.lose(b, staleRecords, l.shedFor(ratecontrol.ShedStale), "shed"); e != nil {

@@ -33,7 +33,8 @@ type strain struct {
 	capacities []float64
 	slowest    time.Duration
 	harm       harm
-	earlier    need // of the arrivals that are no longer kept
+	limit      Failure // how the job has said that it is too busy
+	earlier    need    // of the arrivals that are no longer kept
 }
 
 // need is what would have kept all of a load.
@@ -66,13 +67,19 @@ func (l *lane) judgeLoad(b *book, h harm, maxMemoryBytes int) {
 	s, about := &l.strain, subject{family: loadFamily, lane: l.now.Name}
 	e := b.find(about)
 	if e == nil {
-		s.capacities, s.slowest, s.harm, s.earlier = s.capacities[:0], 0, harm{}, need{}
+		s.capacities, s.slowest, s.harm, s.earlier, s.limit = s.capacities[:0], 0, harm{}, need{}, Failure{}
 	}
 	if h.total() > 0 || l.now.Spooled > 0 && b.find(l.jobSubject()) == nil {
 		e = l.note(b, loadFamily)
 		s.slowest = max(s.slowest, l.signs.SlowestAnswer, l.slowestBefore)
-		if s.harm.add(h); l.now.CapacityRate > 0 {
-			s.capacities = append(s.capacities[max(len(s.capacities)-keptCapacities, 0):], l.now.CapacityRate)
+		s.harm.add(h)
+		capacity := l.now.CapacityRate
+		if l.throttles() { // the model knows limits on requests, but not those on records
+			loaded := l.history.after(max(e.Began.Unix(), b.now.Unix()-recentSeconds))
+			capacity, s.limit = float64(loaded.sum(func(s Second) uint32 { return s.Processed }))/float64(max(len(loaded), 1)), l.signs.Failure
+		}
+		if capacity > 0 {
+			s.capacities = append(s.capacities[max(len(s.capacities)-keptCapacities, 0):], capacity)
 		}
 	}
 	now := time.Duration(b.now.UnixNano())
@@ -125,6 +132,9 @@ func (l *lane) explainLoad(e *episode, now time.Duration, maxMemoryBytes int) {
 		e.Code, e.Suggested.DeadlineSeconds = slowAnswers, longer
 		e.Cause = fmt.Sprintf("the job can do %s, which is enough, but took up to %s to answer", rate(capacity), roughly(s.slowest))
 		e.Remedy = fmt.Sprintf("T = %s would probably have kept all", span(longer))
+	}
+	if s.limit.Text != "" {
+		e.Cause, e.answer = e.Cause+", and turns the excess away: "+s.limit.Text, s.limit.Answer
 	}
 	if s.harm.memory > 0 {
 		l.explainMemory(e, needed, maxMemoryBytes)

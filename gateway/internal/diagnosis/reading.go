@@ -35,6 +35,7 @@ type LaneSigns struct {
 
 	Unwell           ratecontrol.Health // the last state of the job that was not healthy, if any
 	Failure, Refusal Failure            // the last call that failed, and the last refusal of records
+	Admissions       int                // calls that the job took right after it had been too busy for one
 	SlowestAnswer    time.Duration
 	Program          sinks.ProgramState
 

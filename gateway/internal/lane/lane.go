@@ -49,6 +49,7 @@ type Lane struct {
 	log        laneLog
 	refusals   []refusal
 	lastError  *stats.Error
+	wasBusy    bool // the job, at the last call
 	retries    uint64
 	signs      diagnosis.LaneSigns
 	drained    chan struct{} // set while Drain waits
@@ -90,6 +91,9 @@ func (l *Lane) Start() {
 
 // Name is what statistics call the lane.
 func (l *Lane) Name() string { return l.config.Name }
+
+// Label is what people call it. It may be empty.
+func (l *Lane) Label() string { return l.config.Label }
 
 // ID is what the data folder calls it.
 func (l *Lane) ID() string { return l.notes.Lane }
@@ -201,7 +205,7 @@ func (l *Lane) complete(call *ratecontrol.Call, result ratecontrol.Result, began
 	if result.Reason != nil {
 		l.noteFailure(result)
 	} else {
-		l.signs.SlowestAnswer = max(l.signs.SlowestAnswer, now-began)
+		l.noteAnswer(now - began)
 	}
 	l.dispatcher.Complete(now, call, result)
 	if l.history != nil {

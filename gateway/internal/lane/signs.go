@@ -45,9 +45,16 @@ func (l *Lane) noteHealth() {
 	}
 }
 
+func (l *Lane) noteAnswer(took time.Duration) {
+	if l.wasBusy {
+		l.signs.Admissions++
+	}
+	l.signs.SlowestAnswer, l.wasBusy = max(l.signs.SlowestAnswer, took), false
+}
+
 func (l *Lane) noteFailure(result ratecontrol.Result) {
 	l.signs.Failure = failureOf(result.Reason)
-	l.signs.Failure.Kind = kindOf(result)
+	l.signs.Failure.Kind, l.wasBusy = kindOf(result), result.Busy || result.RetryAfter > 0
 	l.lastError = &stats.Error{At: time.Now().UTC(), Kind: kindOf(result), Text: describe(result.Reason)}
 	if result.Verdict == ratecontrol.Failed || result.Verdict == ratecontrol.TooLarge {
 		l.retries++

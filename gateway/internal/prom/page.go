@@ -71,7 +71,7 @@ func (p Page) Findings(findings []stats.Finding) {
 		p.Family(family.name, family.help)
 		for _, f := range findings {
 			if f.Ended == nil {
-				p.Value(family.name, family.value(f), "code", f.Code, "severity", string(f.Severity), "lane", f.Lane, "source", f.Source)
+				p.Value(family.name, family.value(f), "code", f.Code, "severity", string(f.Severity), "lane", f.Lane, "label", f.Label, "source", f.Source)
 			}
 		}
 	}

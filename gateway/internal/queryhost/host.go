@@ -83,11 +83,6 @@ func (h *Host) Revive(name string, streams []string) {
 
 // Start follows recovery.
 func (h *Host) Start() {
-	for _, q := range h.Registry().List() {
-		if queries.IsTemporary(q.Name) { // its client was of an earlier run
-			_, _ = h.Registry().Remove(q.Name) // one that another reads stays
-		}
-	}
 	for _, o := range h.outlets {
 		o.start()
 	}

@@ -75,11 +75,12 @@ func (s *shape) learn(line []byte) bool {
 // add makes steps of line[start:].
 func (s *shape) add(line []byte, start int, then uint8) bool {
 	for ; s.length < MaxSteps; s.length++ {
-		step := &s.steps[s.length]
-		size := copy(step.literal[:], line[start:])
-		step.mask, step.size, step.then, s.starts[s.length] = 1<<size-1, uint8(size), moreLiteral, int32(start)
+		next := &s.steps[s.length]
+		*next = step{} // a guess for another kind of value could mislead the kernel
+		size := copy(next.literal[:], line[start:])
+		next.mask, next.size, s.starts[s.length] = 1<<size-1, uint8(size), int32(start)
 		if start += size; start == len(line) {
-			step.then = then
+			next.then = then
 			s.length++
 			return true
 		}

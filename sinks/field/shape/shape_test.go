@@ -11,12 +11,12 @@ import (
 func TestTheKernelAgreesWithItsTwin(t *testing.T) {
 	random, shaped := rand.New(rand.NewPCG(1, 1)), 0
 	texts, numbers := []string{`""`, `"a"`, `"` + strings.Repeat("long", 13) + `"`}, []string{`0`, `-0.5`, `1234567890123456789.25`}
+	var s shape // each round meets what the last has left in it
 	for round := range 4000 {
 		var p []byte
 		for range 10 {
 			p = append(p, `{"a_key_of_over_16_bytes":`+texts[random.IntN(3)]+`,"n":[`+numbers[random.IntN(3)]+`,false],"s":`+texts[random.IntN(3)]+"}\n"...)
 		}
-		var s shape
 		if !s.learn(p[:bytes.IndexByte(p, "\n["[round%2])+1]) {
 			t.Fatalf("nothing is learnt of %q", p)
 		}

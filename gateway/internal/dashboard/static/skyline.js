@@ -26,11 +26,13 @@ export function newSkyline() {
   const x = (point) => xScale.place(point.values[across.selectedIndex]);
   const y = (point) => yScale.place(point.values[up.selectedIndex]);
   const position = (point, inCanvas) => [chart.valToPos(x(point), "x", inCanvas), chart.valToPos(y(point), "y", inCanvas)];
-  const pickedSpot = () => spots.find((spot) => spot.some(({ id }) => id === picked[0]?.id));
+  const spotOf = (point) => point && spots.find((spot) => spot.some(({ id }) => id === point.id));
+  const pickedSpot = () => spotOf(picked[0]);
 
   // A held point stays in view after it has left the skyline.
   function show() {
-    const spot = pickedSpot();
+    const present = new Set(points.map(({ id }) => id));
+    const spot = spotOf(picked.find(({ id }) => present.has(id)));
     picked = spot ? [...spot].sort((a, b) => (b.id === picked[0].id) - (a.id === picked[0].id)) : held ? picked : [];
     chart.redraw(false, true); // uPlot's scales never change, so it would keep the old labels
     return showPicked(picked, held, !spot);
