@@ -34,7 +34,7 @@ func TestLatestRecordsAreFewAndShort(t *testing.T) {
 	if err := json.Unmarshal([]byte(call(t, g, "GET", "/dashboard/latest", nil).body), &latest); err != nil {
 		t.Fatal(err)
 	}
-	if len(latest) != 10 || len(latest[0]) > 410 || !strings.HasSuffix(latest[0], "é…") || latest[9] != `{"n":24,"pad":""}` {
+	if len(latest) != 10 || len(latest[0]) > 430 || !strings.HasSuffix(latest[0], "é… (99,610 more bytes)") || latest[9] != `{"n":24,"pad":""}` {
 		t.Errorf("the latest records are %q", latest)
 	}
 	call(t, g, "GET", "/dashboard/latest?lane=none", nil).want(t, 404, "lane0")

@@ -107,7 +107,7 @@ func TestAHungSinkStarvesNobody(t *testing.T) {
 func TestCloseTakesRecordsDuringTheDelayAndEndsInTime(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		got := new(recorder)
-		g := start(t, Config{Deadline: time.Second, ShutdownDelay: 3 * time.Second, Lanes: lanesOf(got, hung)})
+		g := start(t, Config{Deadline: time.Second, ShutdownDelay: 3 * time.Second, Lanes: lanesOf(got, hung), Log: zerolog.Nop()})
 		began := time.Now()
 		time.AfterFunc(2900*time.Millisecond, func() { ingest(t, g, numbered(0, 5, 0)) })
 		if err := g.Close(); err != nil || time.Since(began) > 4*time.Second || got.String() != numbered(0, 5, 0) {

@@ -20,7 +20,7 @@ func firstColumn(text string) string {
 func TestSuggestionsRunNoCommand(t *testing.T) {
 	t.Setenv("TIDEGATE_CONFIG", "no-such-file.yaml")
 	for line, want := range map[string]string{
-		"s":                       "serve skyline",
+		"s":                       "serve status skyline",
 		"--":                      "--version --help",
 		"loadgen s":               "send sweep sites scale",
 		"completion ":             "bash zsh fish powershell",

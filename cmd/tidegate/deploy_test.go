@@ -57,7 +57,7 @@ func TestAlertsAndGrafanaNameRealMetrics(t *testing.T) {
 		pages += s.metrics(t)
 	}
 	rules := readDoc(t, "deploy/alerts.yml") + strings.Join(grafanaQueries(t), "\n")
-	exposed, named := captures(`(?m)^(\w+)`, pages), captures(`(tidegate_\w+)`, rules)
+	exposed, named := captures(`(?m)^(?:# TYPE )?(\w+)`, pages), captures(`(tidegate_\w+)`, rules)
 	for _, name := range named {
 		if !slices.Contains(exposed, name) {
 			t.Errorf("alerts.yml or grafana.json names %s, which /metrics does not have", name)
