@@ -21,9 +21,6 @@ func (p Probe) Set(dimension int, code byte) { p[dimension] = uint32(code) * 0x0
 func Scan(codes []byte, alive []uint64, probe Probe) (block int, hits uint64) {
 	if hasVectors && len(alive) > 0 {
 		_ = codes[len(alive)*len(probe)*BlockPoints-1]
-		if hasWideVectors {
-			return scanWideVectors(&codes[0], &alive[0], len(alive), &probe[0], len(probe))
-		}
 		return scanVectors(&codes[0], &alive[0], len(alive), &probe[0], len(probe))
 	}
 	return scanWords(codes, alive, probe)

@@ -25,12 +25,6 @@ func scanPlainly(codes []byte, alive []uint64, probe Probe) (block int, hits uin
 	return block, hits
 }
 
-func scanNarrowly(codes []byte, alive []uint64, probe Probe) (block int, hits uint64) {
-	defer func(had bool) { hasWideVectors = had }(hasWideVectors)
-	hasWideVectors = false
-	return Scan(codes, alive, probe)
-}
-
 func TestCompareAgreesWithItsTwin(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	value := func() float64 { return []float64{-math.MaxFloat64, math.Copysign(0, -1), 0, 5e-324}[random.IntN(4)] }
@@ -65,7 +59,7 @@ func TestEachKernelMatchesAPlainLoop(t *testing.T) {
 			alive[i] = random.Uint64() & random.Uint64()
 		}
 		wantBlock, wantHits := scanPlainly(codes, alive, probe)
-		for name, scan := range map[string]func([]byte, []uint64, Probe) (int, uint64){"chosen": Scan, "narrow": scanNarrowly, "portable": scanWords} {
+		for name, scan := range map[string]func([]byte, []uint64, Probe) (int, uint64){"chosen": Scan, "portable": scanWords} {
 			if block, hits := scan(codes, alive, probe); block != wantBlock || hits != wantHits {
 				t.Fatalf("round %d, %s kernel: block %d, hits %x; want %d, %x", round, name, block, hits, wantBlock, wantHits)
 			}

@@ -2,13 +2,9 @@
 
 package kernel
 
-var hasVectors, hasWideVectors = false, false
+const hasVectors = false
 
 func scanVectors(*byte, *uint64, int, *uint32, int) (block int, hits uint64) {
-	panic("no vector kernel")
-}
-
-func scanWideVectors(*byte, *uint64, int, *uint32, int) (block int, hits uint64) {
 	panic("no vector kernel")
 }
 
