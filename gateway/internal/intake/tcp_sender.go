@@ -31,6 +31,7 @@ type tcpSender struct {
 	small        [smallReadBytes]byte
 	big          []byte // lent while the connection is busy
 	unread       []byte // in small or big
+	heldBack     int    // so much of small goes before the next read
 	decoderBytes int
 
 	isUTF16   bool
@@ -63,12 +64,25 @@ func (t *tcpSender) decode() error {
 	decoder := decode.NewJSON(options, t)
 	defer decoder.Close() // what it could not finish, it reports as invalid
 	for {
+		t.holdBackCutLine()
 		if _, err := decoder.Write(t.unread); err != nil {
 			return err
 		}
 		if err := t.refill(); err != nil {
 			return err
 		}
+	}
+}
+
+// holdBackCutLine leaves the line that a full read cut for the next, which saves it a commit of its own.
+// With no '}' in it, it ends no record, so none waits.
+func (t *tcpSender) holdBackCutLine() {
+	if !t.filled || t.big == nil {
+		return
+	}
+	end := bytes.LastIndexByte(t.unread, '\n') + 1
+	if cut := t.unread[end:]; len(cut) <= len(t.small) && bytes.IndexByte(cut, '}') < 0 {
+		t.unread, t.heldBack = t.unread[:end], copy(t.small[:], cut)
 	}
 }
 
@@ -84,7 +98,7 @@ func (t *tcpSender) Read(p []byte) (int, error) {
 	return n, nil
 }
 
-// refill replaces unread with the next bytes, or with none if the large buffer's lease ran out first.
+// refill replaces unread with the next bytes, or with only those held back if the large buffer's lease ran out first.
 func (t *tcpSender) refill() error {
 	if t.heard && t.big == nil && (t.filled || t.holdsLargeRecord()) {
 		t.borrowBuffer()
@@ -96,11 +110,14 @@ func (t *tcpSender) refill() error {
 	if t.filled {
 		runtime.Gosched() // a reader that never waits would keep the lanes' calls from running while the records are still in the cache
 	}
-	t.unread = nil
-	n, err := t.receive(buf)
+	held := copy(buf, t.small[:t.heldBack])
+	t.unread, t.heldBack = t.small[:held], 0
+	n, err := t.receive(buf[held:])
 	if n > 0 {
-		t.unread = buf[:n]
+		t.unread = buf[:held+n]
 		t.endLinesAtNULs()
+	} else if held > 0 {
+		return nil // the next read meets the error again
 	}
 	return err
 }
