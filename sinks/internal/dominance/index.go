@@ -2,6 +2,7 @@ package dominance
 
 import (
 	"cmp"
+	"iter"
 	"math"
 	"math/bits"
 	"slices"
@@ -25,6 +26,7 @@ type index struct {
 	codes      []byte
 	alive      []uint64
 	holes      int
+	sieve      kernel.Sieve
 
 	// Codes are ranks among quantiles of the candidates, so values may have any range and any skew.
 	quantiles [][codeCount]uint64
@@ -82,6 +84,27 @@ func (x *index) add(c *candidate, values []float64, probe kernel.Probe) {
 	x.alive[block] |= 1 << lane
 	x.latest = append(x.latest, max(x.latestBefore(c.slot), c.Until))
 	x.slots, x.values, x.untils = append(x.slots, c), append(x.values, values...), append(x.untils, c.Until)
+}
+
+// hits yields the slots that the codes cannot rule out, from the newest back.
+func (x *index) hits(probe kernel.Probe) iter.Seq[int] {
+	return func(yield func(slot int) bool) {
+		group := x.sieve.Cover(x.codes, len(x.slots), x.dimensions)
+		suspects := uint8(1<<(len(x.alive)-group*kernel.GroupBlocks) - 1) // all of the group that is not full yet
+		for ; group >= 0; group, suspects = x.sieve.Sift(group, x.alive, probe) {
+			for suspects != 0 {
+				nth := bits.Len8(suspects) - 1
+				block := group*kernel.GroupBlocks + nth
+				suspects &^= 1 << nth
+				for hits := kernel.Hits(x.codes, block, probe) & x.alive[block]; hits != 0; {
+					lane := bits.Len64(hits) - 1
+					if hits &^= 1 << lane; !yield(block*kernel.BlockPoints + lane) {
+						return
+					}
+				}
+			}
+		}
+	}
 }
 
 func doubled[T any](s []T) []T { return slices.Grow(s, len(s)) }
@@ -163,6 +186,7 @@ func (x *index) compact() {
 	blocks := (to + lanes - 1) / lanes
 	x.slots, x.values, x.untils, x.latest = x.slots[:to], x.values[:to*x.dimensions], x.untils[:to], x.latest[:to]
 	x.codes, x.alive, x.holes = x.codes[:blocks*size], x.alive[:blocks], 0
+	x.sieve.Reset()
 	for block := range x.alive {
 		x.alive[block] = math.MaxUint64 >> max((block+1)*lanes-to, 0)
 	}

@@ -9,7 +9,6 @@ package dominance
 import (
 	"bytes"
 	"math"
-	"math/bits"
 	"slices"
 
 	"github.com/tidegate/tidegate/sinks/internal/dominance/internal/kernel"
@@ -94,39 +93,31 @@ func (m *Maintainer) Add(p Point) {
 func (m *Maintainer) compare(p *Point) (hiddenUntil int64, tied bool) {
 	x := &m.index
 	hiddenUntil = notHidden
-	for block := len(x.alive); ; {
-		var hits uint64
-		if block, hits = kernel.Scan(x.codes, x.alive[:block], m.probe); block < 0 {
-			return hiddenUntil, tied
-		}
-		for hits != 0 {
-			lane := bits.Len64(hits) - 1
-			hits &^= 1 << lane
-			slot := block*kernel.BlockPoints + lane
-			switch better, worse := relate(x.valuesAt(slot), p.Values); {
-			case better && worse:
-				x.falseHits++
-			case worse:
-				m.dominate(x.slots[slot], p.Until)
-			case better:
-				// Whatever else p dominates, this one does too; so what is no newer than this one is gone already.
-				hiddenUntil = max(hiddenUntil, x.untils[slot])
-				if hiddenUntil >= p.Until || hiddenUntil >= x.latestBefore(slot) {
-					return hiddenUntil, tied
-				}
-			default:
-				equal := x.slots[slot]
-				m.tie(equal)
-				if same := m.ties[identity{p.ID, p.Until}]; same != nil && slices.Equal(same.Values, p.Values) {
-					return Forever, true
-				}
-				// An equal has p's dominators, and has done to the others all that p would, for as long as it lives.
-				if tied = true; equal.Until >= min(p.Until, x.latestBefore(slot)) {
-					return max(hiddenUntil, equal.hiddenUntil), true
-				}
+	for slot := range x.hits(m.probe) {
+		switch better, worse := relate(x.valuesAt(slot), p.Values); {
+		case better && worse:
+			x.falseHits++
+		case worse:
+			m.dominate(x.slots[slot], p.Until)
+		case better:
+			// Whatever else p dominates, this one does too; so what is no newer than this one is gone already.
+			hiddenUntil = max(hiddenUntil, x.untils[slot])
+			if hiddenUntil >= p.Until || hiddenUntil >= x.latestBefore(slot) {
+				return hiddenUntil, tied
+			}
+		default:
+			equal := x.slots[slot]
+			m.tie(equal)
+			if same := m.ties[identity{p.ID, p.Until}]; same != nil && slices.Equal(same.Values, p.Values) {
+				return Forever, true
+			}
+			// An equal has p's dominators, and has done to the others all that p would, for as long as it lives.
+			if tied = true; equal.Until >= min(p.Until, x.latestBefore(slot)) {
+				return max(hiddenUntil, equal.hiddenUntil), true
 			}
 		}
 	}
+	return hiddenUntil, tied
 }
 
 func (m *Maintainer) tie(c *candidate) {

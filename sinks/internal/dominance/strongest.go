@@ -1,8 +1,6 @@
 package dominance
 
 import (
-	"math/bits"
-
 	"github.com/tidegate/tidegate/sinks/internal/dominance/internal/kernel"
 )
 
@@ -18,24 +16,18 @@ func (m *Maintainer) Strongest(values []float64) (strongest Point, found bool) {
 	x, most := &m.index, 0.0
 	x.encode(values, m.probe)
 	codes := make(kernel.Probe, x.dimensions)
-	for block := len(x.alive); ; {
-		var hits uint64
-		if block, hits = kernel.Scan(x.codes, x.alive[:block], m.probe); block < 0 {
-			return strongest, most > 0
+	for slot := range x.hits(m.probe) {
+		if !Beats(x.valuesAt(slot), values) {
+			continue
 		}
-		for ; hits != 0; hits &= hits - 1 {
-			slot := block*kernel.BlockPoints + bits.TrailingZeros64(hits)
-			if !Beats(x.valuesAt(slot), values) {
-				continue
-			}
-			promise := float64(x.slots[slot].Until - m.now)
-			x.codesAt(slot, codes)
-			for _, code := range codes {
-				promise *= float64(codeCount - int(uint8(code)^0x80))
-			}
-			if promise > most {
-				strongest, most = x.slots[slot].Point, promise
-			}
+		promise := float64(x.slots[slot].Until - m.now)
+		x.codesAt(slot, codes)
+		for _, code := range codes {
+			promise *= float64(codeCount - int(uint8(code)^0x80))
+		}
+		if promise > most {
+			strongest, most = x.slots[slot].Point, promise
 		}
 	}
+	return strongest, most > 0
 }

@@ -16,35 +16,28 @@ type Probe []uint32
 // Set sets the code of one dimension.
 func (p Probe) Set(dimension int, code byte) { p[dimension] = uint32(code) * 0x01010101 }
 
-// Scan looks at the blocks from the last of alive down to the first. It returns
-// the first with hits and those hits, a bit for each point, or -1. alive has a bit for each point that counts.
-func Scan(codes []byte, alive []uint64, probe Probe) (block int, hits uint64) {
-	if hasVectors && len(alive) > 0 {
-		_ = codes[len(alive)*len(probe)*BlockPoints-1]
-		return scanVectors(&codes[0], &alive[0], len(alive), &probe[0], len(probe))
+// Hits has a bit for each hit in one block of codes.
+func Hits(codes []byte, block int, probe Probe) uint64 {
+	size := len(probe) * BlockPoints
+	if codes = codes[block*size:][:size]; hasVectors {
+		return hitsByVectors(&codes[0], &probe[0], len(probe))
 	}
-	return scanWords(codes, alive, probe)
+	return hitsByWords(codes, probe)
 }
 
-// scanWords is the portable twin. It compares eight codes at once in a machine word.
-func scanWords(codes []byte, alive []uint64, probe Probe) (block int, hits uint64) {
+// hitsByWords is the portable twin. It compares eight codes at once in a machine word.
+func hitsByWords(codes []byte, probe Probe) (hits uint64) {
 	const high = 0x8080808080808080
-	for block = len(alive) - 1; block >= 0; block-- {
-		columns := codes[block*len(probe)*BlockPoints:]
-		for word := 0; word < BlockPoints; word += 8 {
-			allAtLeast, allAtMost := uint64(high), uint64(high)
-			for dimension, code := range probe {
-				c, p := binary.LittleEndian.Uint64(columns[dimension*BlockPoints+word:]), uint64(code)<<32|uint64(code)
-				signsDiffer := c ^ p
-				allAtLeast &= signsDiffer&p | ^signsDiffer&(c|high-p&^high)
-				allAtMost &= signsDiffer&c | ^signsDiffer&(p|high-c&^high)
-			}
-			const gatherHighBits = 0x0002040810204081
-			hits |= (allAtLeast | allAtMost) * gatherHighBits >> 56 << word
+	for word := 0; word < BlockPoints; word += 8 {
+		allAtLeast, allAtMost := uint64(high), uint64(high)
+		for dimension, code := range probe {
+			c, p := binary.LittleEndian.Uint64(codes[dimension*BlockPoints+word:]), uint64(code)<<32|uint64(code)
+			signsDiffer := c ^ p
+			allAtLeast &= signsDiffer&p | ^signsDiffer&(c|high-p&^high)
+			allAtMost &= signsDiffer&c | ^signsDiffer&(p|high-c&^high)
 		}
-		if hits &= alive[block]; hits != 0 {
-			return block, hits
-		}
+		const gatherHighBits = 0x0002040810204081
+		hits |= (allAtLeast | allAtMost) * gatherHighBits >> 56 << word
 	}
-	return -1, 0
+	return hits
 }

@@ -4,7 +4,9 @@ package kernel
 
 const hasVectors = false
 
-func scanVectors(*byte, *uint64, int, *uint32, int) (block int, hits uint64) {
+func hitsByVectors(*byte, *uint32, int) uint64 { panic("no vector kernel") }
+
+func siftByVectors(*ladder, *uint64, int, *uint32, int) (group int, blocks uint8) {
 	panic("no vector kernel")
 }
 
