@@ -2,7 +2,6 @@ package field
 
 import (
 	"bytes"
-	"encoding/binary"
 	"iter"
 	"math"
 
@@ -66,7 +65,7 @@ func (a *alike) next(lines []byte, length int, marks []uint32) []uint32 {
 		}
 		values[i] = lines[at.start.In(marks):at.end.In(marks)]
 		if end > steps {
-			end = at.repeats(lines, marks[:end], steps)
+			end = at.start.Repeats(lines, marks[:end], steps, len(values[i])+1) // with the byte that shows where a number ends
 		}
 	}
 	a.stretch.Lines, a.stretch.Count = lines[marks[0]:length], 1
@@ -78,29 +77,6 @@ func (a *alike) next(lines []byte, length int, marks []uint32) []uint32 {
 	}
 	return marks[end:]
 }
-
-// repeats returns where the marks begin of the first line that has another value than the first.
-func (at span) repeats(lines []byte, marks []uint32, steps int) int {
-	start := at.start.In(marks)
-	value, next := lines[start:at.end.In(marks)+1], steps // with the byte that shows where a number ends
-	if len(value) > 16 {
-		for next < len(marks) && bytes.HasPrefix(lines[at.start.In(marks[next:]):], value) {
-			next += steps
-		}
-		return next
-	}
-	// Follow stops so far short of the end that these loads are safe.
-	low, high := word(lines[start:]), word(lines[start+8:])
-	lowMask, highMask := ^uint64(0)>>max(64-8*len(value), 0), ^uint64(0)>>(128-8*len(value))
-	for ; next < len(marks); next += steps {
-		if other := lines[at.start.In(marks[next:]):][:16]; (word(other)^low)&lowMask|(word(other[8:])^high)&highMask != 0 {
-			break
-		}
-	}
-	return next
-}
-
-func word(p []byte) uint64 { return binary.LittleEndian.Uint64(p) }
 
 // learn takes a line's values. If they are final, nothing that follows the last of them could have changed them.
 func (a *alike) learn(line []byte, values []Value, final bool) {

@@ -1,9 +1,6 @@
 package shape
 
-import (
-	"math"
-	"slices"
-)
+import "math"
 
 const (
 	// A shape is kept while about four lines fit for each that does not.
@@ -56,15 +53,3 @@ func (f *Follower) Learn(line []byte) bool {
 
 // Steps is the number of marks for each line.
 func (f *Follower) Steps() int { return f.shape.length }
-
-// Place is where a value begins or ends in any line of the shape.
-type Place struct{ step, offset uint32 }
-
-// PlaceOf takes an offset in the line that was learnt.
-func (f *Follower) PlaceOf(offset int) Place {
-	after, _ := slices.BinarySearch(f.shape.starts[:f.shape.length], int32(offset)+1)
-	return Place{uint32(after - 1), uint32(int32(offset) - f.shape.starts[after-1])}
-}
-
-// In takes a line's marks.
-func (p Place) In(marks []uint32) uint32 { return marks[p.step] + p.offset }
