@@ -151,12 +151,15 @@ func TestASiteScreensAndACoordinatorWaitsForThoseItExpects(t *testing.T) {
 	}
 	hub.waitFor(t, "/v1/skyline", `"exact":false,"records":[{"x":1}],"sites":["east"]`)
 	site.waitFor(t, "/v1/stats", `"connected":true`)
+	hub.waitFor(t, "/v1/sites", `"missing"`)
 	for name, want := range map[string]int{"west": http.StatusNoContent, "north": http.StatusNotFound} {
 		if status, answer := hub.request(t, "DELETE", "/v1/sites/"+name, ""); status != want {
 			t.Errorf("retiring %s: %d %s", name, status, answer)
 		}
 	}
-	hub.waitFor(t, "/v1/skyline", `"exact":true`)
+	if _, sites := hub.request(t, "GET", "/v1/sites", ""); strings.Contains(sites, "west") || !strings.Contains(sites, "east") {
+		t.Errorf("after west was retired: %s", sites)
+	}
 	if _, message, _ := run(t, "", append([]string{"serve", "--upstream", "nats://127.0.0.1:1/sky", "--protocol", "shared"}, spec...)...); !strings.Contains(message, "replies") {
 		t.Error(message)
 	}
