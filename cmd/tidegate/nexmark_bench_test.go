@@ -8,6 +8,7 @@ import (
 	"math"
 	"os"
 	"os/exec"
+	"runtime/debug"
 	"syscall"
 	"testing"
 	"time"
@@ -19,6 +20,11 @@ type cost struct{ seconds, cpuSeconds, peakMiB float64 }
 
 // costOf runs a program whose output is dropped.
 func costOf(b *testing.B, cmd *exec.Cmd) cost {
+	// Linux starts a child's peak at its parent's, so that is reset first.
+	debug.FreeOSMemory()
+	if err := os.WriteFile("/proc/self/clear_refs", []byte("5"), 0); err != nil {
+		b.Fatal(err)
+	}
 	cmd.Stderr = os.Stderr
 	start := time.Now()
 	if err := cmd.Run(); err != nil {
