@@ -90,7 +90,8 @@ func (s *soakSite) checkedStats() (stats stats.Gateway) {
 		for _, records := range lane.Shed {
 			accounted += records
 		}
-		if accounted != lane.Received || lane.Received != stats.Received {
+		readsStream := len(lane.From) > 0 // a query's sink gets rows instead
+		if accounted != lane.Received || readsStream && lane.Received != stats.Received {
 			s.b.Errorf("%s: of %d received, the ledger says %+v", s.name, stats.Received, lane)
 		}
 	}

@@ -53,7 +53,7 @@ func (s *soakSite) sendTCP(lines string) bool {
 	conn, err := tls.Dial("tcp", s.TCP, s.secure)
 	if err == nil {
 		defer conn.Close()
-		_, err = io.WriteString(conn, lines)
+		_, err = io.WriteString(conn, soakToken+"\n"+lines)
 	}
 	return s.succeeded(err)
 }

@@ -116,7 +116,7 @@ func (p *soakProcess) call(method, path, body string) (taken bool, answer string
 	}
 	defer response.Body.Close()
 	text, _ := io.ReadAll(response.Body)
-	if taken = response.StatusCode < 300; !taken && response.StatusCode != http.StatusTooManyRequests {
+	if taken = response.StatusCode < 300; !taken && response.Header.Get("Retry-After") == "" {
 		p.b.Errorf("%s: %s %s: %s: %s", p.name, method, path, response.Status, text)
 	}
 	return taken, string(text)
