@@ -124,7 +124,7 @@ func (x *index) remove(c *candidate) {
 
 // tidy closes holes and renews the quantiles once either has cost about as much as doing so will.
 func (x *index) tidy(probe kernel.Probe) {
-	stale := x.falseHits > 8*len(x.slots)+256 && len(x.slots)-x.holes > fewCandidates
+	stale := x.falseHits > 2*len(x.slots)+256 && len(x.slots)-x.holes > fewCandidates
 	if !stale && x.holes <= len(x.slots)/4+kernel.BlockPoints {
 		return
 	}
