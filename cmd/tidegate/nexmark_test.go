@@ -3,7 +3,6 @@ package main
 import (
 	"encoding/json"
 	"fmt"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -112,9 +111,7 @@ func TestNexmarkAgreesWithDuckDB(t *testing.T) {
 	s := serve(t, append(flags, "--stream", "person", "--stream", "auction", "--stream", "bid")...)
 	for _, stream := range []string{"bid", "person", "auction"} {
 		records, _ := os.ReadFile(f.path(stream + ".ndjson"))
-		if status, answer := s.request(t, "POST", "/v1/ingest/"+stream, string(records)); status != http.StatusAccepted {
-			t.Fatal(status, answer)
-		}
+		s.postTo(t, "/v1/ingest/"+stream, string(records))
 	}
 	s.stop(t)
 

@@ -135,9 +135,19 @@ func (s *server) request(t testing.TB, method, path, body string) (status int, a
 
 func (s *server) post(t testing.TB, records string) {
 	t.Helper()
-	if status, answer := s.request(t, "POST", "/v1/ingest", records); status != http.StatusAccepted {
-		t.Fatalf("status %d: %s", status, answer)
-	}
+	s.postTo(t, "/v1/ingest", records)
+}
+
+// postTo sends again after a 429, which one slow call on a busy machine can cause.
+func (s *server) postTo(t testing.TB, path, records string) {
+	t.Helper()
+	eventually(t, "the gateway has room", func() bool {
+		status, answer := s.request(t, "POST", path, records)
+		if status != http.StatusAccepted && status != http.StatusTooManyRequests {
+			t.Fatalf("status %d: %s", status, answer)
+		}
+		return status == http.StatusAccepted
+	})
 }
 
 func (s *server) stats(t testing.TB) (stats stats.Gateway) {
