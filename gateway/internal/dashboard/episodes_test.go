@@ -47,6 +47,7 @@ func TestAFreshPageShowsWhatHappenedBefore(t *testing.T) {
 	page.shows("outside", fmt.Sprintf("P since the start: %.3f", lane.P))
 	page.shows("sources", "broker is 1,234 messages")
 	page.watchCanvas("rates")
-	page.await(drawnText, "|500|", "|shade|")
+	page.await(drawnText, "|shade|")
+	page.await(`String(/\|500\||K\|/.test(`+drawnText+`))`, "true") // the prediction can stretch the axis past the 500 that came
 	page.photograph("episodes")
 }
