@@ -19,7 +19,7 @@ var waitsForInput = regexp.MustCompile(`pipe|poll|select`)
 func seemsToRead(pid int) bool {
 	threads, _ := filepath.Glob("/proc/" + strconv.Itoa(pid) + "/task/*")
 	for _, thread := range threads {
-		if strings.Contains(readProc(thread, "stat"), ") S ") && (waitsForInput.MatchString(readProc(thread, "wchan")) || hidesWaits(thread)) {
+		if strings.Contains(readProc(thread, "stat"), ") S ") && mayAwaitInput(thread) {
 			return true
 		}
 		for _, child := range strings.Fields(readProc(thread, "children")) {
@@ -32,6 +32,16 @@ func seemsToRead(pid int) bool {
 	return err != nil
 }
 
+func mayAwaitInput(thread string) bool {
+	if wait := waitOf(thread); wait != "" {
+		return waitsForInput.MatchString(wait)
+	}
+	return hidesWaits(thread)
+}
+
+// waitOf is the kernel's function that a thread sleeps in, or empty if it names none.
+func waitOf(thread string) string { return strings.TrimPrefix(readProc(thread, "wchan"), "0") }
+
 // hidesWaits reports whether the kernel will never say what a thread waits for. The thread's own
 // answer cannot show that: on a busy machine it is "0" for some milliseconds after any sleep begins.
 func hidesWaits(thread string) bool {
@@ -39,7 +49,7 @@ func hidesWaits(thread string) bool {
 		return true
 	}
 	own, _ := filepath.Glob("/proc/self/task/*")
-	return !slices.ContainsFunc(own, func(thread string) bool { return len(readProc(thread, "wchan")) > 1 })
+	return !slices.ContainsFunc(own, func(thread string) bool { return waitOf(thread) != "" })
 }
 
 func readProc(thread, name string) string {
