@@ -126,7 +126,7 @@ func TestAKillAmidJoinsAndSessionsChangesNoRow(t *testing.T) {
 			for i := range 10 {
 				fmt.Fprintf(&body, `{"t":%d.%d,"n":%d,"k":%d}`+"\n", n/2*10+i+n/22*1000, n%2, 10*n+i, random.IntN(6))
 			}
-			s.postTo(t, "/v1/ingest/"+[]string{"a", "b"}[n%2], body.String())
+			s.postPatiently(t, "/v1/ingest/"+[]string{"a", "b"}[n%2], body.String())
 			if n == 11 { // this takes a checkpoint
 				s.addQuery(t, "other", "SELECT t FROM b")
 			}

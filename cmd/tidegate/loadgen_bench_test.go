@@ -10,7 +10,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"syscall"
 	"testing"
 	"time"
 )
@@ -40,11 +39,7 @@ func BenchmarkPlanAMonth(b *testing.B) {
 	}
 	for b.Loop() {
 		plan := exec.Command(program, "loadgen", "plan", path, "--time", "ts")
-		answer, err := plan.CombinedOutput()
-		if err != nil {
-			b.Fatalf("%v: %s", err, answer)
-		}
-		b.Logf("%s", answer)
-		b.ReportMetric(float64(plan.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)/1024, "peak-MiB")
+		plan.Stdout = b.Output()
+		b.ReportMetric(costOf(b, plan).peakMiB, "peak-MiB")
 	}
 }

@@ -18,7 +18,7 @@ var nexmarkEvents = flag.Int("nexmark-events", 2_000_000, "the size of Benchmark
 
 type cost struct{ seconds, cpuSeconds, peakMiB float64 }
 
-// costOf runs a program whose output is dropped.
+// costOf runs a program to its end.
 func costOf(b *testing.B, cmd *exec.Cmd) cost {
 	// Linux starts a child's peak at its parent's, so that is reset first.
 	debug.FreeOSMemory()

@@ -111,7 +111,7 @@ func TestNexmarkAgreesWithDuckDB(t *testing.T) {
 	s := serve(t, append(flags, "--stream", "person", "--stream", "auction", "--stream", "bid")...)
 	for _, stream := range []string{"bid", "person", "auction"} {
 		records, _ := os.ReadFile(f.path(stream + ".ndjson"))
-		s.postTo(t, "/v1/ingest/"+stream, string(records))
+		s.postPatiently(t, "/v1/ingest/"+stream, string(records))
 	}
 	s.stop(t)
 

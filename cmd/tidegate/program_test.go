@@ -135,11 +135,13 @@ func (s *server) request(t testing.TB, method, path, body string) (status int, a
 
 func (s *server) post(t testing.TB, records string) {
 	t.Helper()
-	s.postTo(t, "/v1/ingest", records)
+	if status, answer := s.request(t, "POST", "/v1/ingest", records); status != http.StatusAccepted {
+		t.Fatalf("status %d: %s", status, answer)
+	}
 }
 
-// postTo sends again after a 429, which one slow call on a busy machine can cause.
-func (s *server) postTo(t testing.TB, path, records string) {
+// postPatiently sends again after a 429, which a lane that rejects can give on a busy machine.
+func (s *server) postPatiently(t testing.TB, path, records string) {
 	t.Helper()
 	eventually(t, "the gateway has room", func() bool {
 		status, answer := s.request(t, "POST", path, records)
